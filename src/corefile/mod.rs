@@ -1,0 +1,1 @@
+//! Registers, memory and mapped modules of a dead process.

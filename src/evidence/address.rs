@@ -1,0 +1,38 @@
+//! An address or offset, which reads and prints as hexadecimal.
+
+use std::fmt;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Address(pub u64);
+
+impl Address {
+    /// Reads `0x1f`, `1F` or glibc's `(nil)`.
+    pub fn parse(text: &str) -> Option<Address> {
+        if text == "(nil)" {
+            return Some(Address(0));
+        }
+        u64::from_str_radix(text.trim_start_matches("0x"), 16).ok().map(Address)
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{:#x}", self.0)
+    }
+}
+
+impl Serialize for Address {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Address {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        Address::parse(&text)
+            .ok_or_else(|| de::Error::custom(format!("`{text}` is not a hexadecimal address")))
+    }
+}

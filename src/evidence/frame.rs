@@ -1,0 +1,95 @@
+//! One frame of a stack.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Address, Signal, is_default};
+
+/// Names are shared, because a thousand ranks repeat the same few.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Frame {
+    /// Exact in the innermost and in an interrupted frame; otherwise where the caller resumes.
+    pub pc: Option<Address>,
+    pub module: Option<Arc<str>>,
+    /// `pc` less the module's base.
+    pub offset: Option<Address>,
+    /// Demangled and qualified, without parameters.
+    pub function: Option<Arc<str>>,
+    pub file: Option<Arc<str>>,
+    pub line: Option<u32>,
+    pub inlined: bool,
+    pub found_by: FoundBy,
+    /// Rebuilt from call-site data: the function had already jumped away.
+    #[serde(skip_serializing_if = "is_default")]
+    pub tail_call: bool,
+    /// A signal stopped this frame, and the frames before it are the handler's. Of frames that
+    /// share a `pc`, the innermost carries the mark.
+    #[serde(skip_serializing_if = "is_default")]
+    pub interrupted: bool,
+    /// That signal, where it is known.
+    #[serde(skip_serializing_if = "is_default")]
+    pub signal: Option<Box<Signal>>,
+    /// The frame is in a library that stands in for another's functions, as `LD_PRELOAD` allows.
+    #[serde(skip_serializing_if = "is_default")]
+    pub interposer: bool,
+    /// The frame is the program's own, and not a runtime's, a handler's or a guess.
+    #[serde(skip_serializing_if = "is_default")]
+    pub own: bool,
+    /// Where a log shows this frame.
+    #[serde(skip_serializing_if = "is_default")]
+    pub log_line: Option<u64>,
+    /// Given only on request (`--args`), since arguments can be secrets.
+    #[serde(skip_serializing_if = "is_default")]
+    pub arguments: Vec<Argument>,
+}
+
+impl Frame {
+    pub fn is_guess(&self) -> bool {
+        self.found_by == FoundBy::Scan
+    }
+
+    /// The module's file name without its directory.
+    pub fn module_name(&self) -> Option<&str> {
+        self.module.as_deref().and_then(|path| path.rsplit('/').next())
+    }
+
+    /// The best name at hand: the function, else `module+offset`, else the address.
+    pub fn label(&self) -> String {
+        match (&self.function, self.module_name(), self.offset, self.pc) {
+            (Some(function), ..) => function.to_string(),
+            (None, Some(module), Some(offset), _) => format!("{module}+{offset}"),
+            (None, Some(module), None, _) => format!("?? in {module}"),
+            (None, None, _, Some(pc)) => pc.to_string(),
+            (None, None, _, None) => "??".into(),
+        }
+    }
+
+    /// `file.c:12`, without the directory.
+    pub fn place(&self) -> Option<String> {
+        let file = self.file.as_deref()?.rsplit('/').next()?;
+        Some(self.line.map_or_else(|| file.into(), |line| format!("{file}:{line}")))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FoundBy {
+    Registers,
+    Cfi,
+    SignalFrame,
+    FrameChain,
+    LinkRegister,
+    /// A guess, from a word on the stack that looks like a return address.
+    Scan,
+    #[default]
+    Text,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Argument {
+    pub name: String,
+    /// `None` where the compiler kept no copy.
+    pub value: Option<String>,
+}

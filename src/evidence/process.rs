@@ -1,0 +1,152 @@
+//! A process and its threads, as a core, a snapshot or a printed stack shows them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Address, Citation, Fact, Frame, Signal, is_default};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Process {
+    /// The path as given, or `pid 123 on cn017` for a live process.
+    pub source: String,
+    pub origin: Origin,
+    pub pid: Option<u32>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub parent_pid: Option<u32>,
+    pub rank: Option<u32>,
+    /// How many ranks the launcher started.
+    #[serde(skip_serializing_if = "is_default")]
+    pub job_size: Option<u32>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub job_id: Option<String>,
+    pub host: Option<String>,
+    /// `x86_64`, `ppc64le`, `sparc64`, `aarch64`, or the usual name of another CPU.
+    pub arch: Option<String>,
+    /// `linux`, `solaris`, `macos` or `windows`.
+    pub os: Option<String>,
+    /// The executable's path or name. Arguments are left out, since they can be secrets.
+    pub program: Option<String>,
+    /// The signal that ended it. An earlier one is on the frame that it interrupted.
+    pub signal: Option<Signal>,
+    pub modules: Vec<Module>,
+    /// Only variables on the allow-list.
+    #[serde(skip_serializing_if = "is_default")]
+    pub environment: BTreeMap<String, String>,
+    /// Of a live process, the latest sample.
+    pub threads: Vec<Thread>,
+    /// Earlier looks at the same process, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub samples: Vec<Sample>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub facts: Vec<Fact>,
+    /// The first and last line of a report in a log.
+    #[serde(skip_serializing_if = "is_default")]
+    pub span: Option<(u64, u64)>,
+    /// The lines of that report that say how it ended.
+    #[serde(skip_serializing_if = "is_default")]
+    pub evidence: Vec<Citation>,
+}
+
+impl Process {
+    pub fn crashed_thread(&self) -> Option<&Thread> {
+        self.threads.iter().find(|thread| thread.crashed)
+    }
+
+    /// The first failure: a fault that a handler caught comes before the handler's own abort.
+    pub fn first_signal(&self) -> Option<&Signal> {
+        let frames = self.crashed_thread().into_iter().flat_map(|thread| thread.frames.iter());
+        let mut caught = frames.rev().filter_map(|frame| frame.signal.as_deref());
+        caught.find(|signal| signal.is_failure()).or(self.signal.as_ref())
+    }
+
+    pub fn fact(&self, name: &str) -> Option<&Fact> {
+        self.facts.iter().find(|fact| fact.name == name)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Origin {
+    Core,
+    Live,
+    #[default]
+    Text,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Module {
+    pub path: Arc<str>,
+    pub base: Option<Address>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub end: Option<Address>,
+    /// Lower-case hexadecimal.
+    pub build_id: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub preloaded: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Thread {
+    /// The kernel's id (LWP), where it is known.
+    pub id: Option<u64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub name: Option<String>,
+    pub crashed: bool,
+    /// A runtime's helper thread that only waits for work.
+    #[serde(skip_serializing_if = "is_default")]
+    pub idle: bool,
+    /// Frames left out of a very deep stack.
+    pub frames_omitted: u64,
+    /// The index in `frames` before which they were left out.
+    #[serde(skip_serializing_if = "is_default")]
+    pub omitted_at: Option<usize>,
+    /// Why the walk ended before the entry point.
+    #[serde(skip_serializing_if = "is_default")]
+    pub stopped_early: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub waits_for: Option<LockWait>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub blocked: Option<Blocked>,
+    /// Innermost first.
+    pub frames: Vec<Frame>,
+}
+
+impl Thread {
+    /// A deep stack keeps this many of its innermost frames, and [`Thread::OUTERMOST_KEPT`] more.
+    pub const INNERMOST_KEPT: usize = 256;
+    pub const OUTERMOST_KEPT: usize = 64;
+}
+
+/// The mutex that a thread waits for.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LockWait {
+    pub address: Option<Address>,
+    /// The variable's name, where a symbol covers it.
+    pub name: Option<String>,
+    /// The id of the thread that holds it. After a fork it is no thread of this process.
+    pub owner: Option<u64>,
+}
+
+/// The system call that a live thread sleeps in.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Blocked {
+    pub syscall: Option<String>,
+    pub file: Option<String>,
+    /// State D: no signal can wake it, so it has no stack here.
+    pub uninterruptible: bool,
+}
+
+/// An earlier look at a process.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Sample {
+    pub seconds_before_last: Option<f64>,
+    pub threads: Vec<Thread>,
+}

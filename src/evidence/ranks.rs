@@ -1,0 +1,54 @@
+//! Sets of ranks as launchers write them: `0-6169,6171-9999`.
+
+/// No job has more ranks than this, so a damaged range cannot fill the memory.
+const MOST_RANKS: usize = 1 << 22;
+
+pub fn format(ranks: impl IntoIterator<Item = u32>) -> String {
+    let mut ranks: Vec<u32> = ranks.into_iter().collect();
+    ranks.sort_unstable();
+    ranks.dedup();
+    let runs = ranks.chunk_by(|a, b| a.checked_add(1) == Some(*b)).map(|run| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run.iter().map(u32::to_string).collect(),
+    });
+    runs.collect::<Vec<_>>().join(",")
+}
+
+/// Parts that are not a number or a range are skipped.
+pub fn parse(text: &str) -> Vec<u32> {
+    let range = |part: &str| {
+        let (first, last) = part.split_once('-').unwrap_or((part, part));
+        Some(first.trim().parse::<u32>().ok()?..=last.trim().parse().ok()?)
+    };
+    text.split(',').filter_map(range).flatten().take(MOST_RANKS).collect()
+}
+
+/// `rank 2` or `ranks 0-1,3`.
+pub fn phrase(ranges: &str) -> String {
+    let plural = if ranges.contains(['-', ',']) { "s" } else { "" };
+    format!("rank{plural} {ranges}")
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn runs_become_ranges() {
+        assert_eq!(format([7, 0, 1, 2, 2, 9, 10]), "0-2,7,9-10");
+        assert_eq!(parse("0-2,x,7"), [0, 1, 2, 7]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn ranges_round_trip(ranks in prop::collection::btree_set(prop_oneof![0..99u32, any::<u32>()], 0..80)) {
+            let ranks: Vec<u32> = ranks.into_iter().collect();
+            prop_assert_eq!(parse(&format(ranks.clone())), ranks);
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! Signals, and the numbers that each platform gives them (signal(7), Solaris `signal_iso.h`).
+
+use serde::{Deserialize, Serialize};
+
+use super::{Address, is_default};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Signal {
+    /// `SIGSEGV`.
+    pub name: String,
+    pub number: Option<i32>,
+    /// `SEGV_MAPERR`, `SI_USER`.
+    pub code: Option<String>,
+    /// What was accessed; for SIGFPE and SIGILL, the instruction.
+    pub address: Option<Address>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub sender: Option<Sender>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub sender_pid: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Sender {
+    /// The CPU trapped.
+    Kernel,
+    /// `raise` or `abort`.
+    Itself,
+    /// Another process or the terminal, often to end a hang.
+    Other,
+}
+
+/// Which table of numbers a platform uses.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Numbering {
+    #[default]
+    Linux,
+    /// Linux on SPARC keeps SunOS's numbers, as macOS does.
+    Bsd,
+    Solaris,
+}
+
+impl Numbering {
+    pub fn of(os: Option<&str>, arch: Option<&str>) -> Self {
+        match (os, arch) {
+            (Some("solaris"), _) => Numbering::Solaris,
+            (Some("macos"), _) => Numbering::Bsd,
+            (_, Some(arch)) if arch.starts_with("sparc") => Numbering::Bsd,
+            _ => Numbering::Linux,
+        }
+    }
+
+    /// Signal names from number 1.
+    fn names(self) -> std::str::Split<'static, char> {
+        let names = match self {
+            Numbering::Linux => {
+                "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD \
+                 CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS"
+            }
+            Numbering::Bsd => {
+                "HUP INT QUIT ILL TRAP ABRT EMT FPE KILL BUS SEGV SYS PIPE ALRM TERM URG STOP TSTP \
+                 CONT CHLD TTIN TTOU IO XCPU XFSZ VTALRM PROF WINCH LOST USR1 USR2"
+            }
+            Numbering::Solaris => {
+                "HUP INT QUIT ILL TRAP ABRT EMT FPE KILL BUS SEGV SYS PIPE ALRM TERM USR1 USR2 CHLD \
+                 PWR WINCH URG POLL STOP TSTP CONT TTIN TTOU VTALRM PROF XCPU XFSZ"
+            }
+        };
+        names.split(' ')
+    }
+}
+
+/// How `strsignal` and its relatives begin each description, in lower case.
+const DESCRIPTIONS: &[(&str, &str)] = &[
+    ("segmentation", "SEGV"),
+    ("bus error", "BUS"),
+    ("abort", "ABRT"),
+    ("illegal instruction", "ILL"),
+    ("floating", "FPE"),
+    ("arithmetic exception", "FPE"),
+    ("killed", "KILL"),
+    ("terminate", "TERM"),
+    ("interrupt", "INT"),
+    ("hangup", "HUP"),
+    ("trace/b", "TRAP"),
+    ("broken pipe", "PIPE"),
+    ("alarm clock", "ALRM"),
+    ("cpu time limit", "XCPU"),
+    ("file size limit", "XFSZ"),
+    ("user defined signal 1", "USR1"),
+    ("user defined signal 2", "USR2"),
+    ("bad system call", "SYS"),
+];
+
+impl Signal {
+    pub fn from_number(number: i32, numbering: Numbering) -> Signal {
+        let index = usize::try_from(number).ok().and_then(|number| number.checked_sub(1));
+        let name = index.and_then(|index| numbering.names().nth(index));
+        let name = name.map_or_else(|| format!("SIG{number}"), |name| format!("SIG{name}"));
+        Signal { name, number: Some(number), ..Signal::default() }
+    }
+
+    /// Reads `SIGBUS`, `BUS`, `Bus error` or `10`.
+    pub fn parse(text: &str, numbering: Numbering) -> Option<Signal> {
+        let text = text.trim();
+        if let Ok(number) = text.parse() {
+            return (1..=64).contains(&number).then(|| Signal::from_number(number, numbering));
+        }
+        let lower = text.to_ascii_lowercase();
+        let described = DESCRIPTIONS.iter().find(|(start, _)| lower.starts_with(start));
+        let short = described.map_or(lower.trim_start_matches("sig"), |(_, name)| name);
+        let index = numbering.names().position(|name| name.eq_ignore_ascii_case(short))?;
+        Some(Signal::from_number(i32::try_from(index).ok()? + 1, numbering))
+    }
+
+    /// The name of this signal's `si_code`. Codes above 0 agree on Linux and Solaris.
+    pub fn code_name(&self, code: i32) -> Option<String> {
+        let names = match (code, self.name.as_str()) {
+            (0, _) => return Some("SI_USER".into()),
+            (-1, _) => return Some("SI_QUEUE".into()),
+            (-6, _) => return Some("SI_TKILL".into()),
+            (128, _) => return Some("SI_KERNEL".into()),
+            (_, "SIGSEGV") => "MAPERR ACCERR BNDERR PKUERR",
+            (_, "SIGBUS") => "ADRALN ADRERR OBJERR MCEERR_AR MCEERR_AO",
+            (_, "SIGFPE") => "INTDIV INTOVF FLTDIV FLTOVF FLTUND FLTRES FLTINV FLTSUB",
+            (_, "SIGILL") => "ILLOPC ILLOPN ILLADR ILLTRP PRVOPC PRVREG COPROC BADSTK",
+            (_, "SIGTRAP") => "BRKPT TRACE",
+            _ => return None,
+        };
+        let name = names.split(' ').nth(usize::try_from(code).ok()?.checked_sub(1)?)?;
+        Some(format!("{}_{name}", self.name.trim_start_matches("SIG")))
+    }
+
+    /// Whether the process itself went wrong, as opposed to being told to stop.
+    pub fn is_failure(&self) -> bool {
+        let own =
+            ["SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL", "SIGABRT", "SIGTRAP", "SIGSYS", "SIGEMT"];
+        own.contains(&self.name.as_str()) && self.sender != Some(Sender::Other)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ten_is_a_bus_error_only_on_sparc_and_its_relatives() {
+        let name = |os, arch| Signal::from_number(10, Numbering::of(Some(os), Some(arch))).name;
+        assert_eq!(name("linux", "sparc64"), "SIGBUS");
+        assert_eq!(name("solaris", "x86_64"), "SIGBUS");
+        assert_eq!(name("linux", "x86_64"), "SIGUSR1");
+    }
+
+    #[test]
+    fn names_descriptions_and_numbers_give_one_signal() {
+        for text in ["SIGBUS", "BUS", "Bus Error", "7"] {
+            let signal = Signal::parse(text, Numbering::Linux).unwrap();
+            assert_eq!(signal.code_name(1).as_deref(), Some("BUS_ADRALN"), "{text}");
+        }
+    }
+}

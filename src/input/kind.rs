@@ -1,0 +1,68 @@
+//! Tells inputs apart by their first bytes, since names lie.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+pub const HEAD_BYTES: usize = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Core,
+    /// An ELF file that is not a core: a program, a library or a debug file.
+    Program,
+    /// A JSON report that hpcdiag saved.
+    Report,
+    /// A JSON triage report that hpcdiag saved.
+    Triage,
+    Tar,
+    Text,
+    Binary,
+}
+
+const ET_CORE: u8 = 4;
+const ELF_TYPE_AT: usize = 16;
+const TAR_MAGIC_AT: usize = 257;
+
+impl Kind {
+    pub fn detect(head: &[u8]) -> Kind {
+        if head.starts_with(b"\x7fELF") {
+            return match head.get(ELF_TYPE_AT..ELF_TYPE_AT + 2) {
+                // A file cut before its type is most likely a core that met a quota.
+                Some([ET_CORE, 0] | [0, ET_CORE]) | None => Kind::Core,
+                Some(_) => Kind::Program,
+            };
+        }
+        if head
+            .get(TAR_MAGIC_AT..)
+            .is_some_and(|rest| rest.starts_with(b"ustar\0") || rest.starts_with(b"ustar  \0"))
+        {
+            return Kind::Tar;
+        }
+        saved_document(head).unwrap_or(if is_text(head) { Kind::Text } else { Kind::Binary })
+    }
+}
+
+/// Our documents open with `schema` and `kind`; a tool that sorts keys puts another of ours first.
+fn saved_document(head: &[u8]) -> Option<Kind> {
+    static OPENING: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r#"(?-u)^\s*\{\s*(?:"schema"\s*:\s*\d+\s*,\s*)?(?:"kind"\s*:\s*)?"(report|triage|diagnoses|call_tree|buckets)""#;
+        Regex::new(pattern).expect("a valid pattern")
+    });
+    let head = head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(head);
+    if !head.trim_ascii_start().starts_with(b"{") {
+        return None;
+    }
+    let word = OPENING.captures(head)?.get(1)?.as_bytes();
+    Some(if matches!(word, b"triage" | b"buckets") { Kind::Triage } else { Kind::Report })
+}
+
+/// Zero bytes alone do not make a file binary: UTF-16 has them, and so do logs written over NFS.
+fn is_text(head: &[u8]) -> bool {
+    if head.starts_with(b"\xff\xfe") || head.starts_with(b"\xfe\xff") {
+        return true;
+    }
+    let control = |byte: &&u8| matches!(**byte, 1..=6 | 14..=26 | 28..=31);
+    let written = head.iter().filter(|byte| **byte != 0).count();
+    head.iter().filter(control).count() * 32 <= written
+}

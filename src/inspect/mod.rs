@@ -1,0 +1,1 @@
+//! Facts that need the memory of a process.

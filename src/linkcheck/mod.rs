@@ -1,0 +1,1 @@
+//! Resolves libraries and symbols as the loader would, without running anything.

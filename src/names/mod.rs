@@ -1,0 +1,7 @@
+//! Function names: demangled, reduced to what identifies them, and shortened for people.
+
+mod demangle;
+mod simplify;
+
+pub use demangle::demangle;
+pub use simplify::{bare, without_parameters, without_templates};

@@ -1,0 +1,1 @@
+//! Walks a stack, whatever holds its memory.

@@ -1,0 +1,3 @@
+//! Runs the built program as its users do.
+
+mod run;
