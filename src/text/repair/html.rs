@@ -1,0 +1,161 @@
+//! Takes the text out of HTML, and leaves alone what only looks like a tag: `<module>`, `vector<b>`.
+
+use super::row::Row;
+
+/// Tags that end a line.
+const BREAKS: [&str; 14] = [
+    "br",
+    "p",
+    "div",
+    "pre",
+    "tr",
+    "li",
+    "hr",
+    "blockquote",
+    "h1",
+    "h2",
+    "h3",
+    "h4",
+    "title",
+    "style",
+];
+const INLINE: [&str; 27] = [
+    "a", "b", "i", "u", "em", "strong", "tt", "code", "font", "span", "o:p", "wbr", "img", "meta",
+    "html", "head", "body", "table", "tbody", "td", "th", "ul", "ol", "small", "details",
+    "summary", "!doctype",
+];
+const NEVER_CLOSED: [&str; 4] = ["br", "hr", "wbr", "!doctype"];
+const ENTITIES: [&str; 7] = ["&lt;", "&gt;", "&quot;", "&amp;", "&nbsp;", "&#x27;", "&#39;"];
+const LONGEST_TAG: usize = 1024;
+/// More rows than this between two `<br>` are plain text, not one line that was folded.
+const MOST_FOLDS: usize = 12;
+
+struct Tag {
+    name: &'static str,
+    closes: bool,
+    has_attributes: bool,
+    /// `None` if the row ends inside the tag.
+    length: Option<usize>,
+}
+
+/// Reads the tag that `text` starts with, after its `<`.
+fn tag(text: &str) -> Option<Tag> {
+    let closes = text.starts_with('/');
+    let named = &text[usize::from(closes)..];
+    let (name, rest) = named.split_at(named.find(['>', ' ', '/', '<']).unwrap_or(named.len()));
+    let name = BREAKS.iter().chain(&INLINE).find(|known| known.eq_ignore_ascii_case(name))?;
+    let end = rest.bytes().take(LONGEST_TAG).position(|byte| matches!(byte, b'>' | b'<'));
+    if end.map_or(rest.len() > LONGEST_TAG, |end| rest[end..].starts_with('<')) {
+        return None;
+    }
+    let has_attributes = rest[..end.unwrap_or(rest.len())].contains('=');
+    Some(Tag {
+        name,
+        closes,
+        has_attributes,
+        length: end.map(|end| text.len() - rest.len() + end + 1),
+    })
+}
+
+fn tags(text: &str) -> impl Iterator<Item = Tag> {
+    text.match_indices('<').filter_map(|(at, _)| tag(&text[at + 1..]))
+}
+
+pub fn is_used(rows: &[Row]) -> bool {
+    let is_markup = |tag: Tag| tag.length.is_some() && (tag.closes || tag.name == "br");
+    let has_entity =
+        |text: &str| text.contains('&') && ENTITIES.iter().any(|name| text.contains(name));
+    rows.iter().any(|row| tags(&row.text).any(is_markup) || has_entity(&row.text))
+}
+
+/// Text up to a break, or up to the end of a row.
+struct Piece {
+    row: Row,
+    ends_line: bool,
+}
+
+pub fn decode(rows: Vec<Row>) -> Vec<Row> {
+    let all_tags = || rows.iter().flat_map(|row| tags(&row.text));
+    let mut closed: Vec<&str> = all_tags().filter(|tag| tag.closes).map(|tag| tag.name).collect();
+    closed.extend(NEVER_CLOSED);
+    closed.sort_unstable();
+    closed.dedup();
+    // Where breaks are marked, a raw line feed is only a space. A few marks prove nothing.
+    let breaks = all_tags().filter(|tag| matches!(tag.name, "br" | "div")).count();
+    let folds = breaks * 5 >= rows.len() && breaks > 1;
+
+    let mut decoded: Vec<Row> = Vec::with_capacity(rows.len());
+    let mut line: Vec<Row> = Vec::new();
+    for piece in pieces(rows, &closed, folds) {
+        line.push(piece.row);
+        if piece.ends_line {
+            finish(&mut line, &mut decoded);
+        }
+    }
+    decoded.append(&mut line);
+    for row in decoded.iter_mut().filter(|row| row.text.contains('&')) {
+        let text = html_escape::decode_html_entities(&row.text);
+        let was_encoded = |c: char| c.is_control() && !matches!(c, '\t' | super::row::JOINT);
+        row.text = text.replace(was_encoded, " ");
+    }
+    decoded
+}
+
+fn pieces(rows: Vec<Row>, closed: &[&str], folds: bool) -> Vec<Piece> {
+    let mut pieces = Vec::new();
+    let mut preformatted = false;
+    let mut rows = rows.into_iter();
+    while let Some(mut row) = rows.next() {
+        while ends_in_tag(&row.text) {
+            let Some(next) = rows.next() else { break };
+            row.text.extend([" ", &next.text]);
+        }
+        let (mut text, mut rest, mut broken) = (String::new(), row.text.as_str(), false);
+        while let Some((before, after)) = rest.split_once('<') {
+            text.push_str(before);
+            let real = tag(after).filter(|tag| tag.has_attributes || closed.contains(&tag.name));
+            let Some(Tag { name, closes, length: Some(length), .. }) = real else {
+                text.push('<');
+                rest = after;
+                continue;
+            };
+            rest = &after[length..];
+            preformatted = if name == "pre" { !closes } else { preformatted };
+            if BREAKS.contains(&name) {
+                let is_open = pieces.last().is_some_and(|piece: &Piece| !piece.ends_line);
+                if name == "br" || is_open || !text.trim_ascii().is_empty() {
+                    pieces.push(Piece { row: row.part(&text), ends_line: true });
+                }
+                text.clear();
+                broken = true;
+            } else if matches!(name, "td" | "th") && closes {
+                text.push(' ');
+            }
+        }
+        text.push_str(rest);
+        if !broken || !text.trim_ascii().is_empty() {
+            pieces.push(Piece { row: row.part(&text), ends_line: preformatted || !folds });
+        }
+    }
+    pieces
+}
+
+fn ends_in_tag(text: &str) -> bool {
+    let near_end = text.bytes().rev().take(LONGEST_TAG).position(|byte| byte == b'<');
+    near_end
+        .and_then(|back| tag(&text[text.len() - back..]))
+        .is_some_and(|tag| tag.length.is_none())
+}
+
+/// Makes one row of the pieces between two breaks.
+fn finish(line: &mut Vec<Row>, decoded: &mut Vec<Row>) {
+    if line.len() > MOST_FOLDS {
+        return decoded.append(line);
+    }
+    let blank = line.first().map(|row| row.part(""));
+    let joined = line.drain(..).filter(|row| !row.is_blank()).reduce(|mut whole, row| {
+        whole.join_word(row.text.trim_ascii_start());
+        whole
+    });
+    decoded.extend(joined.or(blank));
+}

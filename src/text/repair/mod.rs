@@ -1,0 +1,102 @@
+//! Turns a file's raw lines into the lines that programs printed. One file undoes one kind of damage.
+
+mod encoding;
+mod frames;
+mod furniture;
+mod html;
+mod labels;
+mod numbering;
+mod quoted_printable;
+mod quoting;
+mod row;
+mod run_together;
+mod stamps;
+mod starts;
+mod terminal;
+mod untangle;
+mod wraps;
+
+use numbering::Trust;
+use row::Row;
+pub use terminal::strip_controls;
+pub use untangle::LONGEST_LINE;
+
+use crate::evidence::Line;
+
+/// A forwarded mail can be quoted HTML of quoted HTML, but not without end.
+const MOST_LAYERS: usize = 6;
+
+/// Repairs a whole file, given as numbered lines without their line feeds.
+pub fn whole(raw: impl Iterator<Item = (u64, Vec<u8>)>) -> Vec<Line> {
+    let mut rows = peel(rows(raw));
+    rows.iter_mut().for_each(|row| encoding::mend(&mut row.text));
+    quoting::strip_each(&mut rows);
+    lines(run_together::split(frames::join(wraps::join(furniture::remove(rows)))))
+}
+
+/// Repairs parts of a file that is too large to have come through mail.
+pub fn excerpts(raw: impl Iterator<Item = (u64, Vec<u8>)>) -> Vec<Line> {
+    let mut rows = rows(raw);
+    stamps::strip_shared(&mut rows);
+    rows.iter_mut().for_each(|row| encoding::mend(&mut row.text));
+    quoting::strip_each(&mut rows);
+    lines(frames::join(furniture::remove(rows)))
+}
+
+/// Repairs one line with no regard to its neighbours, taking all that looks like a label for one.
+pub fn alone(raw: &[u8], lines: &mut Vec<Line>) {
+    for mut row in rows([(0, raw.to_vec())].into_iter()) {
+        encoding::mend(&mut row.text);
+        row.keep_last(quoting::unquoted(&row.text, usize::MAX).0.len());
+        untangle::push_lines(lines, &row, Trust { rank: true, host: false });
+    }
+}
+
+/// Lines that are left out, or blank, leave one blank row.
+fn rows(raw: impl Iterator<Item = (u64, Vec<u8>)>) -> Vec<Row> {
+    let mut rows: Vec<Row> = Vec::new();
+    for (number, mut bytes) in raw.filter(|(_, bytes)| !bytes.is_empty()) {
+        if rows.last().is_some_and(|last| last.number + 1 < number) {
+            rows.push(Row::new(number - 1, String::new()));
+        }
+        strip_controls(&mut bytes);
+        let mut text = encoding::decode(bytes);
+        if text.starts_with('\u{feff}') {
+            text.remove(0);
+        }
+        terminal::strip_shown_colours(&mut text);
+        terminal::push_redrawn(&mut rows, Row::new(number, text));
+    }
+    rows
+}
+
+/// Undoes what was done to all rows alike, from the outermost layer in.
+fn peel(mut rows: Vec<Row>) -> Vec<Row> {
+    let mut is_decoded = false;
+    for _ in 0..MOST_LAYERS {
+        if stamps::strip_shared(&mut rows) || quoting::strip_shared(&mut rows) {
+            continue;
+        }
+        let is_html = html::is_used(&rows);
+        // Soft breaks at the ends of rows show that the encoding lies over the HTML.
+        let is_outermost = !is_html || quoted_printable::has_soft_breaks(&rows);
+        if !is_decoded && is_outermost && quoted_printable::is_used(&rows) {
+            rows = quoted_printable::decode(rows);
+            is_decoded = true;
+        } else if is_html {
+            rows = html::decode(rows);
+        } else {
+            break;
+        }
+    }
+    rows
+}
+
+fn lines(rows: Vec<Row>) -> Vec<Line> {
+    let trust = numbering::trust(&rows);
+    let mut lines = Vec::with_capacity(rows.len());
+    for (row, trust) in rows.into_iter().zip(trust) {
+        untangle::push_lines(&mut lines, &row, trust);
+    }
+    lines
+}

@@ -1,0 +1,80 @@
+//! Splits a paste that lost its line breaks, at the starts of well-known records.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::row::{JOINT, Row};
+use super::{labels, starts};
+
+/// A shorter row is taken to be one line.
+const SHORTEST_ROW: usize = 160;
+/// A row must hold this share of the text (as 1 in N), unless it is `PLAINLY_TOO_LONG`.
+const LEAST_SHARE: usize = 6;
+const PLAINLY_TOO_LONG: usize = 2000;
+const LEAST_RECORDS: usize = 2;
+
+static RECORD_START: LazyLock<Regex> = LazyLock::new(|| {
+    let starts = [
+        // Prompts of shells and debuggers.
+        r"[\w.-]+@[\w.-]+:\S*[$#] |\[[\w.-]+@[\w.-]+ [^\]\s]+\][$#] |\$ [a-z./]|\((?:gdb|lldb|dbx)\) ",
+        // gdb, lldb and the sanitizers.
+        r"#\d+ +(?:0x|[\w:~]+ \(|<signal)|frame #\d|Thread \d+ \(|\$\d+ = |==\d+==|SUMMARY: ",
+        r"Program (?:received|terminated) |Core was generated |Reading symbols from |Loaded symbols for ",
+        // nm and ldd.
+        r"(?:[0-9a-f]{16}|[0-9a-f]{8}) [A-Za-z] [A-Za-z_]|[Uw] [A-Za-z_]\w*[_@]|[\w.+-]+\.so[.\d]* => ",
+        // Launchers and their labels.
+        r"\d{1,6}: |\[[\w.-]+:\d{3,}\] |(?:srun|slurmstepd[\w-]*|forrtl|aprun): |=>> PBS|mpi(?:run|exec) noticed |-{20,}",
+        // Runtimes.
+        r#"Traceback \(most|File "[^"]+", line \d|[A-Z]\w+(?:Error|Exception): |terminate called |what\(\): "#,
+        r"At line \d+ of file |Fortran runtime error|Backtrace for this error|at [\w.$]+\(\w+\.java:|Caused by: |# +[A-Z]",
+    ];
+    Regex::new(&format!(r"(?-u) (?:{})", starts.join("|"))).expect("a valid pattern")
+});
+
+pub fn split(rows: Vec<Row>) -> Vec<Row> {
+    let total: usize = rows.iter().map(|row| row.text.len()).sum();
+    let is_long = |length: usize| {
+        length >= PLAINLY_TOO_LONG || length >= SHORTEST_ROW.max(total / LEAST_SHARE)
+    };
+    let mut split = Vec::with_capacity(rows.len());
+    for row in rows {
+        let text = is_long(row.text.len()).then(|| row.text.replace(JOINT, "")).unwrap_or_default();
+        let records = if text.is_empty() { Vec::new() } else { records(&text) };
+        if records.len() > LEAST_RECORDS {
+            split.extend(records.into_iter().map(|text| row.part(text)));
+        } else {
+            split.push(row);
+        }
+    }
+    split
+}
+
+fn records(text: &str) -> Vec<&str> {
+    let mut records = Vec::new();
+    let (mut start, mut from) = (0, 0);
+    while let Some(found) = RECORD_START.find_at(text.as_bytes(), from) {
+        from = found.start() + 1;
+        let (before, after) = (&text[start..found.start()], &text[from..]);
+        if starts_anew(before, after) {
+            // Of the blanks between two records, all but one were the second's indent.
+            let before = before.trim_ascii_end();
+            records.push(before);
+            start += before.len() + 1;
+        }
+    }
+    records.push(&text[start..]);
+    records
+}
+
+fn starts_anew(before: &str, after: &str) -> bool {
+    let label = labels::colon(before).or_else(|| labels::unmistakable(before));
+    let said = label.map_or(before, |label| label.rest).trim_ascii();
+    let is_counted = labels::colon(after).is_some() && starts::awaits_number(before);
+    let is_prefix = |word| said == word;
+    let is_valgrind = said.starts_with("==") && said.ends_with("==");
+    !said.is_empty()
+        && !is_counted
+        && !is_valgrind
+        && !["Caused by:", "frame", "*"].into_iter().any(is_prefix)
+}

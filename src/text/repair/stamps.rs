@@ -1,0 +1,149 @@
+//! Reads the time stamps that CI systems, syslog, the kernel and programs put on lines.
+
+use super::row::{Row, digits};
+
+const MONTHS: [&str; 12] =
+    ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
+const DAYS: [&str; 7] = ["Mon ", "Tue ", "Wed ", "Thu ", "Fri ", "Sat ", "Sun "];
+/// What comes before a stamp that says when a message was printed. Other dates in a message may be
+/// a simulation's.
+const LEAD_INS: [&str; 4] = [" AT ", " at ", "[", "] "];
+
+pub struct Stamp<'a> {
+    /// `None` for a stamp with no year, or one that counts seconds.
+    pub time: Option<String>,
+    pub host: Option<&'a str>,
+    pub rest: &'a str,
+}
+
+/// Splits off the start of `text` if it has this form, in which `9` is any digit.
+fn form<'a>(text: &'a str, form: &str) -> Option<(&'a str, &'a str)> {
+    let fits =
+        |(byte, want): (u8, u8)| if want == b'9' { byte.is_ascii_digit() } else { byte == want };
+    text.bytes().zip(form.bytes()).all(fits).then(|| text.split_at_checked(form.len()))?
+}
+
+/// `21:02:19`, with any fraction dropped.
+fn clock(text: &str) -> Option<(&str, &str)> {
+    let (clock, rest) = form(text, "99:99:99")?;
+    Some((clock, rest.strip_prefix(['.', ',']).and_then(digits).map_or(rest, |(_, rest)| rest)))
+}
+
+/// `2024-05-07T21:02:19.123+02:00` and its looser relatives.
+fn iso(text: &str) -> Option<(String, &str)> {
+    let (date, rest) = form(text, "9999-99-99").or_else(|| form(text, "9999/99/99"))?;
+    let (clock, rest) = clock(rest.strip_prefix(['T', ' '])?)?;
+    let offset = rest
+        .strip_prefix(['+', '-'])
+        .and_then(|zone| form(zone, "99:99").or_else(|| form(zone, "9999")));
+    let rest = offset.map_or(rest.strip_prefix('Z').unwrap_or(rest), |(_, rest)| rest);
+    Some(([&date[..4], "-", &date[5..7], "-", &date[8..], "T", clock].concat(), rest))
+}
+
+/// `May  7 21:02:19`, as `05-07T21:02:19`.
+fn month_day_clock(text: &str) -> Option<(String, &str)> {
+    let (name, rest) = text.split_at_checked(3)?;
+    let month = MONTHS.iter().position(|month| *month == name)? + 1;
+    let (day, rest) = digits(rest.strip_prefix(' ')?.trim_ascii_start())?;
+    let (clock, rest) = clock(rest.strip_prefix(' ')?)?;
+    (day.len() <= 2).then(|| (format!("{month:02}-{day:0>2}T{clock}"), rest))
+}
+
+/// `Tue May  7 21:02:19 2024`, as ctime(3) writes it.
+fn ctime(text: &str) -> Option<(String, &str)> {
+    let (day, rest) = text.split_at_checked(4)?;
+    let (time, rest) = month_day_clock(DAYS.contains(&day).then_some(rest)?)?;
+    let (year, rest) = form(rest.strip_prefix(' ')?, "9999")?;
+    Some((format!("{year}-{time}"), rest))
+}
+
+/// `05/07/2024 21:02:19`, as PBS and Torque write it.
+fn pbs(text: &str) -> Option<String> {
+    let (date, rest) = form(text, "99/99/9999 ")?;
+    Some(format!("{}-{}-{}T{}", &date[6..10], &date[..2], &date[3..5], clock(rest)?.0))
+}
+
+/// The text after a count of seconds with at least this many decimals.
+fn seconds(text: &str, decimals: usize) -> Option<&str> {
+    let (fraction, rest) = digits(digits(text)?.1.strip_prefix('.')?)?;
+    (fraction.len() >= decimals).then_some(rest)
+}
+
+fn dated(text: &str) -> Option<(String, &str)> {
+    iso(text).or_else(|| ctime(text))
+}
+
+/// The stamp that `text` starts with. One blank after it goes too.
+pub fn leading(text: &str) -> Option<Stamp<'_>> {
+    let any = |text| match dated(text) {
+        Some((time, rest)) => Some((Some(time), rest)),
+        None => Some((None, clock(text)?.1)),
+    };
+    let (time, rest) = if let Some(inside) = text.strip_prefix('[') {
+        let (time, rest) =
+            any(inside).or_else(|| Some((None, seconds(inside.trim_ascii_start(), 6)?)))?;
+        (time, rest.strip_prefix(']')?)
+    } else if let Some(rest) = seconds(text, 3).and_then(|rest| rest.strip_prefix("s:")) {
+        (None, rest)
+    } else if let Some((_, rest)) = month_day_clock(text) {
+        return syslog(rest);
+    } else {
+        let (time, rest) = any(text)?;
+        // After any other stamp, only the kernel's tag shows that the first word is a host.
+        if let Some(stamp) = syslog(rest).filter(|_| tag(rest) == Some("kernel:")) {
+            return Some(Stamp { time, ..stamp });
+        }
+        let rest = rest.strip_prefix(':').unwrap_or(rest);
+        (rest.is_empty() || rest.starts_with([' ', '\t', '['])).then_some((time, rest))?
+    };
+    Some(Stamp { time, host: None, rest: rest.strip_prefix([' ', '\t']).unwrap_or(rest) })
+}
+
+/// ` HOST TAG: message`. The kernel's tag goes, so that its lines read as dmesg shows them.
+fn syslog(text: &str) -> Option<Stamp<'_>> {
+    let (host, rest) = text.strip_prefix(' ')?.split_once(' ')?;
+    tag(text)?.ends_with(':').then_some(())?;
+    Some(Stamp {
+        time: None,
+        host: Some(host),
+        rest: rest.strip_prefix("kernel: ").unwrap_or(rest),
+    })
+}
+
+fn tag(text: &str) -> Option<&str> {
+    text.split_ascii_whitespace().nth(1)
+}
+
+/// When a message says that it was printed.
+pub fn within(text: &str) -> Option<String> {
+    let has_clock = |at: usize| text.get(at..).is_some_and(|rest| form(rest, ":99:99").is_some());
+    memchr::memchr_iter(b':', text.as_bytes()).any(has_clock).then_some(())?;
+    let after =
+        |lead: &&str| text.match_indices(*lead).find_map(|(at, _)| dated(&text[at + lead.len()..]));
+    pbs(text).or_else(|| Some(LEAD_INS.iter().find_map(after)?.0))
+}
+
+/// Takes off the stamp that a CI system put on every row, so that rows are seen as they were written.
+pub fn strip_shared(rows: &mut [Row]) -> bool {
+    fn stamp(text: &str) -> Option<(String, &str)> {
+        let (time, rest) = match text.strip_prefix('[') {
+            Some(inside) => {
+                iso(inside).and_then(|(time, rest)| Some((time, rest.strip_prefix(']')?)))?
+            }
+            None => iso(text)?,
+        };
+        let is_syslog = leading(text).is_some_and(|stamp| stamp.host.is_some());
+        (!is_syslog).then_some((time, rest.strip_prefix(' ').or(rest.is_empty().then_some(""))?))
+    }
+    let mut written = rows.iter().filter(|row| !row.is_blank()).peekable();
+    if written.peek().is_none() || !written.all(|row| stamp(&row.text).is_some()) {
+        return false;
+    }
+    for row in rows {
+        if let Some((time, rest)) = stamp(&row.text) {
+            row.time.get_or_insert(time);
+            row.keep_last(rest.len());
+        }
+    }
+    true
+}

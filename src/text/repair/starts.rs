@@ -1,0 +1,110 @@
+//! Judges whether a row starts a line of its own, or could be the rest of the row before it.
+
+use super::row::{digits, first_word, last_word};
+use super::{frames, labels, stamps};
+
+/// How lines of common tools start. None of these is likely in the middle of a line.
+const STARTS: [&str; 40] = [
+    "srun: ",
+    "slurmstepd",
+    "sbatch: ",
+    "salloc: ",
+    "aprun: ",
+    "forrtl: ",
+    "mpirun ",
+    "mpirun: ",
+    "mpirun.",
+    "mpiexec ",
+    "mpiexec: ",
+    "prterun ",
+    "flux-",
+    "[mpiexec@",
+    "[proxy:",
+    "[pid ",
+    "[NID ",
+    "=>> PBS",
+    "(gdb)",
+    "(lldb)",
+    "(dbx)",
+    "$ ",
+    "+ ",
+    "# ",
+    "*** ",
+    "= ",
+    "Traceback (",
+    "Program received",
+    "Program terminated",
+    "terminate called",
+    "Fortran runtime",
+    "Error termination",
+    "MPICH ERROR",
+    "Abort(",
+    "WARNING:",
+    "ERROR:",
+    "SUMMARY:",
+    "During handling",
+    "The above exception",
+    "Caused by:",
+];
+/// Words that no line ends with.
+const LEADING_ON: [&str; 17] = [
+    "at", "in", "from", "of", "to", "the", "a", "on", "by", "for", "with", "and", "or", "not",
+    "File", "line", "#",
+];
+
+/// A row of dashes or the like, which is never part of another line.
+pub fn is_rule(text: &str) -> bool {
+    let text = text.trim_ascii();
+    text.len() > 8
+        && text.bytes().all(|byte| matches!(byte, b'-' | b'=' | b'*' | b'_' | b'#' | b'+'))
+}
+
+/// Whether the row has a prefix that only the start of a line has.
+pub fn is_labelled(text: &str) -> bool {
+    let is_valgrind =
+        text.strip_prefix("==").and_then(digits).is_some_and(|(_, rest)| rest.starts_with("=="));
+    let is_stamped = stamps::leading(text).is_some_and(|stamp| {
+        // Slurm's `CANCELLED AT` can be wrapped just before its stamp.
+        !stamp.rest.is_empty() && !["***", "DUE"].contains(&first_word(stamp.rest))
+    });
+    let labels = [labels::unmistakable, labels::pals, labels::signature];
+    is_valgrind
+        || is_stamped
+        || frames::opens(text)
+        || labels.iter().any(|read| read(text).is_some())
+}
+
+/// Whether the row starts with `12: ` or `[12] `, as the rest of `task 12: Killed` also does.
+pub fn is_numbered(text: &str) -> bool {
+    labels::colon(text).or_else(|| labels::bracket(text)).is_some()
+}
+
+/// Whether a number after this row would belong to its last word.
+pub fn awaits_number(text: &str) -> bool {
+    let word = last_word(text).trim_start_matches('(');
+    let counted = [
+        "task", "tasks", "rank", "line", "node", "step", "unit", "code", "signal", "error",
+        "errno", "pid", "process", "thread", "device", "gpu",
+    ];
+    counted.iter().any(|counted| counted.eq_ignore_ascii_case(word))
+}
+
+pub fn is_familiar(text: &str) -> bool {
+    let word = first_word(text);
+    let is_exception =
+        ["Error:", "Exception:"].iter().any(|end| word.len() > end.len() && word.ends_with(end));
+    let is_prompt = word.contains('@') && (word.ends_with(['$', '#']) || word.starts_with('['));
+    is_exception || is_prompt || word == "#" || STARTS.iter().any(|start| text.starts_with(start))
+}
+
+/// Whether a row stops where no line would, so that the next row must be its rest.
+pub fn dangles(text: &str) -> bool {
+    let word = last_word(text);
+    let bracketed = text.trim_ascii_end().strip_suffix(']').and_then(|text| text.rsplit_once('['));
+    let is_frame_number =
+        bracketed.is_some_and(|(_, number)| number.trim_ascii().parse::<u8>().is_ok());
+    let is_label = labels::unmistakable(word)
+        .or_else(|| labels::colon(text))
+        .is_some_and(|label| label.rest.trim_ascii().is_empty());
+    is_frame_number || is_label || word.ends_with(',') || LEADING_ON.contains(&word)
+}

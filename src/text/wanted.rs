@@ -1,0 +1,13 @@
+//! What the rules ask of a log.
+
+use crate::evidence::Line;
+
+/// What the rules look for, so that the rest of a log can be dropped unread.
+pub trait Wanted: Sync {
+    /// Lower-case texts, compared without regard to ASCII case. A line that holds none is not wanted.
+    fn literals(&self) -> &[String];
+
+    /// Given a line that holds the literal of this index: the number of the pattern that matches
+    /// it, if one does. Lines with one number are repeats of each other.
+    fn pattern_of(&self, literal: usize, line: &Line) -> Option<usize>;
+}
