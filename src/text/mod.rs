@@ -1,41 +1,146 @@
 //! Reads logs: undoes the damage of mail and launchers, finds stacks, and keeps the lines that matter.
 
+mod filter;
+mod keep;
 mod readers;
 mod repair;
+mod repeats;
+mod scan;
 mod shape;
+#[cfg(test)]
+mod tests;
 mod utf16;
 mod wanted;
 
+use std::collections::BTreeMap;
 use std::io::Read;
+use std::sync::OnceLock;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use crate::evidence::{Evidence, Log};
+use self::filter::Filter;
+use self::scan::End;
+pub use self::wanted::Wanted;
+use crate::evidence::{Evidence, Line, Log, Warning};
 use crate::input::Input;
-pub use wanted::Wanted;
+
+/// A log up to this size is repaired whole. Nobody pastes more.
+const SMALL_BYTES: usize = 2 << 20;
+/// The part of a large log from which its search learns what is common.
+const SAMPLE_BYTES: usize = 512 << 10;
+/// A compressed log is read up to this size, or to `MOST_INFLATION` times its stored size.
+const ALWAYS_INFLATED_BYTES: u64 = 1 << 30;
+const MOST_INFLATION: u64 = 100;
 
 /// One reader serves all logs and threads of a run.
 pub struct Reader<'a> {
     wanted: &'a dyn Wanted,
+    filter: OnceLock<Filter>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(wanted: &'a dyn Wanted) -> Self {
-        Reader { wanted }
+        Reader { wanted, filter: OnceLock::new() }
     }
 
     pub fn read(&self, input: &Input) -> Result<Evidence> {
-        let mut bytes = Vec::new();
-        utf16::as_utf8(input.stream()?)?.read_to_end(&mut bytes)?;
-        Ok(self.read_bytes(&input.name, &bytes))
+        // The limit also ends a file that grows faster than it is read.
+        let most_bytes = input.length.saturating_mul(MOST_INFLATION).max(ALWAYS_INFLATED_BYTES);
+        let stream = input.stream().with_context(|| format!("cannot read {}", input.name))?;
+        Ok(self.read_stream(&input.name, stream, most_bytes))
     }
 
     /// For text that is already in memory, such as a rule's example.
     pub fn read_bytes(&self, source: &str, bytes: &[u8]) -> Evidence {
-        let raw = || bytes.strip_suffix(b"\n").unwrap_or(bytes).split(|byte| *byte == b'\n');
-        let mut lines = repair::whole((1..).zip(raw().map(<[u8]>::to_vec)));
+        self.read_stream(source, Box::new(bytes), u64::MAX)
+    }
+
+    fn read_stream(
+        &self,
+        source: &str,
+        stream: Box<dyn Read + Send + '_>,
+        most_bytes: u64,
+    ) -> Evidence {
+        let mut stream = utf16::as_utf8(stream);
+        let mut head = Vec::new();
+        let (mut evidence, end) =
+            match stream.by_ref().take(SMALL_BYTES as u64 + 1).read_to_end(&mut head) {
+                Err(error) => (self.read_small(source, &head), End::Failed(error)),
+                Ok(..=SMALL_BYTES) => (self.read_small(source, &head), End::Whole),
+                Ok(_) => self.read_large(source, &head, stream, most_bytes),
+            };
+        let length = evidence.logs.last().map_or(0, |log| log.length);
+        let reason = match end {
+            End::Whole => return evidence,
+            End::Failed(error) => error.to_string(),
+            End::TooLong => format!(
+                "it unpacks to over {} MiB; unpack it first to have it all read",
+                most_bytes >> 20
+            ),
+        };
+        evidence.warnings.push(Warning::new(
+            "log-truncated",
+            source,
+            format!("only {length} lines were read: {reason}"),
+        ));
+        evidence
+    }
+
+    fn read_small(&self, source: &str, bytes: &[u8]) -> Evidence {
+        // Some terminals and old editors end lines with a carriage return alone.
+        let end = if bytes.contains(&b'\n') { b'\n' } else { b'\r' };
+        let raw = || {
+            bytes
+                .split_inclusive(move |byte| *byte == end)
+                .map(|line| line.strip_suffix(&[end]).unwrap_or(line))
+        };
+        let lines = repair::whole((1..).zip(raw().map(<[u8]>::to_vec)));
+        self.conclude(source, raw().count() as u64, lines, &BTreeMap::new())
+    }
+
+    fn read_large(
+        &self,
+        source: &str,
+        head: &[u8],
+        rest: impl Read + Send,
+        most_bytes: u64,
+    ) -> (Evidence, End) {
+        // The very start of a log is a banner, unlike the rest.
+        let sample = &head[head.len().saturating_sub(SAMPLE_BYTES)..];
+        let (excerpts, end) = scan::scan(head.chain(rest), most_bytes, self.wanted, sample);
+        let (length, totals, is_full) = (excerpts.length(), excerpts.totals(), excerpts.is_full);
+        let lines =
+            repair::excerpts(excerpts.into_lines().into_iter().map(|raw| (raw.number, raw.bytes)));
+        let mut evidence = self.conclude(source, length, lines, &totals);
+        if is_full {
+            let message =
+                "it holds more stacks and errors than fit in memory; some later ones were skipped";
+            evidence.warnings.push(Warning::new("log-crowded", source, message));
+        }
+        (evidence, end)
+    }
+
+    fn conclude(
+        &self,
+        source: &str,
+        length: u64,
+        mut lines: Vec<Line>,
+        totals: &BTreeMap<usize, u64>,
+    ) -> Evidence {
         let mut evidence = readers::read(source, &mut lines);
-        evidence.logs.push(Log { source: source.into(), length: raw().count() as u64, lines });
+        if let Some(line) = lines.iter().find(|line| repair::was_shortened(line)) {
+            let message = format!(
+                "line {} is longer than {} KiB, and only parts of it were read",
+                line.number,
+                repair::LONGEST_LINE >> 10
+            );
+            evidence.warnings.push(Warning::new("line-truncated", source, message));
+        }
+        // The literals are derived in parallel, which must not happen while others wait for the filter.
+        let literals = self.wanted.literals().iter().map(String::as_str);
+        let filter = self.filter.get_or_init(|| Filter::new(literals.chain(keep::ALARMING), &[]));
+        let lines = keep::select(lines, &evidence, (self.wanted, filter), totals);
+        evidence.logs.push(Log { source: source.into(), length, lines });
         evidence
     }
 }

@@ -3,6 +3,9 @@
 const FNV_OFFSET: u64 = 0xcbf2_9ce4_8422_2325;
 const FNV_PRIME: u64 = 0x0100_0000_01b3;
 
+/// Three digits, and a full stop after them.
+const LONGEST_CODE: usize = 4;
+
 /// A hash that ignores blanks and the value of each decimal or hexadecimal number.
 pub fn shape(text: &[u8]) -> u64 {
     let mut hash = FNV_OFFSET;
@@ -13,8 +16,38 @@ pub fn shape(text: &[u8]) -> u64 {
         }
         in_number = byte.is_ascii_digit();
         if byte != b' ' {
-            hash = (hash ^ u64::from(if in_number { b'0' } else { byte })).wrapping_mul(FNV_PRIME);
+            hash = mix(hash, if in_number { b'0' } else { byte });
         }
     }
     hash
+}
+
+/// Like [`shape`], but tells apart whole numbers of up to three digits after the first word, which
+/// may be signals, exit codes or error numbers.
+pub fn shape_with_codes(text: &[u8]) -> u64 {
+    let mut hash = FNV_OFFSET;
+    let mut rest = text.trim_ascii_start();
+    let mut is_label = true;
+    while let Some(&byte) = rest.first() {
+        let mut length = 1;
+        if byte.is_ascii_digit() {
+            length = rest
+                .iter()
+                .take_while(|byte| byte.is_ascii_hexdigit() || b"x.+-".contains(byte))
+                .count();
+        }
+        let (token, after) = rest.split_at(length);
+        let is_figure = byte.is_ascii_digit() && (is_label || length > LONGEST_CODE);
+        is_label &= byte != b' ';
+        if byte != b' ' {
+            let token = if is_figure { b"0" } else { token };
+            hash = token.iter().fold(hash, |hash, byte| mix(hash, *byte));
+        }
+        rest = after;
+    }
+    hash
+}
+
+fn mix(hash: u64, byte: u8) -> u64 {
+    (hash ^ u64::from(byte)).wrapping_mul(FNV_PRIME)
 }

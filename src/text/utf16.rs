@@ -10,24 +10,20 @@ type Stream<'a> = Box<dyn Read + Send + 'a>;
 type Order = fn([u8; 2]) -> u16;
 
 /// The same stream, unless it is UTF-16.
-pub fn as_utf8(mut stream: Stream<'_>) -> io::Result<Stream<'_>> {
+pub fn as_utf8(mut stream: Stream<'_>) -> Stream<'_> {
     let mut head = Vec::new();
     // An error after the first bytes is held back until they have been read.
     if let Err(error) = stream.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut head) {
-        return if head.is_empty() {
-            Err(error)
-        } else {
-            Ok(Box::new(Cursor::new(head).chain(Failed(Some(error)))))
-        };
+        stream = Box::new(Failed(Some(error)));
     }
     let order = order_of(&head);
     let stream = Box::new(Cursor::new(head).chain(stream));
-    Ok(match order {
+    match order {
         Some(order) => {
             Box::new(Utf16 { stream, order, undecoded: Vec::new(), decoded: Cursor::default() })
         }
         None => stream,
-    })
+    }
 }
 
 /// Without a byte order mark, ASCII text shows the order by its zero bytes.

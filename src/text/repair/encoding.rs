@@ -5,7 +5,10 @@ const WINDOWS_1252: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}
 const LONGEST_UTF8: usize = 4;
 
 /// Reads UTF-8, and takes each byte that is not UTF-8 as Latin-1: one log can hold both.
-pub fn decode(bytes: Vec<u8>) -> String {
+/// Control characters are dropped.
+pub fn decode(mut bytes: Vec<u8>) -> String {
+    let length = super::terminal::strip_controls(&mut bytes);
+    bytes.truncate(length);
     String::from_utf8(bytes).unwrap_or_else(|error| {
         let mut text = String::new();
         for chunk in error.as_bytes().utf8_chunks() {

@@ -13,13 +13,15 @@ mod run_together;
 mod stamps;
 mod starts;
 mod terminal;
+#[cfg(test)]
+mod tests;
 mod untangle;
 mod wraps;
 
 use numbering::Trust;
 use row::Row;
 pub use terminal::strip_controls;
-pub use untangle::LONGEST_LINE;
+pub use untangle::{LONGEST_LINE, was_shortened};
 
 use crate::evidence::Line;
 
@@ -55,11 +57,10 @@ pub fn alone(raw: &[u8], lines: &mut Vec<Line>) {
 /// Lines that are left out, or blank, leave one blank row.
 fn rows(raw: impl Iterator<Item = (u64, Vec<u8>)>) -> Vec<Row> {
     let mut rows: Vec<Row> = Vec::new();
-    for (number, mut bytes) in raw.filter(|(_, bytes)| !bytes.is_empty()) {
+    for (number, bytes) in raw.filter(|(_, bytes)| !bytes.is_empty()) {
         if rows.last().is_some_and(|last| last.number + 1 < number) {
             rows.push(Row::new(number - 1, String::new()));
         }
-        strip_controls(&mut bytes);
         let mut text = encoding::decode(bytes);
         if text.starts_with('\u{feff}') {
             text.remove(0);

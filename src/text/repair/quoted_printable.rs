@@ -51,11 +51,11 @@ pub fn decode(rows: Vec<Row>) -> Vec<Row> {
         // The decoder drops what is not ASCII, so such a row was not encoded.
         let bytes =
             row.text.is_ascii().then(|| quoted_printable::decode(&row.text, ParseMode::Robust));
-        let Some(Ok(mut bytes)) = bytes else {
+        let Some(Ok(bytes)) = bytes else {
             decoded.push(row);
             continue;
         };
-        terminal::strip_controls(&mut bytes);
+
         for text in encoding::decode(bytes).split('\n') {
             terminal::push_redrawn(&mut decoded, row.part(text));
         }

@@ -68,10 +68,15 @@ pub fn is_labelled(text: &str) -> bool {
         !stamp.rest.is_empty() && !["***", "DUE"].contains(&first_word(stamp.rest))
     });
     let labels = [labels::unmistakable, labels::pals, labels::signature];
-    is_valgrind
-        || is_stamped
-        || frames::opens(text)
-        || labels.iter().any(|read| read(text).is_some())
+    // Intel Fortran writes `Subscript #2 of the array`.
+    let is_frame = frames::opens(text) && text.split_ascii_whitespace().nth(1) != Some("of");
+    is_valgrind || is_stamped || is_frame || labels.iter().any(|read| read(text).is_some())
+}
+
+/// Whether `next` is the text of the frame that `text` numbers. Open MPI tags each write.
+pub fn is_retagged(text: &str, next: &str) -> bool {
+    text.ends_with(']')
+        && labels::tagged(next).is_some_and(|label| label.rest.starts_with(['/', '.']))
 }
 
 /// Whether the row starts with `12: ` or `[12] `, as the rest of `task 12: Killed` also does.
@@ -94,7 +99,18 @@ pub fn is_familiar(text: &str) -> bool {
     let is_exception =
         ["Error:", "Exception:"].iter().any(|end| word.len() > end.len() && word.ends_with(end));
     let is_prompt = word.contains('@') && (word.ends_with(['$', '#']) || word.starts_with('['));
-    is_exception || is_prompt || word == "#" || STARTS.iter().any(|start| text.starts_with(start))
+    // A shell names its script, Python a warning's file, and MPICH each call of an error stack.
+    let names_source = word.ends_with(".:")
+        || word.starts_with(['/', '.']) && (text.contains(": line ") || word.contains(".py:"));
+    let is_variable = word.split_once('=').is_some_and(|(name, _)| {
+        name.len() > 2 && name.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_')
+    });
+    is_exception
+        || is_prompt
+        || names_source
+        || is_variable
+        || word == "#"
+        || STARTS.iter().any(|start| text.starts_with(start))
 }
 
 /// Whether a row stops where no line would, so that the next row must be its rest.

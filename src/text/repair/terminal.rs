@@ -11,10 +11,11 @@ const LONGEST_SEQUENCE: usize = 256;
 const SHOWN_ESCAPES: [&str; 7] = ["^[", "␛", "\u{fffd}", "#033", "\\033", "\\x1b", "\\u001b"];
 
 /// Removes escape sequences and controls other than tab, line feed and carriage return.
-pub fn strip_controls(bytes: &mut Vec<u8>) {
+/// Moves the rest to the start of `bytes`, and gives its length.
+pub fn strip_controls(bytes: &mut [u8]) -> usize {
     // `fold` has no early exit, which lets the compiler vectorise it.
     if !bytes.iter().fold(false, |found, &byte| found | is_control(byte)) {
-        return;
+        return bytes.len();
     }
     let (mut read, mut written) = (0, 0);
     while let Some(&byte) = bytes.get(read) {
@@ -26,7 +27,7 @@ pub fn strip_controls(bytes: &mut Vec<u8>) {
             written += 1;
         }
     }
-    bytes.truncate(written);
+    written
 }
 
 fn is_control(byte: u8) -> bool {

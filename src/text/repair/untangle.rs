@@ -10,6 +10,7 @@ use crate::evidence::Line;
 pub const LONGEST_LINE: usize = 32 << 10;
 const KEPT_END: usize = 4 << 10;
 const CUT_MARK: &str = " … ";
+const LONGEST_CHARACTER: usize = 4;
 const MOST_PREFIXES: usize = 6;
 /// Slurm's own messages come through a task's stream, but are not about that task.
 const NOT_A_RANK: [&str; 2] = ["slurmstepd", "srun: "];
@@ -89,6 +90,10 @@ fn intruder<'a>(text: &'a str, line: &Line) -> Option<(usize, Label<'a>)> {
         let is_sure = label.pid.is_none() || line.pid.is_some() || label.rest.starts_with("***");
         is_sure.then_some((at, label))
     })
+}
+
+pub fn was_shortened(line: &Line) -> bool {
+    line.text.len() + LONGEST_CHARACTER * 2 > LONGEST_LINE
 }
 
 fn finish(lines: &mut Vec<Line>, mut line: Line, text: &str) {

@@ -25,6 +25,10 @@ const TERMINAL_WIDTH: usize = 80;
 /// A word wrap leaves as many rows in each of these last columns as in the very last.
 const RAGGED_COLUMNS: usize = 5;
 
+const WIDEST_GAP: usize = 12;
+/// Open MPI draws this many dashes above and below each help text.
+const HELP_RULE_WIDTH: usize = 74;
+
 /// How a row is tied to the one before it.
 #[derive(Clone, Copy, PartialEq)]
 enum Tie {
@@ -77,7 +81,8 @@ impl Openings {
         let mut words = text.split_ascii_whitespace();
         let (first, second) = (words.next().unwrap_or(""), words.next().unwrap_or(""));
         let is_plain = first.bytes().all(|byte| byte.is_ascii_alphabetic())
-            || !first.contains(char::is_alphabetic);
+            || !first.contains(char::is_alphabetic)
+            || first.starts_with("0x");
         shape(first.as_bytes()) ^ if is_plain { shape(second.as_bytes()).rotate_left(1) } else { 0 }
     }
 
@@ -94,7 +99,9 @@ impl Openings {
 fn stands_alone(row: &Row, next: &Row) -> bool {
     let is_numbered = starts::is_numbered(&next.text) && !starts::awaits_number(&row.text);
     let is_table = has_columns(row) && has_columns(next) && next.width() >= *WORD_WIDTHS.start();
-    !is_text(row) || !is_text(next) || is_numbered || is_table || starts::is_labelled(&next.text)
+    let is_labelled =
+        starts::is_labelled(&next.text) && !starts::is_retagged(&row.text, &next.text);
+    !is_text(row) || !is_text(next) || is_numbered || is_table || is_labelled
 }
 
 fn has_columns(row: &Row) -> bool {
@@ -108,7 +115,14 @@ fn opens_line(row: &Row) -> bool {
 
 fn could_be_rest(row: &Row, next: &Row, width: usize) -> bool {
     // A run of blanks at the break was dropped, and rows of a table have such runs.
-    let blanks = if has_columns(row) { RAGGED_COLUMNS } else { 1 };
+    let blanks = row
+        .text
+        .trim_ascii()
+        .split(|c| c != ' ')
+        .map(str::len)
+        .max()
+        .unwrap_or(0)
+        .clamp(1, WIDEST_GAP);
     let overflows = row.width() + blanks + columns(first_word(&next.text)) > width;
     overflows
         && !next.is_indented()
@@ -137,7 +151,8 @@ fn tie_words(rows: &[Row], is_whole_file: bool, ties: &mut [Tie]) {
     // Open MPI wraps its own help texts, between rules; that says nothing about the file.
     let (mut in_box, mut sure, mut head) = (false, 0, 0);
     for (index, row) in rows.iter().enumerate() {
-        in_box ^= starts::is_rule(&row.text) && row.text.starts_with('-');
+        in_box ^=
+            row.text.bytes().rev().take_while(|byte| *byte == b'-').count() == HELP_RULE_WIDTH;
         if ties[index] == Tie::Perhaps {
             ties[index] = judge(&rows[index - 1], row, &openings);
         }
@@ -158,11 +173,15 @@ fn tie_words(rows: &[Row], is_whole_file: bool, ties: &mut [Tie]) {
 
 /// Decides on a row that would not have fitted after the one before.
 fn judge(row: &Row, next: &Row, openings: &Openings) -> Tie {
-    if starts::dangles(&row.text) && !starts::is_familiar(&next.text) {
+    let is_open = row.text.matches('(').count() > row.text.matches(')').count();
+    let closes = is_open && next.text.matches(')').count() > next.text.matches('(').count();
+    if closes || starts::dangles(&row.text) && !starts::is_familiar(&next.text) {
         return Tie::Word;
     }
     let is_path_list = !has_two_words(row) && next.text.starts_with('/');
-    if is_path_list || openings.knows(next) || opens_line(next) {
+    let is_finished =
+        row.text.ends_with("***") || (!has_two_words(row) && row.text.ends_with("\"."));
+    if is_path_list || is_finished || openings.knows(next) || opens_line(next) {
         return Tie::None;
     }
     let mut letters = next.text.chars();
@@ -229,7 +248,7 @@ fn full_width(row: &Row) -> usize {
 
 /// The width of the terminal that the text was copied from, if its widest rows all end in one column.
 fn terminal_width(rows: &[Row]) -> Option<usize> {
-    let widest = rows.iter().map(full_width).max().filter(|width| *width >= USUAL_WIDTH)?;
+    let widest = rows.iter().map(full_width).max().filter(|width| *width >= TERMINAL_WIDTH)?;
     let pairs = || rows.windows(2).map(|pair| (&pair[0], &pair[1]));
     let cut = pairs()
         .filter(|(row, next)| full_width(row) == widest && has_two_words(row) && is_cut(row, next))
@@ -237,7 +256,7 @@ fn terminal_width(rows: &[Row]) -> Option<usize> {
     let is_ragged = |row: &Row| (widest - RAGGED_COLUMNS..widest).contains(&full_width(row));
     let ragged = pairs().filter(|(row, next)| is_ragged(row) && is_cut(row, next)).count();
     let least = if widest == TERMINAL_WIDTH { 1 } else { LEAST_JOINS_IN_PART };
-    (cut >= least && cut > 2 * ragged).then_some(widest)
+    (cut >= least && cut > ragged).then_some(widest)
 }
 
 fn is_cut(row: &Row, next: &Row) -> bool {

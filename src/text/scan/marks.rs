@@ -1,0 +1,137 @@
+//! Finds the lines of one block that a rule or a reader wants.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+
+use super::blocks::Block;
+use crate::evidence::Line;
+use crate::text::filter::Filter;
+use crate::text::repair;
+use crate::text::shape::{shape, shape_with_codes};
+use crate::text::wanted::Wanted;
+
+/// Of a longer line, only this much on each side of a literal is read.
+const REACH: usize = repair::LONGEST_LINE / 4;
+/// After a block has given the same answer this often for lines that differ only in long numbers
+/// and fractions, the rules are not asked again.
+const SAME_ANSWERS: u8 = 4;
+
+/// What the literals of a search stand for.
+pub struct Search<'a> {
+    pub wanted: &'a dyn Wanted,
+    /// Looks for the wanted literals, and then for the readers'.
+    pub filter: Filter,
+    pub wanted_count: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reason {
+    Pattern(usize),
+    Reader,
+}
+
+pub struct Mark {
+    pub reason: Reason,
+    /// How many line feeds of the block come before it.
+    pub row: u64,
+    pub range: Range<usize>,
+    pub shape: u64,
+}
+
+pub struct Marked {
+    pub marks: Vec<Mark>,
+    pub line_feeds: u64,
+}
+
+/// The line that the latest literal was found in.
+#[derive(Default)]
+struct Candidate {
+    range: Range<usize>,
+    row: u64,
+    likeness: u64,
+    literals: Vec<usize>,
+    repaired: Vec<Line>,
+    first_mark: usize,
+}
+
+struct Answer {
+    reason: Option<Reason>,
+    times: u8,
+    shape: u64,
+}
+
+impl Search<'_> {
+    pub fn mark(&self, block: &mut Block) -> Marked {
+        // Colours can split a literal, and a file system can leave holes of zeros.
+        if memchr::memchr2(0x1b, 0, block.bytes()).is_some() {
+            block.shorten(repair::strip_controls);
+        }
+        let bytes = block.bytes();
+        let mut marks = Vec::<Mark>::new();
+        let mut answers = HashMap::<(u64, usize), Answer>::default();
+        let mut line = Candidate::default();
+        self.filter.find(bytes, |at, literal| {
+            if !line.range.contains(&at) {
+                line.move_to(bytes, at, marks.len());
+            }
+            if line.literals.contains(&literal) {
+                return;
+            }
+            line.literals.push(literal);
+            let answer = answers.entry((line.likeness, literal)).or_insert(Answer {
+                reason: None,
+                times: 0,
+                shape: 0,
+            });
+            if answer.times < SAME_ANSWERS {
+                let text = &bytes[line.range.clone()];
+                let reason = self.ask(literal, text, &mut line.repaired);
+                let times = if reason == answer.reason { answer.times + 1 } else { 1 };
+                *answer = Answer { reason, times, shape: reason.map_or(0, |_| shape(text)) };
+            }
+            let is_new = |reason: &Reason| {
+                marks[line.first_mark..].iter().all(|mark| mark.reason != *reason)
+            };
+            if let Some(reason) = answer.reason.filter(is_new) {
+                marks.push(Mark {
+                    reason,
+                    row: line.row,
+                    range: line.range.clone(),
+                    shape: answer.shape,
+                });
+            }
+        });
+        Marked { marks, line_feeds: line.row + count_line_feeds(&bytes[line.range.start..]) }
+    }
+
+    fn ask(&self, literal: usize, text: &[u8], repaired: &mut Vec<Line>) -> Option<Reason> {
+        if literal >= self.wanted_count {
+            return Some(Reason::Reader);
+        }
+        if repaired.is_empty() {
+            repair::alone(text, repaired);
+        }
+        repaired.iter().find_map(|line| self.wanted.pattern_of(literal, line)).map(Reason::Pattern)
+    }
+}
+
+impl Candidate {
+    fn move_to(&mut self, bytes: &[u8], at: usize, first_mark: usize) {
+        let near = at.saturating_sub(REACH).max(self.range.start)..(at + REACH).min(bytes.len());
+        let start = memchr::memrchr2(b'\n', b'\r', &bytes[near.start..at])
+            .map_or(near.start, |end| near.start + end + 1);
+        let end = memchr::memchr2(b'\n', b'\r', &bytes[at..near.end])
+            .map_or(near.end, |length| at + length);
+        self.row += count_line_feeds(&bytes[self.range.start..start]);
+        self.range = start..end;
+        self.likeness = shape_with_codes(&bytes[start..end]);
+        self.literals.clear();
+        self.repaired.clear();
+        self.first_mark = first_mark;
+    }
+}
+
+fn count_line_feeds(bytes: &[u8]) -> u64 {
+    memchr::memchr_iter(b'\n', bytes).count() as u64
+}

@@ -1,0 +1,61 @@
+//! Reads a large log in one pass, and gives only the parts of it that are worth repairing.
+
+mod blocks;
+mod excerpts;
+mod marks;
+
+use std::io::Read;
+
+use rayon::prelude::*;
+
+pub use self::blocks::End;
+use self::blocks::{Block, Blocks};
+pub use self::excerpts::Excerpts;
+use self::marks::{Marked, Search};
+use super::filter::Filter;
+use super::readers;
+use super::wanted::Wanted;
+
+const BLOCKS_FOR_A_THREAD: usize = 8;
+/// One thread reads, and it cannot feed more searchers than this many blocks keep busy.
+const MOST_BLOCKS: usize = 48;
+
+/// `sample` is some of the text, from which the search learns what is common in it.
+pub fn scan(
+    stream: impl Read + Send,
+    most_bytes: u64,
+    wanted: &dyn Wanted,
+    sample: &[u8],
+) -> (Excerpts, End) {
+    let literals = wanted.literals().iter().map(String::as_str).chain(readers::literals());
+    let search = Search {
+        wanted,
+        filter: Filter::new(literals, sample),
+        wanted_count: wanted.literals().len(),
+    };
+    let mut blocks = Blocks::new(stream, most_bytes);
+    let mut excerpts = Excerpts::new();
+
+    let batch = || -> Vec<Block> {
+        let count = (rayon::current_num_threads() * BLOCKS_FOR_A_THREAD).min(MOST_BLOCKS);
+        std::iter::repeat_with(Block::default).take(count).collect()
+    };
+    let (mut current, mut next) = (batch(), batch());
+    current.iter_mut().for_each(|block| blocks.fill(block));
+    while current.first().is_some_and(|block| !block.bytes().is_empty()) {
+        let read = || next.iter_mut().for_each(|block| blocks.fill(block));
+        let mark = || {
+            current
+                .par_iter_mut()
+                .with_max_len(1)
+                .map(|block| search.mark(block))
+                .collect::<Vec<Marked>>()
+        };
+        let (marked, ()) = rayon::join(mark, read);
+        for (block, marked) in current.iter().zip(&marked) {
+            excerpts.add(block.bytes(), marked, blocks.end.is_some());
+        }
+        std::mem::swap(&mut current, &mut next);
+    }
+    (excerpts, blocks.end.unwrap_or(End::Whole))
+}
