@@ -1,1 +1,18 @@
 //! Resolves libraries and symbols as the loader would, without running anything.
+//!
+//! `elf` reads one file, `load` finds all those of a process, and `findings` states what is wrong
+//! with them as facts, which `rules/linking.toml` explains.
+
+mod elf;
+mod findings;
+mod load;
+
+use anyhow::Result;
+
+use crate::evidence::Evidence;
+
+pub use load::Request;
+
+pub fn check(request: &Request) -> Result<Evidence> {
+    Ok(findings::gather(&load::load(request)?))
+}

@@ -1,0 +1,141 @@
+//! A program or a shared library, as its dynamic section describes it.
+
+use std::ffi::OsStr;
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use goblin::elf::dynamic::{
+    DF_1_NODEFLIB, DF_1_NOW, DF_BIND_NOW, DF_SYMBOLIC, DT_BIND_NOW, DT_FLAGS, DT_FLAGS_1,
+    DT_JMPREL, DT_NEEDED, DT_RPATH, DT_RUNPATH, DT_SONAME, DT_STRSZ, DT_STRTAB, DT_SYMBOLIC,
+};
+use goblin::elf::header::{ET_DYN, ET_EXEC};
+use goblin::elf::program_header::{PT_DYNAMIC, PT_GNU_RELRO, PT_INTERP, PT_LOAD};
+use goblin::elf::{Dyn, Dynamic, ProgramHeader};
+
+use super::file::{ElfFile, name_at, string_at};
+use super::symbols::Symbols;
+
+/// Names the library that holds a filter's real definitions; it is loaded like a needed one.
+const DT_FILTER: u64 = 0x7fff_ffff;
+
+const LARGEST_DYNAMIC_SECTION: u64 = 64 << 10;
+const LONGEST_SEARCH_PATH: usize = 256 << 10;
+const MOST_SEGMENTS: usize = 256;
+
+#[derive(Default)]
+pub struct Object {
+    pub path: PathBuf,
+    pub interpreter: Option<String>,
+    pub soname: Option<String>,
+    pub needed: Vec<String>,
+    /// Void if there is a `runpath`.
+    pub rpath: Option<String>,
+    pub runpath: Option<String>,
+    /// Linked with `-Bsymbolic`: it looks for symbols in itself first.
+    pub symbolic: bool,
+    /// Linked with `-z nodefaultlib`.
+    pub shuns_default_folders: bool,
+    pub symbols: Symbols,
+    /// Why `symbols` is empty, though the file may load well.
+    pub unread: Option<String>,
+    writable: Vec<Range<u64>>,
+    relro: Range<u64>,
+}
+
+impl Object {
+    pub fn read(path: &Path, file: &ElfFile) -> Result<Object> {
+        ensure!(
+            matches!(file.header.e_type, ET_EXEC | ET_DYN),
+            "it is not a program or a shared library"
+        );
+        ensure!(file.segments.len() <= MOST_SEGMENTS, "it has over {MOST_SEGMENTS} segments");
+        let extent = |segment: &ProgramHeader| {
+            segment.p_vaddr..segment.p_vaddr.saturating_add(segment.p_memsz)
+        };
+        let writable =
+            file.segments.iter().filter(|segment| segment.p_type == PT_LOAD && segment.is_write());
+        let mut object = Object {
+            path: path.into(),
+            writable: writable.map(extent).collect(),
+            relro: file.segment(PT_GNU_RELRO).map(extent).unwrap_or_default(),
+            ..Object::default()
+        };
+        if let Some(segment) = file.segment(PT_INTERP) {
+            object.interpreter =
+                Some(text(name_at(&file.read(segment.p_offset, segment.p_filesz)?, 0)));
+        }
+        if let Some(segment) = file.segment(PT_DYNAMIC) {
+            object.read_dynamic(file, &entries(file, segment)?)?;
+        }
+        Ok(object)
+    }
+
+    fn read_dynamic(&mut self, file: &ElfFile, entries: &[Dyn]) -> Result<()> {
+        let value = |tag| entries.iter().find(|entry| entry.d_tag == tag).map(|entry| entry.d_val);
+        let flag = |tag, bit| value(tag).is_some_and(|flags| flags & bit != 0);
+        let (address, size) =
+            value(DT_STRTAB).zip(value(DT_STRSZ)).context("its dynamic section is damaged")?;
+        let strings = file.read_mapped(address, size)?;
+        let name = |offset: u64| text(name_at(&strings, offset as usize));
+        let search_path = |tag| value(tag).map(|offset| string_at(&strings, offset as usize));
+
+        let runpath = search_path(DT_RUNPATH);
+        let rpath = search_path(DT_RPATH).filter(|_| runpath.is_none());
+        let length = runpath.or(rpath).map_or(0, <[u8]>::len);
+        ensure!(
+            length <= LONGEST_SEARCH_PATH,
+            "its run path is over {} KiB",
+            LONGEST_SEARCH_PATH >> 10
+        );
+        (self.runpath, self.rpath) = (runpath.map(text), rpath.map(text));
+        self.soname = value(DT_SONAME).map(name);
+        let needed = entries.iter().filter(|entry| matches!(entry.d_tag, DT_NEEDED | DT_FILTER));
+        self.needed = needed.map(|entry| name(entry.d_val)).collect();
+        self.symbolic = value(DT_SYMBOLIC).is_some() || flag(DT_FLAGS, DF_SYMBOLIC);
+        self.shuns_default_folders = flag(DT_FLAGS_1, DF_1_NODEFLIB);
+
+        let binds_now = value(DT_BIND_NOW).is_some()
+            || flag(DT_FLAGS, DF_BIND_NOW)
+            || flag(DT_FLAGS_1, DF_1_NOW);
+        match Symbols::dynamic(file, value(DT_JMPREL).filter(|_| !binds_now)) {
+            Ok(symbols) => self.symbols = symbols,
+            Err(error) => self.unread = Some(error.to_string()),
+        }
+        Ok(())
+    }
+
+    /// The file's name, without its folder.
+    pub fn name(&self) -> String {
+        text(self.path.file_name().map(OsStr::as_bytes).unwrap_or_default())
+    }
+
+    /// Whether what lies at an address can change once the loader has finished.
+    pub fn is_writable(&self, address: u64) -> bool {
+        self.writable.iter().any(|range| range.contains(&address)) && !self.relro.contains(&address)
+    }
+
+    /// About how much memory it holds.
+    pub fn weight(&self) -> usize {
+        let texts = self.needed.iter().chain(&self.rpath).chain(&self.runpath);
+        self.symbols.weight() + texts.map(String::len).sum::<usize>()
+    }
+}
+
+fn entries(file: &ElfFile, segment: &ProgramHeader) -> Result<Vec<Dyn>> {
+    ensure!(segment.p_filesz <= LARGEST_DYNAMIC_SECTION, "its dynamic section is damaged");
+    let bytes = file.read(segment.p_offset, segment.p_filesz)?;
+    let alone = ProgramHeader {
+        p_type: PT_DYNAMIC,
+        p_filesz: segment.p_filesz,
+        ..ProgramHeader::default()
+    };
+    Ok(Dynamic::parse(&bytes, &[alone], file.layout)?
+        .map(|dynamic| dynamic.dyns)
+        .unwrap_or_default())
+}
+
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}

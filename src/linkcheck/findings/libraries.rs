@@ -1,0 +1,86 @@
+//! Which libraries load, and why others do not.
+
+use std::iter::successors;
+use std::path::Path;
+
+use super::citing::{cite, path};
+use crate::evidence::{Citation, Fact};
+use crate::linkcheck::load::{Failure, Image, Problem, Role};
+
+pub fn loaded(image: &Image) -> impl Iterator<Item = Fact> {
+    image.objects.iter().filter_map(|loaded| {
+        let parent = &image.objects.get(loaded.parent?)?.object;
+        let fact = Fact::new("loaded-library").with("path", path(&loaded.object));
+        Some(fact.with("needed_by", parent.name()).with("found_by", loaded.found_by))
+    })
+}
+
+pub fn failures(image: &Image) -> impl Iterator<Item = Fact> {
+    image.failures.iter().map(|failure| {
+        let role = match failure.role {
+            Role::Interpreter => "loader",
+            Role::Preload => "preload",
+            Role::Plugin => "plugin",
+            Role::Program | Role::Needed => "needed",
+        };
+        let asking = &image.objects[failure.parent].object;
+        let mut fact = problem(image, failure).with("library", &failure.name).with("role", role);
+        fact.evidence.insert(0, cite(asking, asks_for(failure.role, &failure.name)));
+        fact.evidence.extend(chain(image, failure.parent));
+        fact.with("needed_by", asking.name())
+    })
+}
+
+fn problem(image: &Image, failure: &Failure) -> Fact {
+    let shown = |path: &Path| path.to_string_lossy().into_owned();
+    match &failure.problem {
+        Problem::Missing { unsearched, similar } => {
+            let asking = &image.objects[failure.parent].object;
+            let lists = [("RPATH", &asking.rpath), ("RUNPATH", &asking.runpath)];
+            let lists = lists
+                .iter()
+                .filter_map(|(kind, list)| Some(format!("has the {kind} {}", list.as_ref()?)));
+            let mut fact = Fact::new("missing-library")
+                .with_known("folder", unsearched.as_deref().and_then(Path::parent).map(shown))
+                .with_known("similar", similar.as_deref().map(shown))
+                .with_known(
+                    "built_for",
+                    (!image.target.is_this_cpu()).then(|| image.target.describe()),
+                );
+            fact.evidence.extend(lists.map(|statement| cite(asking, statement)));
+            fact
+        }
+        Problem::Foreign { path, target } => Fact::new("foreign-library")
+            .with("path", shown(path))
+            .with("found", target.describe())
+            .with("wanted", image.target.describe())
+            .citing(Citation::new(
+                &shown(path),
+                None,
+                format!("is built for {}", target.describe()),
+            )),
+        Problem::Unusable { path, reason } => Fact::new("unusable-library")
+            .with("path", shown(path))
+            .with("reason", reason)
+            .citing(Citation::new(&shown(path), None, reason)),
+    }
+}
+
+/// How an object came to be loaded: who needs it, and who needs that one, up to the program.
+pub fn chain(image: &Image, index: usize) -> impl Iterator<Item = Citation> {
+    const LONGEST_CHAIN: usize = 8;
+    let line = successors(image.objects.get(index), |loaded| image.objects.get(loaded.parent?));
+    line.take(LONGEST_CHAIN).filter_map(|loaded| {
+        let parent = &image.objects.get(loaded.parent?)?.object;
+        Some(cite(parent, asks_for(loaded.role, &loaded.object.name())))
+    })
+}
+
+fn asks_for(role: Role, name: &str) -> String {
+    match role {
+        Role::Interpreter => format!("names {name} as its loader"),
+        Role::Preload => format!("starts with {name} preloaded"),
+        Role::Plugin => format!("opens {name}"),
+        Role::Program | Role::Needed => format!("needs {name}"),
+    }
+}

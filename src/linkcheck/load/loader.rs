@@ -1,0 +1,220 @@
+//! Loads the program, its preloads, and then what each object needs, breadth first.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use super::image::{Failure, Image, Loaded, Problem, Role};
+use super::request::Request;
+use super::root::Root;
+use super::search::{Found, Search};
+use super::system;
+use crate::evidence::Warning;
+use crate::linkcheck::elf::{ElfFile, Object};
+
+const MOST_LIBRARIES: usize = 2048;
+const MOST_SYMBOL_BYTES: usize = 256 << 20;
+
+/// The set-user-ID and set-group-ID bits of a file's mode.
+const SET_ID: u32 = 0o6000;
+
+struct Loader {
+    search: Search,
+    image: Image,
+    /// Mapped first of all, but it takes its place in the order only when something needs it.
+    interpreter: Option<Found>,
+    /// How many objects have had their needs loaded.
+    settled: usize,
+    symbol_bytes: usize,
+}
+
+pub fn load(request: &Request) -> Result<Image> {
+    let root = Root::new(request.sysroot.as_deref())?;
+    load_under(root, request).with_context(|| format!("cannot check {}", request.program.display()))
+}
+
+fn load_under(root: Root, request: &Request) -> Result<Image> {
+    let file = ElfFile::open(&request.program)?;
+    let program = Object::read(&request.program, &file)?;
+    let is_musl = program.interpreter.as_ref().is_some_and(|path| path.contains("ld-musl"));
+    ensure!(!is_musl, "it uses musl's loader, and only glibc's rules are known");
+    let is_static = program.interpreter.is_none() && program.needed.is_empty();
+    // The variables describe this machine, and the loader drops them for a set-ID program.
+    let heeds_environment = root.is_this_machine() && file.mode & SET_ID == 0 && !is_static;
+    let variable = |value| if heeds_environment { value } else { "" };
+    let listed = format!(
+        "{} {}",
+        variable(&request.ld_preload),
+        if is_static { String::new() } else { system::preloads(&root) }
+    );
+
+    // For the program alone, `$ORIGIN` is where its links lead.
+    let path = request.program.canonicalize()?;
+    let target = file.target();
+    let mut loader = Loader {
+        search: Search::new(
+            root,
+            target,
+            request,
+            variable(&request.ld_library_path),
+            folder_of(&path),
+        ),
+        image: Image { target, objects: Vec::new(), failures: Vec::new(), warnings: Vec::new() },
+        interpreter: None,
+        settled: 0,
+        symbol_bytes: 0,
+    };
+    let found = Found { path, real_path: request.program.clone(), file, found_by: "path" };
+    loader.add(program, &found, Role::Program, None)?;
+    if !loader.find_interpreter()? {
+        return Ok(loader.image);
+    }
+
+    if is_static && !request.preloads.is_empty() {
+        let source = request.program.to_string_lossy();
+        let message = "it is linked statically, so nothing is preloaded into it";
+        loader.image.warnings.push(Warning::new("static-program", &source, message));
+    } else {
+        for name in request.preloads.iter().flat_map(|list| list.split(':')) {
+            loader.ask_on_this_machine(name, Role::Preload)?;
+        }
+    }
+    for name in listed.split([' ', '\t', ':']).filter(|name| !name.is_empty()) {
+        loader.ask(name, Role::Preload, 0)?;
+    }
+    loader.settle()?;
+
+    let at_start = loader.image.objects.len();
+    for name in &request.plugins {
+        loader.ask_on_this_machine(name, Role::Plugin)?;
+        loader.settle()?;
+    }
+    loader.image.objects.iter_mut().skip(at_start).for_each(|loaded| loaded.late = true);
+    Ok(loader.image)
+}
+
+impl Loader {
+    /// False if the program names a loader that is not there, so that nothing else would happen.
+    fn find_interpreter(&mut self) -> Result<bool> {
+        let Some(name) = self.image.program().interpreter.clone() else { return Ok(true) };
+        match self.search.first_of(vec![(self.search.root.place(&name), "PT_INTERP")])? {
+            Ok(found) => {
+                self.search.use_loader(&found.real_path);
+                self.interpreter = Some(found);
+            }
+            Err(problem) => self.image.failures.push(Failure {
+                name,
+                role: Role::Interpreter,
+                parent: 0,
+                problem,
+            }),
+        }
+        Ok(self.interpreter.is_some())
+    }
+
+    fn settle(&mut self) -> Result<()> {
+        while let Some(loaded) = self.image.objects.get(self.settled) {
+            for name in loaded.object.needed.clone() {
+                self.ask(&name, Role::Needed, self.settled)?;
+            }
+            self.settled += 1;
+        }
+        Ok(())
+    }
+
+    /// For what the user named: a path is not under the sysroot, and a bare name may be a file here.
+    fn ask_on_this_machine(&mut self, name: &str, role: Role) -> Result<()> {
+        if !name.contains('/') && !Path::new(name).is_file() {
+            return self.ask(name, role, 0);
+        }
+        let outcome = self.search.first_of(vec![(name.into(), "path")])?;
+        self.admit(name, role, 0, outcome)
+    }
+
+    fn ask(&mut self, name: &str, role: Role, parent: usize) -> Result<()> {
+        let has_failed = |failure: &Failure| failure.name == name && failure.role == role;
+        if self.image.named(name).is_some() || self.image.failures.iter().any(has_failed) {
+            return Ok(());
+        }
+        let is_named = |found: &mut Found| found.path.file_name().is_some_and(|own| own == name);
+        let outcome = if let Some(interpreter) = self.interpreter.take_if(is_named) {
+            Ok(interpreter)
+        } else if name.contains('/') {
+            let paths = self.search.expand(name, &self.image.objects[parent].origin);
+            self.search.first_of(paths.into_iter().map(|path| (path, "path")).collect())?
+        } else {
+            self.search.find(name, &self.image.objects, parent)?
+        };
+        self.admit(name, role, parent, outcome)
+    }
+
+    fn admit(
+        &mut self,
+        name: &str,
+        role: Role,
+        parent: usize,
+        outcome: Result<Found, Problem>,
+    ) -> Result<()> {
+        let count = self.image.objects.len() + self.image.failures.len();
+        ensure!(count <= MOST_LIBRARIES, "it needs over {MOST_LIBRARIES} libraries");
+        let problem = match outcome {
+            Err(problem) => problem,
+            Ok(found) => {
+                let mut objects = self.image.objects.iter_mut();
+                if let Some(same) = objects.find(|loaded| loaded.identity == found.file.identity) {
+                    same.names.insert(name.into());
+                    return Ok(());
+                }
+                match Object::read(&found.real_path, &found.file) {
+                    Ok(object) => {
+                        self.add(object, &found, role, Some(parent))?.names.insert(name.into());
+                        return Ok(());
+                    }
+                    Err(error) => {
+                        Problem::Unusable { path: found.real_path, reason: error.to_string() }
+                    }
+                }
+            }
+        };
+        self.image.failures.push(Failure { name: name.into(), role, parent, problem });
+        Ok(())
+    }
+
+    fn add(
+        &mut self,
+        object: Object,
+        found: &Found,
+        role: Role,
+        parent: Option<usize>,
+    ) -> Result<&mut Loaded> {
+        self.symbol_bytes += object.weight();
+        ensure!(
+            self.symbol_bytes <= MOST_SYMBOL_BYTES,
+            "it and its libraries have over {} MiB of symbols",
+            MOST_SYMBOL_BYTES >> 20
+        );
+        if let Some(reason) = &object.unread {
+            let message = format!("its symbols are not checked: {reason}");
+            self.image.warnings.push(Warning::new(
+                "symbols-unread",
+                &object.path.to_string_lossy(),
+                message,
+            ));
+        }
+        Ok(self.image.objects.push_mut(Loaded {
+            names: BTreeSet::from_iter(object.soname.clone()),
+            object,
+            role,
+            parent,
+            found_by: found.found_by,
+            late: false,
+            identity: found.file.identity,
+            origin: folder_of(&found.path).into(),
+        }))
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}

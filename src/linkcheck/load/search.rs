@@ -1,0 +1,279 @@
+//! Looks for one library through the lists of folders that ld.so(8) gives.
+
+use std::cell::{Cell, RefCell};
+use std::iter::successors;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use foldhash::HashMap;
+
+use super::image::{Loaded, Problem};
+use super::request::Request;
+use super::root::Root;
+use super::system::{self, Cache};
+use crate::linkcheck::elf::{ElfFile, Target};
+
+/// A large Spack build, with 300 libraries and as many folders in its RPATH, needs a tenth of this.
+const MOST_PLACES_TRIED: usize = 1_000_000;
+
+/// How many missing libraries get a second search, for a hint.
+const MOST_HINTS: usize = 16;
+
+pub struct Found {
+    /// As the loader would have it, before links are followed.
+    pub path: PathBuf,
+    pub real_path: PathBuf,
+    pub file: ElfFile,
+    pub found_by: &'static str,
+}
+
+/// A folder, with the name of the list that holds it.
+type Folder = (PathBuf, &'static str);
+
+pub struct Search {
+    pub root: Root,
+    target: Target,
+    library_path: Vec<Folder>,
+    cache: Option<Cache>,
+    configured: Vec<PathBuf>,
+    defaults: Vec<PathBuf>,
+    is_folder: RefCell<HashMap<PathBuf, bool>>,
+    places_tried: Cell<usize>,
+    hints: Cell<usize>,
+}
+
+impl Search {
+    pub fn new(
+        root: Root,
+        target: Target,
+        request: &Request,
+        ld_library_path: &str,
+        origin: &Path,
+    ) -> Search {
+        let triplet = target.triplet();
+        let word_size = if target.is_64 { "lib64" } else { "lib32" };
+        let defaults = [&format!("lib/{triplet}"), word_size, "lib"];
+        let defaults = defaults.iter().flat_map(|lib| [format!("/{lib}"), format!("/usr/{lib}")]);
+        let mut search = Search {
+            target,
+            library_path: request
+                .lib_paths
+                .iter()
+                .map(|folder| (folder.clone(), "--lib-path"))
+                .collect(),
+            cache: system::cache(&root, target.little_endian),
+            configured: system::configured_folders(&root),
+            defaults: defaults.map(|folder| root.place(folder)).collect(),
+            is_folder: RefCell::default(),
+            places_tried: Cell::default(),
+            hints: Cell::default(),
+            root,
+        };
+        let from_environment =
+            search.list(&ld_library_path.replace(';', ":"), origin, "LD_LIBRARY_PATH");
+        search.library_path.extend(from_environment);
+        search
+    }
+
+    /// A loader that is installed apart from the system, as by Nix or EESSI, has its own folder
+    /// built in as its default.
+    pub fn use_loader(&mut self, loader: &Path) {
+        let real = loader.canonicalize().unwrap_or_else(|_| loader.into());
+        let is_default = |folder: &Path| {
+            self.defaults
+                .iter()
+                .any(|default| default.canonicalize().is_ok_and(|real| real == folder))
+        };
+        if let Some(folder) = real.parent().filter(|folder| !is_default(folder)) {
+            self.defaults.insert(0, folder.into());
+        }
+    }
+
+    /// The places on this machine that a path with `$ORIGIN`, `$LIB` or `$PLATFORM` may stand for.
+    pub fn expand(&self, path: &str, origin: &Path) -> Vec<PathBuf> {
+        let path = substitute(path, "PLATFORM", self.target.cpu());
+        // `$LIB` is built into the loader, and differs between distributions.
+        let word_size = if self.target.is_64 { "lib64" } else { "lib" };
+        let mut paths = [&format!("lib/{}", self.target.triplet()), word_size]
+            .map(|lib| substitute(&path, "LIB", lib))
+            .to_vec();
+        paths.dedup();
+        let place = |path: &String| {
+            let expanded = substitute(path, "ORIGIN", &origin.to_string_lossy());
+            if path.starts_with('/') { self.root.place(expanded) } else { expanded.into() }
+        };
+        paths.iter().map(place).collect()
+    }
+
+    /// Finds what `objects[parent]` asks for by a name without a slash.
+    pub fn find(
+        &self,
+        name: &str,
+        objects: &[Loaded],
+        parent: usize,
+    ) -> Result<Result<Found, Problem>> {
+        let folders = self.folders(objects, parent)?;
+        let mut places: Vec<_> = self.places_in(&folders, name).collect();
+        let shuns_defaults = objects[parent].object.shuns_default_folders;
+        let cached = self.cache.as_ref().and_then(|cache| cache.get(name)).into_iter().flatten();
+        places.extend(cached.map(|path| (self.root.place(path), "ld.so.cache")).filter(
+            |(path, _)| {
+                !shuns_defaults || !self.defaults.iter().any(|folder| path.starts_with(folder))
+            },
+        ));
+        // A copied sysroot often lacks the cache, which `ldconfig` would make from these folders.
+        let configured = self.configured.iter().filter(|_| self.cache.is_none());
+        let mut system: Vec<_> = configured.map(|folder| (folder.clone(), "ld.so.conf")).collect();
+        if !shuns_defaults {
+            system.extend(self.defaults.iter().map(|folder| (folder.clone(), "default folder")));
+        }
+        places.extend(self.places_in(&system, name));
+
+        Ok(match self.first_of(places)? {
+            Err(Problem::Missing { .. }) => {
+                Err(self.hint(name, objects, &[folders, system].concat()))
+            }
+            outcome => outcome,
+        })
+    }
+
+    /// The loader passes over a file for another CPU, and gives up at one that is not ELF.
+    pub fn first_of(&self, places: Vec<(PathBuf, &'static str)>) -> Result<Result<Found, Problem>> {
+        self.count_tries(places.len())?;
+        let mut problem = Problem::Missing { unsearched: None, similar: None };
+        for (path, found_by) in places {
+            let Some(real_path) = self.root.follow(&path) else { continue };
+            match ElfFile::open(&real_path) {
+                Ok(file) if file.target() == self.target => {
+                    return Ok(Ok(Found { path, real_path, file, found_by }));
+                }
+                Ok(file) if matches!(problem, Problem::Missing { .. }) => {
+                    problem = Problem::Foreign { path: real_path, target: file.target() };
+                }
+                Ok(_) => {}
+                Err(error) if is_forbidden(&error) => {
+                    problem = Problem::Unusable {
+                        path: real_path,
+                        reason: "this user may not read it".into(),
+                    };
+                }
+                Err(error) => {
+                    return Ok(Err(Problem::Unusable {
+                        path: real_path,
+                        reason: error.to_string(),
+                    }));
+                }
+            }
+        }
+        Ok(Err(problem))
+    }
+
+    /// RPATH is inherited from each object that led here; RUNPATH serves its own object alone.
+    fn folders(&self, objects: &[Loaded], parent: usize) -> Result<Vec<Folder>> {
+        let asking = &objects[parent];
+        let mut folders = Vec::new();
+        if asking.object.runpath.is_none() {
+            for loaded in successors(Some(asking), |loaded| objects.get(loaded.parent?)) {
+                folders.extend(self.existing(&loaded.object.rpath, loaded, "RPATH")?);
+            }
+        }
+        folders.extend(self.library_path.iter().cloned());
+        folders.extend(self.existing(&asking.object.runpath, asking, "RUNPATH")?);
+        Ok(folders)
+    }
+
+    fn existing(
+        &self,
+        list: &Option<String>,
+        owner: &Loaded,
+        kind: &'static str,
+    ) -> Result<Vec<Folder>> {
+        let mut folders = self.list(list.as_deref().unwrap_or_default(), &owner.origin, kind);
+        self.count_tries(folders.len())?;
+        folders.retain(|(folder, _)| self.exists(folder));
+        Ok(folders)
+    }
+
+    /// An empty item in a list stands for the working directory.
+    fn list(&self, list: &str, origin: &Path, kind: &'static str) -> Vec<Folder> {
+        let items = list.split(':').filter(|_| !list.is_empty());
+        let folders =
+            items.flat_map(|item| self.expand(if item.is_empty() { "." } else { item }, origin));
+        folders.map(|folder| (folder, kind)).collect()
+    }
+
+    /// The loader prefers `glibc-hwcaps`; here it is the fallback, since the CPU is not known.
+    fn places_in(
+        &self,
+        folders: &[Folder],
+        name: &str,
+    ) -> impl Iterator<Item = (PathBuf, &'static str)> {
+        folders.iter().flat_map(move |(folder, kind)| {
+            let tuned = folder.join("glibc-hwcaps");
+            let levels = if self.exists(&tuned) { self.target.cpu_levels() } else { &[] };
+            let tuned = levels.iter().map(move |level| tuned.join(level).join(name));
+            [folder.join(name)].into_iter().chain(tuned).map(|path| (path, *kind))
+        })
+    }
+
+    fn exists(&self, folder: &Path) -> bool {
+        *self
+            .is_folder
+            .borrow_mut()
+            .entry(folder.into())
+            .or_insert_with(|| self.root.follow(folder).is_some())
+    }
+
+    fn count_tries(&self, count: usize) -> Result<()> {
+        self.places_tried.set(self.places_tried.get() + count);
+        ensure!(
+            self.places_tried.get() <= MOST_PLACES_TRIED,
+            "its libraries have over {MOST_PLACES_TRIED} places to be looked for in"
+        );
+        Ok(())
+    }
+
+    /// Looks where the loader does not: beside the other libraries, and in folders newer than the cache.
+    fn hint(&self, name: &str, objects: &[Loaded], searched: &[Folder]) -> Problem {
+        self.hints.set(self.hints.get() + 1);
+        if self.hints.get() > MOST_HINTS {
+            return Problem::Missing { unsearched: None, similar: None };
+        }
+        let own = self.list(
+            objects[0].object.runpath.as_deref().unwrap_or_default(),
+            &objects[0].origin,
+            "RUNPATH",
+        );
+        let beside = objects.iter().map(|loaded| &loaded.origin);
+        let others = own.iter().map(|(folder, _)| folder).chain(beside).chain(&self.configured);
+        let unsearched = others
+            .filter_map(|folder| self.root.follow(&folder.join(name)))
+            .find(|path| ElfFile::open(path).is_ok_and(|file| file.target() == self.target));
+        let mut folders: Vec<_> =
+            searched.iter().map(|(folder, _)| folder).chain(&self.configured).collect();
+        let mut seen = foldhash::HashSet::default();
+        folders.retain(|folder| seen.insert(*folder));
+        let similar =
+            folders.iter().find_map(|folder| other_version(&self.root.follow(folder)?, name));
+        Problem::Missing { unsearched, similar }
+    }
+}
+
+/// `libhdf5.so.200` for `libhdf5.so.103`.
+fn other_version(folder: &Path, name: &str) -> Option<PathBuf> {
+    let stem = format!("{}.so.", name.split_once(".so")?.0);
+    let names =
+        folder.read_dir().ok()?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
+    let versions = names.filter(|other| other.starts_with(&stem) && other != name);
+    Some(folder.join(versions.min_by(|a, b| (a.len(), a).cmp(&(b.len(), b)))?))
+}
+
+fn substitute(path: &str, token: &str, value: &str) -> String {
+    path.replace(&format!("${{{token}}}"), value).replace(&format!("${token}"), value)
+}
+
+fn is_forbidden(error: &anyhow::Error) -> bool {
+    error
+        .downcast_ref::<std::io::Error>()
+        .is_some_and(|error| error.kind() == std::io::ErrorKind::PermissionDenied)
+}
