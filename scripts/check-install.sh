@@ -1,0 +1,55 @@
+#!/bin/bash
+# Installs hpcdiag in each documented way, and has each binary diagnose a sample from another directory.
+# All four are debug builds that share the dependencies in target/. The clone holds only what is committed.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$PWD/target}
+scratch=$(mktemp -d)
+mkdir "$scratch/job"
+cp samples/{core.1803,osscollect} "$scratch/job"
+
+# Cargo takes every copy of the source for the same package, and would reuse another copy's build.
+forget_build() { cargo clean --quiet --package hpcdiag; }
+trap 'forget_build; rm -rf "$scratch"' EXIT
+
+# diagnoses WAY PREFIX
+diagnoses() {
+    local report
+    report=$(cd "$scratch/job" && env -i "$2/bin/hpcdiag" core.1803 --exe osscollect --format json)
+    if ! grep -Eq '"cause": ?"container-corruption"' <<<"$report"; then
+        echo "FAILED: $1 gives a binary that does not diagnose the sample" >&2
+        exit 1
+    fi
+    echo "ok: $1"
+}
+
+# installs WAY ARGUMENT...
+installs() {
+    local prefix
+    prefix=$(mktemp -d -p "$scratch")
+    forget_build
+    cargo install --quiet --locked --debug --root "$prefix" "${@:2}"
+    diagnoses "$1" "$prefix"
+}
+
+installs "cargo install --path" --path .
+
+git clone --quiet . "$scratch/clone"
+installs "cargo install --git" --git "file://$scratch/clone" hpcdiag
+
+rm -f "$CARGO_TARGET_DIR"/package/hpcdiag-*.crate
+cargo package --quiet --locked --no-verify --allow-dirty
+mkdir "$scratch/crate"
+tar -C "$scratch/crate" --strip-components=1 -xf "$CARGO_TARGET_DIR"/package/hpcdiag-*.crate
+installs "the crate from cargo package" --path "$scratch/crate"
+
+forget_build
+archive=$(scripts/release.sh --debug)
+mkdir "$scratch/archive"
+tar -C "$scratch/archive" --strip-components=1 -xf "$archive"
+rm "$archive" "$archive.sha256"
+for file in man/man1/hpcdiag{,-check}.1 zsh/site-functions/_hpcdiag doc/hpcdiag/THIRD-PARTY-NOTICES; do
+    test -s "$scratch/archive/share/$file" || { echo "FAILED: the archive lacks $file" >&2 && exit 1; }
+done
+diagnoses "the release archive" "$scratch/archive"
