@@ -1,19 +1,142 @@
 //! Finds printed stacks and listings in repaired lines. One file reads one format.
 
+mod accounting;
+mod backtrace;
+mod dbx;
+mod draft;
+mod environment;
+mod eu_stack;
+mod faulthandler;
+mod flat;
+mod format;
+mod found;
+mod gdb;
+mod gfortran;
+mod heading;
+mod intel_fortran;
+mod jvm;
+mod lldb;
+mod macos;
+mod pattern;
+mod platform;
+mod pstack;
+mod python;
+mod sanitizer;
+mod scripts;
+mod signals;
+mod symbols;
+mod valgrind;
+
+#[cfg(test)]
+mod tests;
+
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use foldhash::HashMap;
+
 use crate::evidence::{Evidence, Line};
+use format::{Format, Mark, Row, Scope};
+use found::Found;
+
+/// In the order in which they read. Many tools number frames `#1`, so gdb gets those left over.
+const FORMATS: &[&Format] = &[
+    &sanitizer::FORMAT,
+    &valgrind::FORMAT,
+    &gfortran::FORMAT,
+    &intel_fortran::FORMAT,
+    &backtrace::open_mpi::FORMAT,
+    &backtrace::ucx::FORMAT,
+    &backtrace::glibc::FORMAT,
+    &jvm::hs_err::FORMAT,
+    &jvm::jstack::FORMAT,
+    &jvm::exception::FORMAT,
+    &faulthandler::FORMAT,
+    &python::FORMAT,
+    &eu_stack::FORMAT,
+    &lldb::FORMAT,
+    &macos::FORMAT,
+    &dbx::FORMAT,
+    &pstack::FORMAT,
+    &gdb::FORMAT,
+    &symbols::FORMAT,
+    &accounting::slurm::FORMAT,
+    &accounting::pbs::FORMAT,
+    &accounting::grid_engine::FORMAT,
+    &accounting::lsf::FORMAT,
+    &environment::FORMAT,
+    &scripts::FORMAT,
+];
 
 /// Lower-case texts that mark a format. Of a large log, readers see only the lines around them.
 pub fn literals() -> Vec<&'static str> {
-    Vec::new()
+    FORMATS.iter().flat_map(|format| format.literals).copied().collect()
 }
 
 /// Whether a line opens a record of some format, and so cannot be the rest of a wrapped line.
-pub fn opens_record(_text: &str) -> bool {
-    false
+pub fn opens_record(text: &str) -> bool {
+    FORMATS.iter().any(|format| (format.opens)(text))
 }
 
 /// Gives the processes and facts that `lines` show, and marks lines as `handled` or `listing`.
 /// A gap in the line numbers is a blank line or a part of a large log that was skipped.
-pub fn read(_source: &str, _lines: &mut [Line]) -> Evidence {
-    Evidence::default()
+pub fn read(source: &str, lines: &mut [Line]) -> Evidence {
+    let rows: Vec<Row> = lines.iter().map(|line| Row::new(source, line)).collect();
+    let whole: Vec<&Row> = rows.iter().collect();
+    let streams = streams(&rows);
+    let mut found = Found::new(source);
+    for (index, format) in FORMATS.iter().enumerate() {
+        let mut marked = streams.iter().filter(|stream| stream.formats & (1 << index) != 0);
+        match format.scope {
+            Scope::Stream => marked.for_each(|stream| (format.read)(&stream.rows, &mut found)),
+            Scope::Log if format.literals.is_empty() || marked.next().is_some() => {
+                (format.read)(&whole, &mut found);
+            }
+            Scope::Log => {}
+        }
+    }
+    let marks: Vec<Mark> = rows.iter().map(Row::marked).collect();
+    for (line, mark) in lines.iter_mut().zip(marks) {
+        line.handled |= mark == Mark::Handled;
+        line.listing |= mark == Mark::Listing;
+    }
+    found.into_evidence()
+}
+
+/// What one rank printed.
+#[derive(Default)]
+struct Stream<'a> {
+    rows: Vec<&'a Row<'a>>,
+    /// A bit for each of [`FORMATS`] that has a literal in it.
+    formats: u32,
+}
+
+fn streams<'a>(rows: &'a [Row<'a>]) -> Vec<Stream<'a>> {
+    let mut streams: Vec<Stream> = Vec::new();
+    let mut places = HashMap::default();
+    for row in rows {
+        // A rank's own lines carry a host and a pid only now and then.
+        let writer = row.rank.ok_or((row.host.as_deref(), row.pid));
+        let place = *places.entry(writer).or_insert_with(|| {
+            streams.push(Stream::default());
+            streams.len() - 1
+        });
+        streams[place].rows.push(row);
+        streams[place].formats |= formats_in(&row.text);
+    }
+    streams
+}
+
+fn formats_in(text: &str) -> u32 {
+    static SEARCH: LazyLock<(AhoCorasick, Vec<u32>)> = LazyLock::new(|| {
+        let search = AhoCorasick::builder()
+            .ascii_case_insensitive(true)
+            .kind(Some(AhoCorasickKind::ContiguousNFA))
+            .build(literals().iter().map(|literal| literal.replace("  ", " ")))
+            .expect("a few short literals fit an automaton");
+        let bits = FORMATS.iter().zip(0..);
+        (search, bits.flat_map(|(format, bit)| vec![1 << bit; format.literals.len()]).collect())
+    });
+    let (search, bits) = &*SEARCH;
+    search.find_overlapping_iter(text).fold(0, |all, hit| all | bits[hit.pattern().as_usize()])
 }

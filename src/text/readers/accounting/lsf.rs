@@ -1,0 +1,66 @@
+//! Reads the summary that LSF appends to a job's output, and `bjobs -l`, `bhist -l` and `bacct -l`.
+
+use super::record::{Record, Topic};
+use super::units;
+use crate::text::readers::flat::Flat;
+use crate::text::readers::format::{Format, Row, Scope};
+use crate::text::readers::found::Found;
+use crate::text::readers::pattern::{Groups, pattern};
+
+pub const FORMAT: Format = Format {
+    literals: &[
+        "resource usage summary:",
+        "status <exit>",
+        "completed <exit>",
+        "term_runlimit",
+        "term_memlimit",
+    ],
+    opens: |text| text.starts_with("TERM_") || text.starts_with("Job <"),
+    scope: Scope::Log,
+    read,
+};
+
+fn read(rows: &[&Row], found: &mut Found) {
+    // LSF wraps its own sentences.
+    let flat = Flat::new(rows, ' ');
+    let field = pattern!(
+        r"(?:Subject: Job |Job <)(?<job>\d[\d\[\]]*)[:>]|\b(?<state>TERM_[A-Z_]+)\b",
+        r"|Exited with exit code (?<status>\d+)\.|Exited (?:by LSF |with |by )signal (?:termination: )?(?<signal>\d+)",
+        r"|(?:Max Memory ?|MAX MEM): (?<memory>[\d.]+ [KMGT])",
+        r"|(?:Total Requested Memory ?:|MEMLIMIT) (?<memory_limit>[\d.]+ [KMGT])",
+        r"|Run time ?: (?<time>\d+) sec|RUNLIMIT (?<minutes>\d+)[.\d]* min|#BSUB -W ?(?:(?<hours>\d+):)?(?<requested>\d+)"
+    );
+    let mut record = Record::default();
+    for parts in field.captures_iter(&flat.text) {
+        let topic = if let Some(job) = parts.owned("job") {
+            if record.job.as_ref().is_some_and(|known| *known != job) {
+                std::mem::take(&mut record).finish("LSF", found);
+            }
+            record.job = Some(job);
+            continue;
+        } else if let Some(state) = parts.owned("state") {
+            record.state = Some(state);
+            Topic::State
+        } else if let Some(used) = parts.text("memory") {
+            record.memory.used = units::bytes(used);
+            Topic::MemoryUsed
+        } else if let Some(limit) = parts.text("memory_limit") {
+            record.memory.limit = units::bytes(limit);
+            Topic::MemoryLimit
+        } else if let Some(time) = parts.number("time") {
+            record.time.used = Some(time);
+            Topic::TimeUsed
+        } else if let Some(minutes) = parts.number::<u32>("minutes").or(parts.number("requested")) {
+            let hours = parts.number::<u32>("hours").unwrap_or(0);
+            record.time.limit = Some((u64::from(hours) * 60 + u64::from(minutes)) * 60);
+            Topic::TimeLimit
+        } else {
+            record.signal = parts.number("signal");
+            record.status =
+                parts.number("status").or(record.signal.map(|signal| i64::from(signal) + 128));
+            Topic::Status
+        };
+        record.cite(topic, flat.cite(parts.get_match().range()));
+    }
+    record.finish("LSF", found);
+}

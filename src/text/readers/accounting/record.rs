@@ -1,0 +1,113 @@
+//! One job's accounting record, whichever scheduler kept it, and the fact that it becomes.
+
+use std::collections::BTreeMap;
+
+use super::units;
+use crate::evidence::{Citation, Fact, Numbering, Signal};
+use crate::text::readers::found::Found;
+
+/// Later jobs of a long listing are ignored.
+pub const MOST_JOBS: usize = 1000;
+
+/// Memory is sampled, so the last figure before a kill can be this share of the limit.
+const NEARLY_FULL: f64 = 0.95;
+
+/// A shell reports a signal as 128 plus its number, and PBS as 256 plus.
+const SIGNAL_BASES: [i64; 2] = [128, 256];
+
+#[derive(Default)]
+pub struct Usage {
+    pub used: Option<u64>,
+    pub limit: Option<u64>,
+}
+
+#[derive(Default)]
+pub struct Record {
+    pub job: Option<String>,
+    /// The scheduler's own word for the end.
+    pub state: Option<String>,
+    pub status: Option<i64>,
+    pub signal: Option<i32>,
+    pub by: Option<String>,
+    pub nodes: Option<String>,
+    pub time: Usage,
+    pub memory: Usage,
+    pub virtual_memory: Usage,
+    /// By their rank as evidence.
+    cited: BTreeMap<Topic, Citation>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Topic {
+    State,
+    Status,
+    TimeUsed,
+    TimeLimit,
+    MemoryUsed,
+    MemoryLimit,
+}
+
+impl Record {
+    pub fn cite(&mut self, topic: Topic, citation: Citation) {
+        self.cited.insert(topic, citation);
+    }
+
+    /// A record that tells nothing of how the job ended gives no fact.
+    pub fn finish(self, scheduler: &str, found: &mut Found) {
+        if (self.state.is_none() && self.status.is_none()) || found.facts.len() >= MOST_JOBS {
+            return;
+        }
+        let encoded = SIGNAL_BASES.iter().find_map(|base| {
+            i32::try_from(self.status?.checked_sub(*base)?)
+                .ok()
+                .filter(|number| (1..32).contains(number))
+        });
+        let signal = self.signal.filter(|number| (1..32).contains(number)).or(encoded);
+        let is_full = |usage: &Usage, share: f64| {
+            usage
+                .used
+                .zip(usage.limit)
+                .is_some_and(|(used, limit)| limit > 0 && used as f64 >= limit as f64 * share)
+        };
+        let reached = match () {
+            () if is_full(&self.time, 1.0) => "time",
+            () if is_full(&self.memory, NEARLY_FULL) => "memory",
+            () if is_full(&self.virtual_memory, NEARLY_FULL) => "virtual-memory",
+            () => "none",
+        };
+        let memory = if reached == "virtual-memory" { &self.virtual_memory } else { &self.memory };
+        let mut fact = Fact::new("job-ended")
+            .with("scheduler", scheduler)
+            .with("reached", reached)
+            .with_known("job", self.job)
+            .with_known("state", self.state)
+            .with_known("status", self.status)
+            .with(
+                "ended_by",
+                signal.map_or("exit".into(), |number| {
+                    Signal::from_number(number, Numbering::Linux).name
+                }),
+            )
+            .with_known(
+                "signal",
+                signal.map(|number| Signal::from_number(number, Numbering::Linux).name),
+            )
+            .with_known("by", self.by)
+            .with_known("nodes", self.nodes)
+            .with_known("time", self.time.used.map(units::clock))
+            .with_known("time_limit", self.time.limit.map(units::clock))
+            .with_known("memory", memory.used.map(units::size))
+            .with_known("memory_limit", memory.limit.map(units::size));
+        for (topic, citation) in self.cited {
+            let matters = match topic {
+                Topic::State | Topic::Status => true,
+                Topic::TimeUsed | Topic::TimeLimit => reached == "time",
+                Topic::MemoryUsed | Topic::MemoryLimit => reached.ends_with("memory"),
+            };
+            if matters && !fact.evidence.contains(&citation) {
+                fact.evidence.push(citation);
+            }
+        }
+        found.facts.push(fact);
+    }
+}

@@ -1,0 +1,144 @@
+//! Collects what the readers find in one log, sharing the names that ranks repeat.
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
+use super::{platform, signals};
+use crate::evidence::{Evidence, Fact, Frame, Process, Sample, Warning};
+use crate::names::{demangle, without_parameters};
+
+/// Reports past either limit are left out, with a warning.
+pub const MOST_PROCESSES: usize = 200_000;
+pub const MOST_FRAMES: usize = 3_000_000;
+
+/// A longer name is cut short.
+pub const LONGEST_NAME: usize = 16 << 10;
+
+/// What tools print in place of a name.
+const UNKNOWN: &[&str] = &["", "?", "??", "???", "Unknown", "<null>", "????????", "<unknown>"];
+
+pub struct Found {
+    source: String,
+    pub processes: Vec<Process>,
+    pub facts: Vec<Fact>,
+    frames: usize,
+    dropped: usize,
+    names: HashSet<Arc<str>>,
+    functions: HashMap<Box<str>, Option<Arc<str>>>,
+    /// Where the latest report of each running process stands in `processes`.
+    running: HashMap<(u32, Option<u32>, Option<String>), usize>,
+}
+
+impl Found {
+    pub fn new(source: &str) -> Self {
+        Found {
+            source: source.into(),
+            processes: Vec::new(),
+            facts: Vec::new(),
+            frames: 0,
+            dropped: 0,
+            names: HashSet::default(),
+            functions: HashMap::default(),
+            running: HashMap::default(),
+        }
+    }
+
+    /// A path, or any name that needs no cleaning.
+    pub fn name(&mut self, text: &str) -> Option<Arc<str>> {
+        if let Some(name) = self.names.get(text) {
+            return Some(name.clone());
+        }
+        if UNKNOWN.contains(&text) {
+            return None;
+        }
+        let name: Arc<str> = text.get(..text.floor_char_boundary(LONGEST_NAME))?.into();
+        self.names.insert(name.clone());
+        Some(name)
+    }
+
+    /// A native function as any tool prints it: mangled or not, with parameters or without.
+    pub fn function(&mut self, printed: &str) -> Option<Arc<str>> {
+        let printed = printed.get(..printed.floor_char_boundary(LONGEST_NAME))?;
+        if let Some(function) = self.functions.get(printed) {
+            return function.clone();
+        }
+        let function = self.name(&demangle(without_return_type(without_parameters(printed))));
+        self.functions.insert(printed.into(), function.clone());
+        function
+    }
+
+    /// Line 0 is how tools say that they know none.
+    pub fn locate(&mut self, frame: &mut Frame, place: Option<(&str, u32)>) {
+        if let Some((file, line)) = place {
+            frame.file = self.name(file);
+            frame.line = Some(line).filter(|line| *line > 0 && frame.file.is_some());
+        }
+    }
+
+    /// Completes a report with what its parts imply. One that shows nothing is dropped.
+    pub fn add(&mut self, mut process: Process) {
+        if process.threads.is_empty() && process.signal.is_none() {
+            return;
+        }
+        self.frames += process.threads.iter().map(|thread| thread.frames.len()).sum::<usize>();
+        if self.processes.len() >= MOST_PROCESSES || self.frames > MOST_FRAMES {
+            self.dropped += 1;
+            return;
+        }
+        if process.signal.is_some() {
+            platform::learn_from_modules(&mut process);
+        }
+        signals::settle(&mut process);
+        let is_running = process.signal.is_none() && process.crashed_thread().is_none();
+        if let Some(pid) = process.pid.filter(|_| is_running) {
+            let who = (pid, process.rank, process.host.clone());
+            let place = *self.running.entry(who).or_insert(self.processes.len());
+            if let Some(earlier) = self.processes.get_mut(place) {
+                return look_again(earlier, process);
+            }
+        }
+        self.processes.push(process);
+    }
+
+    pub fn into_evidence(mut self) -> Evidence {
+        self.processes.sort_by_key(|process| process.span);
+        platform::share(&mut self.processes);
+        let mut warnings = Vec::new();
+        if self.dropped > 0 {
+            let message = format!(
+                "{} stack reports were left out: a log gives at most {MOST_PROCESSES} reports \
+                 and {MOST_FRAMES} frames",
+                self.dropped
+            );
+            warnings.push(Warning::new("stacks-truncated", &self.source, message));
+        }
+        Evidence { processes: self.processes, facts: self.facts, warnings, logs: Vec::new() }
+    }
+}
+
+/// A second stack of a running process makes the first a sample.
+fn look_again(process: &mut Process, later: Process) {
+    let threads = std::mem::replace(&mut process.threads, later.threads);
+    process.samples.push(Sample { seconds_before_last: None, threads });
+    process.span = process.span.zip(later.span).map(|((first, _), (_, last))| (first, last));
+}
+
+/// A demangled template function starts with its return type: `void grid::fill<int>`.
+fn without_return_type(name: &str) -> &str {
+    let mut depth = 0usize;
+    let mut start = 0;
+    let end = name.find("operator").unwrap_or(name.len());
+    for (at, byte) in name.bytes().enumerate().take(end) {
+        match byte {
+            b'<' | b'(' | b'[' | b'{' => depth += 1,
+            b'>' | b')' | b']' | b'}' => depth = depth.saturating_sub(1),
+            b' ' if depth == 0 && !name[at..].starts_with(" const") => start = at + 1,
+            _ => {}
+        }
+    }
+    match name.get(start..).map(|rest| rest.trim_start_matches(['*', '&'])) {
+        Some(rest) if rest.starts_with(|c: char| c.is_alphabetic() || c == '_' || c == '(') => rest,
+        _ => name,
+    }
+}

@@ -1,0 +1,272 @@
+//! Reads gdb sessions, and the scripts around gdb such as gstack: any number of them in one log.
+
+mod frame;
+mod session;
+mod values;
+
+use std::borrow::Cow;
+
+use super::format::{Format, Mark, Row, Scope, contains_any, starts_with_any};
+use super::found::Found;
+use super::pattern::{after, between, first_word, leading_number, number_after, numbered_frame};
+use super::{platform, signals};
+use crate::evidence::Signal;
+use session::{Session, ThreadName};
+
+use super::heading::Heading;
+
+pub const FORMAT: Format = Format {
+    literals: &[
+        "#0  ",
+        "(gdb) ",
+        " received signal sig",
+        "terminated with signal ",
+        "(lwp ",
+        ") from /",
+        " () at ",
+    ],
+    opens,
+    scope: Scope::Stream,
+    read,
+};
+
+/// How many lines one frame may be wrapped over.
+const LONGEST_FRAME: usize = 200;
+
+fn opens(text: &str) -> bool {
+    const STARTS: &[&str] = &[
+        "(gdb)",
+        "(cuda-gdb)",
+        "Program received ",
+        "Program terminated ",
+        "Core was generated ",
+        "Starting program: ",
+        "Backtrace stopped: ",
+        "[New ",
+        "[Switching to ",
+        "[Current thread ",
+        "[Inferior ",
+        "[Thread ",
+        "No locals.",
+        "No symbol table info",
+        "Missing separate debuginfo",
+    ];
+    numbered_frame(text).is_some()
+        || starts_with_any(text, STARTS)
+        || text.strip_prefix("Thread ").and_then(leading_number::<u32>).is_some()
+}
+
+fn is_pager(text: &str) -> bool {
+    starts_with_any(text, &["---Type <", "--Type <", "quit---", "---Type ", "--Type "])
+}
+
+struct Reader<'a> {
+    found: &'a mut Found,
+    session: Option<Session>,
+    /// Who the next session is about, from a script's heading or a command line.
+    heading: Heading,
+    /// The last command typed at the prompt.
+    command: String,
+    /// Lines that start with a number are source code here.
+    after_frame: bool,
+}
+
+fn read(rows: &[&Row], found: &mut Found) {
+    let mut reader = Reader {
+        found,
+        session: None,
+        heading: Heading::default(),
+        command: String::new(),
+        after_frame: false,
+    };
+    let mut at = 0;
+    while let Some(row) = rows.get(at) {
+        at += 1;
+        if !row.is_unread() || is_pager(&row.text) {
+            continue;
+        }
+        let rest = rows.get(at..).unwrap_or_default();
+        let awaits_stop = reader.session.as_ref().is_some_and(Session::awaits_stop_frame);
+        if numbered_frame(&row.text).is_some() || (awaits_stop && frame::may_start(&row.text)) {
+            let (text, taken) = whole_frame(row, rest);
+            at += taken;
+            frame::split(&text).for_each(|text| reader.frame(row, text));
+        } else {
+            reader.line(row, rest);
+        }
+    }
+    reader.close();
+}
+
+/// A frame with the lines that it was wrapped onto, and how many those are.
+fn whole_frame<'a>(row: &'a Row, rest: &[&Row]) -> (Cow<'a, str>, usize) {
+    let mut text = Cow::from(row.text.as_str());
+    let mut taken = 0;
+    for next in rest.iter().take(LONGEST_FRAME) {
+        if !is_pager(&next.text) {
+            if opens(&next.text) || !frame::continues(&text, &next.text) {
+                break;
+            }
+            *text.to_mut() += &format!(" {}", next.text);
+        }
+        taken += 1;
+    }
+    (text, taken)
+}
+
+impl Reader<'_> {
+    fn session(&mut self, row: &Row) -> &mut Session {
+        self.session.get_or_insert_with(|| Session::open(row, std::mem::take(&mut self.heading)))
+    }
+
+    fn close(&mut self) {
+        if let Some(mut process) = self.session.take().map(Session::finish) {
+            values::place_frames(&mut process);
+            self.found.add(process);
+        }
+    }
+
+    /// Ends a session that has shown something, since what follows is about another stop.
+    fn restart(&mut self, row: &Row) -> &mut Session {
+        if let Some(next) =
+            self.session.as_ref().filter(|old| old.has_shown()).map(|old| old.successor(row))
+        {
+            self.close();
+            self.session = Some(next);
+        }
+        self.session(row)
+    }
+
+    fn frame(&mut self, row: &Row, text: &str) {
+        let (number, text) =
+            numbered_frame(text).map_or((None, text), |(number, rest)| (Some(number), rest));
+        let Some(printed) = frame::parse(text, self.found) else { return };
+        self.after_frame = true;
+        // These commands print one frame of a stack that is already known.
+        let selects =
+            ["f", "fr", "frame", "up", "down", "t", "thread"].contains(&first_word(&self.command));
+        if selects && !self.command.contains(" a") {
+            return;
+        }
+        if self.session(row).is_of_another_process(number, &printed) {
+            self.restart(row).forget_process();
+        }
+        self.session(row).frame(row, number, printed);
+    }
+
+    fn line(&mut self, row: &Row, rest: &[&Row]) {
+        let text = row.text.as_str();
+        if let Some(command) = text.strip_prefix("(gdb)").or(text.strip_prefix("(cuda-gdb)")) {
+            // An empty command repeats the last one.
+            if !command.is_empty() {
+                self.command = command.trim().into();
+            }
+            self.after_frame = true;
+            if let Some(start) = command.find("#0 ") {
+                self.command.clear();
+                frame::split(&command[start..]).for_each(|text| self.frame(row, text));
+            }
+        } else if contains_any(text, &[" received signal SIG", "Program terminated with signal "]) {
+            self.signal(row);
+        } else if let Some(name) = ThreadName::in_heading(text) {
+            if self.session(row).has_another_thread_like(&name) {
+                self.restart(row).forget_process();
+            }
+            self.command.clear();
+            self.session(row).next_thread(name);
+        } else if !self.notice(row, text) {
+            self.other(row, rest);
+        }
+    }
+
+    fn signal(&mut self, row: &Row) {
+        let printed = after(&row.text, " signal ").unwrap_or_default();
+        // libgfortran has a colon here, and a signal that a script reports has no description.
+        let Some((name, words)) = printed.split_once(',').filter(|(name, _)| !name.contains(' '))
+        else {
+            return;
+        };
+        let numbering = platform::numbering(&self.session(row).draft.process);
+        let signal = match name.parse() {
+            Ok(number) => signals::named(words, Some(number), numbering),
+            Err(_) => Signal::parse(name, numbering),
+        };
+        let session = self.session(row);
+        let is_repeat = session.draft.process.signal.as_ref().map(|old| &old.name)
+            == signal.as_ref().map(|new| &new.name);
+        if is_repeat && row.text.starts_with("Program terminated") {
+            return;
+        }
+        if session.has_stacks() {
+            self.restart(row);
+        }
+        self.command.clear();
+        self.session(row).stop(row, signal.filter(|signal| !signals::only_pauses(signal)));
+    }
+
+    /// gdb's remarks on which process it looks at.
+    fn notice(&mut self, row: &Row, text: &str) -> bool {
+        if text.starts_with("GNU gdb ") {
+            self.close_if_shown();
+        } else if let Some(target) = text.strip_prefix("This GDB was configured as ") {
+            platform::learn(&mut self.session(row).draft.process, target);
+        } else if let Some(command) = text.strip_prefix("Starting program:") {
+            let session = self.restart(row);
+            session.forget_process();
+            session.name_program(command);
+        } else if let Some(command) = text.strip_prefix("Core was generated by ") {
+            let session = self.restart(row);
+            session.name_program(command.trim_start_matches(['`', '\'']));
+            session.is_core = true;
+        } else if text.starts_with("Attaching to pro") {
+            self.restart(row).draft.process.pid = number_after(text, "process ");
+        } else if starts_with_any(text, &["[Inferior ", "Detaching from program"]) {
+            if let Some(session) = &mut self.session {
+                let process = &mut session.draft.process;
+                process.pid = number_after(text, "process ").or(process.pid);
+            }
+            self.close();
+        } else if starts_with_any(text, &["[Switching to ", "[Current thread is "]) {
+            self.session(row).select(text);
+        } else if let Some(id) =
+            between(text, "[New LWP ", "]").and_then(|id| id.trim().parse().ok())
+        {
+            self.session(row).see_thread(id);
+        } else {
+            return false;
+        }
+        true
+    }
+
+    fn close_if_shown(&mut self) {
+        if self.session.as_ref().is_some_and(Session::has_shown) {
+            self.close();
+        }
+    }
+
+    fn other(&mut self, row: &Row, rest: &[&Row]) {
+        let text = row.text.as_str();
+        let is_source = self.after_frame
+            && leading_number::<u32>(text.trim_start_matches("warning: "))
+                .is_some_and(|(_, code)| code.is_empty() || code.starts_with(' '));
+        let is_local = self.after_frame && row.indent > 0 && text.contains(" = ");
+        if is_source || is_local {
+            row.mark(Mark::Listing);
+        }
+        self.after_frame &=
+            is_source || row.indent > 0 || starts_with_any(text, &["No locals", "No symbol table"]);
+        if let Some(session) = &mut self.session
+            && values::read(session, row, rest, &self.command, self.found)
+        {
+            return;
+        }
+        if let Some(heading) = Heading::parse(text).filter(|_| !is_source && !is_local) {
+            self.close_if_shown();
+            self.command.clear();
+            match &mut self.session {
+                Some(session) => heading.name(&mut session.draft.process),
+                None => self.heading.update(heading),
+            }
+        }
+    }
+}

@@ -1,0 +1,370 @@
+//! Puts together what gdb shows of one process at one stop, however often it shows each thread.
+
+use foldhash::HashMap;
+
+use super::frame::{Printed, TRAMPOLINE};
+use crate::evidence::{Fact, Frame, LockWait, Numbering, Process, Signal, Thread};
+use crate::text::readers::draft::{Draft, Stack};
+use crate::text::readers::format::{Row, contains_any};
+use crate::text::readers::heading::Heading;
+use crate::text::readers::pattern::{
+    between, first_word, leading_address, leading_number, number_after,
+};
+use crate::text::readers::{platform, signals};
+
+/// How many frames lie between a blocked system call and the function that takes the lock.
+const DEEPEST_LOCK: u64 = 6;
+
+#[derive(Clone, Default, PartialEq)]
+pub struct ThreadName {
+    /// gdb's own count, from 1.
+    number: Option<u32>,
+    id: Option<u64>,
+    name: Option<String>,
+}
+
+impl ThreadName {
+    /// `Thread 3 (Thread 0x7f92 (LWP 385) "solver"):`
+    pub fn in_heading(text: &str) -> Option<ThreadName> {
+        let (number, rest) = leading_number(text.strip_prefix("Thread ")?)?;
+        // With several inferiors, threads are `1.3`.
+        let (number, rest) =
+            rest.strip_prefix('.').and_then(leading_number).unwrap_or((number, rest));
+        let id = number_after(rest, "LWP ").or_else(|| number_after(rest, "process "));
+        let name = between(rest, "\"", "\"").map(Into::into);
+        rest.starts_with(" (").then_some(ThreadName { number: Some(number), id, name })
+    }
+
+    fn is_known(&self) -> bool {
+        self.number.is_some() || self.id.is_some()
+    }
+
+    fn matches(&self, other: &ThreadName) -> bool {
+        match (self.id, other.id) {
+            (Some(id), Some(other)) => id == other,
+            _ => self.number == other.number && self.is_known() == other.is_known(),
+        }
+    }
+}
+
+/// One printed stack.
+#[derive(Default)]
+pub struct Shown {
+    who: ThreadName,
+    stack: Stack,
+    pub waits_for: Option<LockWait>,
+    pub stopped_early: Option<String>,
+    null_argument: Option<Fact>,
+    /// The signal that the latest frame was given, if it is a handler.
+    handled: Option<Signal>,
+}
+
+pub struct Session {
+    pub draft: Draft,
+    pub is_core: bool,
+    pub shown: Vec<Shown>,
+    /// Where each of gdb's thread numbers stands in `shown`.
+    numbered: HashMap<u32, usize>,
+    /// The stack that the next frame continues.
+    current: Option<usize>,
+    heading: Option<ThreadName>,
+    selected: ThreadName,
+    /// The thread that was selected when the process stopped.
+    stopped: ThreadName,
+    awaits_stop_frame: bool,
+    /// A fault that the program's handler was let through to, before the signal that ended it.
+    earlier_signal: Option<Signal>,
+    lowest_id: Option<u32>,
+}
+
+impl Session {
+    pub fn open(row: &Row, heading: Heading) -> Self {
+        let mut draft = Draft::open(row);
+        heading.name(&mut draft.process);
+        Session {
+            draft,
+            is_core: false,
+            shown: Vec::new(),
+            numbered: HashMap::default(),
+            current: None,
+            heading: None,
+            selected: ThreadName::default(),
+            stopped: ThreadName::default(),
+            awaits_stop_frame: false,
+            earlier_signal: None,
+            lowest_id: None,
+        }
+    }
+
+    /// The same process at a later stop.
+    pub fn successor(&self, row: &Row) -> Session {
+        let mut next = Session::open(row, Heading::default());
+        let (old, new) = (&self.draft.process, &mut next.draft.process);
+        (new.pid, new.rank, new.host) = (old.pid, old.rank, old.host.clone());
+        (new.arch, new.os, new.program) = (old.arch.clone(), old.os.clone(), old.program.clone());
+        next
+    }
+
+    pub fn forget_process(&mut self) {
+        self.draft.process.pid = None;
+    }
+
+    pub fn name_program(&mut self, command: &str) {
+        let program = first_word(command).trim_end_matches("'.");
+        self.draft.process.program = Some(program.into()).filter(|_| !program.is_empty());
+    }
+
+    pub fn has_stacks(&self) -> bool {
+        self.shown.iter().any(|shown| shown.stack.depth() > 1)
+    }
+
+    pub fn has_shown(&self) -> bool {
+        !self.shown.is_empty() || self.draft.process.signal.is_some()
+    }
+
+    pub fn awaits_stop_frame(&self) -> bool {
+        self.awaits_stop_frame
+    }
+
+    pub fn see_thread(&mut self, id: u32) {
+        self.lowest_id = Some(self.lowest_id.map_or(id, |lowest| lowest.min(id)));
+    }
+
+    pub fn stop(&mut self, row: &Row, signal: Option<Signal>) {
+        self.shown.clear();
+        self.numbered.clear();
+        self.current = None;
+        self.draft.process.span = Some((row.number, row.number));
+        self.awaits_stop_frame = row.text.contains("received");
+        if let Some(number) = number_after(&row.text, "Thread ") {
+            self.selected = ThreadName { number: Some(number), ..ThreadName::default() };
+        }
+        self.stopped = self.selected.clone();
+        if signal.is_some() {
+            self.draft.cite(row);
+        }
+        let earlier = std::mem::replace(&mut self.draft.process.signal, signal);
+        self.earlier_signal = earlier.filter(Signal::is_failure);
+    }
+
+    /// `[Switching to Thread 0x7f (LWP 9)]` and `[Current thread is 1 (…)]` come with a stop;
+    /// `[Switching to thread 2 (…)]` answers the user's `thread 2`.
+    pub fn select(&mut self, text: &str) {
+        let by_user = text.starts_with("[Switching to thread ") && text.contains('(');
+        let number = number_after(text, "to thread ").or(number_after(text, "thread is "));
+        self.selected = ThreadName { number, id: number_after(text, "LWP "), name: None };
+        if !by_user {
+            self.stopped = self.selected.clone();
+            // gdb names a core's thread only after it has printed that thread's first frame.
+            if let [only] = self.shown.as_mut_slice() {
+                only.who = self.selected.clone();
+                self.numbered.extend(number.zip(Some(0)));
+            }
+        }
+    }
+
+    /// Whether this heading belongs to the next process of a script that prints many.
+    pub fn has_another_thread_like(&self, name: &ThreadName) -> bool {
+        let namesake = name.number.and_then(|number| self.shown.get(*self.numbered.get(&number)?));
+        // `thread apply all` counts down to 1.
+        let last = self.current.and_then(|at| self.shown.get(at)).and_then(|last| last.who.number);
+        let has_finished = last == Some(1) && (self.numbered.len() > 1 || name.number > Some(2));
+        match namesake {
+            Some(shown) => !shown.who.matches(name),
+            None => has_finished && self.draft.process.signal.is_none(),
+        }
+    }
+
+    pub fn next_thread(&mut self, name: ThreadName) {
+        self.heading = Some(name);
+    }
+
+    /// Whether a second stack without a heading differs from the first.
+    pub fn is_of_another_process(&self, number: Option<u64>, printed: &Printed) -> bool {
+        let known = self.shown.iter().find(|shown| shown.who.matches(&self.selected));
+        number == Some(0)
+            && self.heading.is_none()
+            && self.draft.process.signal.is_none()
+            && known.is_some_and(|shown| shown.stack.depth() > 1)
+            && (self.draft.process.pid.is_none()
+                || !known.is_some_and(|shown| is_same(&shown.stack.innermost()[0], &printed.frame)))
+    }
+
+    pub fn frame(&mut self, row: &Row, number: Option<u64>, printed: Printed) {
+        self.awaits_stop_frame = false;
+        self.draft.take(row);
+        let number = number.unwrap_or(0);
+        if number == 0 || self.heading.is_some() || self.current.is_none() {
+            self.begin_stack();
+        }
+        let numbering = platform::numbering(&self.draft.process);
+        let Some(shown) = self.current.and_then(|at| self.shown.get_mut(at)) else { return };
+        if let Some(gap) = number.checked_sub(shown.stack.depth()) {
+            shown.stack.skip(gap);
+            shown.push(row, printed, numbering);
+        }
+    }
+
+    /// A thread that is shown again replaces what was known of it.
+    fn begin_stack(&mut self) {
+        let known = match &self.heading {
+            Some(name) => name.number.and_then(|number| self.numbered.get(&number).copied()),
+            None => self.shown.iter().position(|shown| shown.who.matches(&self.selected)),
+        };
+        let who = self.heading.take().unwrap_or_else(|| self.selected.clone());
+        let at = known.unwrap_or(self.shown.len());
+        self.numbered.extend(who.number.zip(Some(at)));
+        self.current = Some(at);
+        let shown = Shown { who, ..Shown::default() };
+        match self.shown.get_mut(at) {
+            Some(old) => *old = shown,
+            None => self.shown.push(shown),
+        }
+    }
+
+    pub fn current(&mut self) -> Option<&mut Shown> {
+        self.shown.get_mut(self.current?)
+    }
+
+    pub fn selected(&mut self) -> Option<&mut Shown> {
+        let only = self.shown.len() == 1;
+        self.shown.iter_mut().find(|shown| only || shown.who.matches(&self.selected))
+    }
+
+    /// `bt` before or after `thread apply all bt` shows the stopped thread twice.
+    fn merge_unnamed(&mut self) {
+        let is_unnamed = |shown: &Shown| shown.who.number.is_none();
+        let Some(at) = self.shown.iter().position(is_unnamed) else { return };
+        let unnamed = &self.shown[at];
+        let twins = self.shown.iter().filter(|other| !is_unnamed(other) && other.is_twin(unnamed));
+        if let Some(twin) = twins.min_by_key(|twin| twin.who.number) {
+            if unnamed.who.matches(&self.stopped) {
+                self.stopped = twin.who.clone();
+            }
+            self.shown.remove(at);
+        }
+    }
+
+    fn failed_thread(&self) -> Option<usize> {
+        let position = |test: &dyn Fn(&Shown) -> bool| self.shown.iter().position(test);
+        let stopped = || {
+            position(&|shown| shown.who.matches(&self.stopped))
+                .or_else(|| position(&|shown| shown.who.number == Some(1)))
+                .or((!self.shown.is_empty()).then_some(0))
+        };
+        let handles_fault = |shown: &Shown| {
+            shown
+                .stack
+                .innermost()
+                .iter()
+                .flat_map(|frame| &frame.signal)
+                .any(|signal| signal.is_failure())
+        };
+        match &self.draft.process.signal {
+            Some(signal) if signal.is_failure() => stopped(),
+            _ => position(&handles_fault),
+        }
+    }
+
+    pub fn finish(mut self) -> Process {
+        self.merge_unnamed();
+        let failed = self.failed_thread();
+        let mut process = self.draft.process;
+        let first = self.shown.iter().find(|shown| shown.who.number == Some(1));
+        let main = first.and_then(|shown| u32::try_from(shown.who.id?).ok());
+        // A core's first thread is the one that failed. Solaris counts a process's LWPs from 1.
+        let pid = if self.is_core { self.lowest_id } else { main };
+        process.pid = process.pid.or(pid.filter(|pid| *pid > 1));
+        for (at, shown) in self.shown.into_iter().enumerate() {
+            let Shown { who, stack, waits_for, stopped_early, null_argument, .. } = shown;
+            let crashed = Some(at) == failed;
+            let thread = Thread {
+                id: who.id,
+                name: who.name,
+                crashed,
+                waits_for,
+                stopped_early,
+                ..Thread::default()
+            };
+            let mut thread = stack.into_thread(thread);
+            if crashed
+                && let Some(frame) = thread.frames.iter_mut().rfind(|frame| frame.interrupted)
+            {
+                frame.signal = self.earlier_signal.take().map(Box::new).or(frame.signal.take());
+            }
+            process.threads.push(thread);
+            let is_unexplained =
+                |signal: &Signal| signal.name == "SIGSEGV" && signal.address.is_none();
+            if crashed && process.first_signal().is_some_and(is_unexplained) {
+                process.facts.extend(null_argument);
+            }
+        }
+        if process.threads.is_empty() && process.signal.as_ref().is_some_and(Signal::is_failure) {
+            process.threads.push(Thread { crashed: true, ..Thread::default() });
+        }
+        process
+    }
+}
+
+fn is_same(frame: &Frame, other: &Frame) -> bool {
+    (frame.pc, &frame.function) == (other.pc, &other.function)
+}
+
+impl Shown {
+    fn is_twin(&self, unnamed: &Shown) -> bool {
+        let mut pairs = self.stack.innermost().iter().zip(unnamed.stack.innermost());
+        match unnamed.who.id {
+            Some(id) => self.who.id == Some(id),
+            None => pairs.all(|(frame, other)| is_same(frame, other)),
+        }
+    }
+
+    fn push(&mut self, row: &Row, mut printed: Printed, numbering: Numbering) {
+        let depth = self.stack.depth();
+        let above = self.stack.last_mut();
+        if above.is_some_and(|frame| frame.function.as_deref() == Some(TRAMPOLINE)) {
+            printed.frame.interrupted = true;
+            printed.frame.signal = self.handled.take().map(Box::new);
+        }
+        let function = printed.frame.function.clone().unwrap_or_default();
+        if &*function != TRAMPOLINE {
+            let first =
+                printed.arguments.starts_with(['s', 'S']).then(|| printed.each_argument().next());
+            let number =
+                first.flatten().filter(|(name, _)| name.len() == 1 || name.starts_with("sig"));
+            self.handled = number.and_then(|(_, value)| Signal::parse(value, numbering));
+        }
+        if depth == 0 || printed.frame.interrupted {
+            self.null_argument = null_argument(&printed).map(|name| {
+                Fact::new("null-argument")
+                    .with("name", name)
+                    .with("function", &function)
+                    .citing(row.citation())
+            });
+        }
+        let takes_lock = depth < DEEPEST_LOCK
+            && function.contains("lock")
+            && contains_any(
+                &function,
+                &["mutex_lock", "mutex_timedlock", "lll_lock_wait", "rwlock_"],
+            );
+        if takes_lock
+            && let Some((address, name)) = printed.pointer(&["mutex", "__mutex", "futex", "rwlock"])
+        {
+            let lock = LockWait { address: Some(address), name: name.map(Into::into), owner: None };
+            self.waits_for.get_or_insert(lock);
+        }
+        self.stack.push(Frame { log_line: Some(row.number), ..printed.frame });
+    }
+}
+
+/// `this` comes first, and is null even at a member's offset.
+fn null_argument<'t>(printed: &Printed<'t>) -> Option<&'t str> {
+    if printed.pointer(&["this"]).is_some_and(|(address, _)| address < signals::NULL_PAGE) {
+        return Some("this");
+    }
+    let is_null = |value: &str| {
+        leading_address(value.trim_start_matches('@')).is_some_and(|(address, _)| address.0 == 0)
+    };
+    printed.each_argument().find(|(_, value)| is_null(value)).map(|(name, _)| name)
+}

@@ -1,0 +1,68 @@
+//! Reads whose stack comes next from a script's heading, or from the command that prints it.
+
+use super::format::contains_any;
+use super::pattern::{Groups, pattern};
+use crate::evidence::Process;
+
+/// A longer line is prose or a program's output.
+const LONGEST_HEADING: usize = 100;
+
+#[derive(Default)]
+pub struct Heading {
+    rank: Option<u32>,
+    pid: Option<u32>,
+    host: Option<String>,
+}
+
+impl Heading {
+    /// `=== rank 3 (cn017, pid 944) ===`, `Rank 3:`, `$ gdb -p 944` or `gstack 944`.
+    pub fn parse(text: &str) -> Option<Heading> {
+        if contains_any(text, &["gdb ", "stack ", "lldb "]) {
+            let command = pattern!(
+                r"(?:^|[$%#>] |ssh (?<host>[\w.-]+) )(?:sudo )?(?:[^ ]*/)?",
+                r"(?:(?:(?:cuda-)?gdb|lldb|eu-stack) (?:.*(?:-p|-pid)[ =]?(?<pid>\d+))?|[gpj]stack (?:-\w+ )*(?<only>\d+))"
+            );
+            if let Some(parts) = command.captures(text) {
+                let pid = parts.number("pid").or(parts.number("only"));
+                return Some(Heading { rank: None, pid, host: parts.owned("host") });
+            }
+        }
+        if text.len() > LONGEST_HEADING {
+            return None;
+        }
+        let text = text.to_ascii_lowercase();
+        let is_set_off =
+            text.starts_with(['=', '-', '#', '*', '[', '>', '<']) || text.ends_with(':');
+        let is_bare = text.starts_with("rank") && text.split(' ').count() <= 2;
+        let names_both = text.contains("rank") && text.contains("pid");
+        if !(is_set_off || is_bare || names_both) || !contains_any(&text, &["rank", "task", "pid"])
+        {
+            return None;
+        }
+        let number =
+            |regex: &regex::Regex| regex.captures(&text).and_then(|parts| parts.number("number"));
+        let rank = number(pattern!(r"\b(?:mpi_)?(?:rank|task)[ =:_-]*(?<number>\d+)\b"));
+        let pid = number(pattern!(r"\bpid[ =:]*(?<number>\d+)\b"));
+        let host =
+            pattern!(r"\b(?:on (?:host |node )?|(?:host|node)[ =:]+)(?<host>[a-z][\w.-]*\w)");
+        let host = host.captures(&text).and_then(|parts| parts.owned("host"));
+        (rank.is_some() || pid.is_some()).then_some(Heading { rank, pid, host })
+    }
+
+    pub fn of_pid(pid: Option<u32>) -> Heading {
+        Heading { pid, ..Heading::default() }
+    }
+
+    /// Adds what a later line says, as when a command follows a heading.
+    pub fn update(&mut self, later: Heading) {
+        self.rank = later.rank.or(self.rank);
+        self.pid = later.pid.or(self.pid);
+        self.host = later.host.or(self.host.take());
+    }
+
+    pub fn name(self, process: &mut Process) {
+        process.rank = self.rank.or(process.rank);
+        process.pid = self.pid.or(process.pid);
+        process.host = self.host.or(process.host.take());
+    }
+}

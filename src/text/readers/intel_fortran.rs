@@ -1,0 +1,98 @@
+//! Reads the traceback tables that Intel Fortran prints after a `forrtl` message.
+
+use std::collections::VecDeque;
+
+use super::draft::Draft;
+use super::format::{Format, Mark, Row, Scope, contains_any};
+use super::found::Found;
+use super::pattern::{between, number_after};
+use super::signals;
+use crate::evidence::{Address, Frame, Numbering, Signal};
+
+pub const FORMAT: Format = Format {
+    literals: &["forrtl: ", "routine line source"],
+    opens: |text| text.starts_with("forrtl: ") || is_heading(text) || columns(text).is_some(),
+    scope: Scope::Stream,
+    read,
+};
+
+fn is_heading(text: &str) -> bool {
+    text.starts_with("Image PC Routine")
+}
+
+fn read(rows: &[&Row], found: &mut Found) {
+    // Ranks without labels may all print their messages before the first table.
+    let mut messages: VecDeque<&Row> = VecDeque::new();
+    let mut table: Option<Draft> = None;
+    for row in rows {
+        if row.text.contains("forrtl: ") && number_after::<u32>(&row.text, " (").is_some() {
+            if is_warning(row) || messages.back().is_some_and(|last| is_warning(last)) {
+                messages.retain(|message| !is_warning(message));
+            }
+            messages.push_back(row);
+        } else if is_heading(&row.text) {
+            finish(table.take(), found);
+            // A table without a message is the program's own call of `tracebackqq`.
+            table = messages.pop_front().filter(|message| !is_warning(message)).map(open);
+            row.mark(Mark::Taken);
+        } else if let Some((draft, [image, pc, routine, line, file])) =
+            table.as_mut().zip(columns(&row.text))
+        {
+            let (module, function) = (found.name(image), found.function(routine));
+            let mut frame = Frame { pc: Address::parse(pc), module, function, ..Frame::default() };
+            found.locate(&mut frame, line.parse().ok().map(|line| (file, line)));
+            draft.push(row, frame);
+        }
+    }
+    finish(table, found);
+}
+
+fn is_warning(row: &Row) -> bool {
+    contains_any(&row.text, &["forrtl: warning", "forrtl: info"])
+}
+
+fn open(message: &Row) -> Draft {
+    let mut draft = Draft::failure(message);
+    draft.process.signal = signal(&message.text);
+    draft.thread.crashed = draft.process.signal.as_ref().is_none_or(Signal::is_failure);
+    draft
+}
+
+/// The runtime's error numbers that stand for a signal.
+fn signal(message: &str) -> Option<Signal> {
+    let name = match between(message, "(", ")")?.parse::<u32>().ok()? {
+        174 => "SEGV",
+        154 | 180 => "BUS",
+        168 => "ILL",
+        65 | 71..=75 | 140 | 164 | 182 => "FPE",
+        76 => "ABRT",
+        69 => "INT",
+        78 => "TERM",
+        79 => "QUIT",
+        _ => return None,
+    };
+    let signal = Signal::parse(name, Numbering::Linux)?;
+    Some(Signal { code: signals::code_in(&signal, message), ..signal })
+}
+
+/// Image, PC, routine, line and source.
+fn columns(text: &str) -> Option<[&str; 5]> {
+    let mut words = text.split(' ');
+    let (image, pc) = (words.next()?, words.next()?);
+    if !matches!(pc.len(), 8 | 16) || !pc.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        return None;
+    }
+    let (routine, line, file) = (words.next()?, words.next()?, words.next().unwrap_or("Unknown"));
+    (line == "Unknown" || line.parse::<u32>().is_ok()).then_some([image, pc, routine, line, file])
+}
+
+fn finish(table: Option<Draft>, found: &mut Found) {
+    let Some(mut process) = table.map(Draft::finish) else { return };
+    for thread in process.threads.iter_mut().filter(|_| process.signal.is_some()) {
+        signals::mark_interrupted(&mut thread.frames);
+    }
+    let mut frames = process.threads.iter().flat_map(|thread| &thread.frames);
+    let main = frames.find(|frame| frame.function.as_deref() == Some("MAIN__"));
+    process.program = main.and_then(|frame| frame.module.as_deref()).map(Into::into);
+    found.add(process);
+}

@@ -1,0 +1,340 @@
+//! Reads HotSpot's crash report (`hs_err_pid*.log`), and the banner that opens it, which the JVM
+//! also prints on its own.
+
+use super::frame;
+use super::memory_map::{self, Mapping};
+use crate::evidence::{Address, Fact, Frame, Numbering, Signal};
+use crate::text::readers::draft::{Draft, Stack};
+use crate::text::readers::format::{
+    Format, Mark, Row, Scope, contains_any, starts_with_any, unwrapped,
+};
+use crate::text::readers::found::Found;
+use crate::text::readers::pattern::{
+    Groups, address_after, after, between, first_word, number_after, pattern,
+};
+use crate::text::readers::{platform, signals};
+
+pub const FORMAT: Format = Format {
+    literals: &[
+        "java runtime environment",
+        "problematic frame:",
+        "native frames: ",
+        "dynamic libraries:",
+        "siginfo:",
+    ],
+    opens,
+    scope: Scope::Stream,
+    read,
+};
+
+const BANNERS: &[&str] = &[
+    "A fatal error has been detected by the Java",
+    "An unexpected error has been detected by",
+    "There is insufficient memory for the Java",
+];
+
+/// HotSpot keeps guard pages at the low end of a stack, and probes a shadow zone above them.
+const GUARD_ZONE: u64 = 128 << 10;
+
+fn opens(text: &str) -> bool {
+    const STARTS: &[&str] = &[
+        "# ",
+        "siginfo:",
+        "Current thread (",
+        "Current CompileTask",
+        "Stack: [",
+        "Native frames:",
+        "Java frames:",
+        "-----",
+    ];
+    text == "#"
+        || starts_with_any(text, STARTS)
+        || frame::kind(text).is_some()
+        || Mapping::parse(text).is_some()
+}
+
+/// The part of the report that the next line continues.
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Banner,
+    ProblematicFrame,
+    NativeFrames,
+    JavaFrames,
+    CompileTask,
+    /// Sections of events, flags and limits, which mention many errors that ended nothing.
+    Tables,
+    Ended,
+}
+
+struct Report {
+    draft: Draft,
+    fact: Fact,
+    part: Part,
+    has_summary: bool,
+    problematic: Option<Frame>,
+    pc: Option<Address>,
+    java_frames: Stack,
+    stack_low: Option<Address>,
+}
+
+fn read(rows: &[&Row], found: &mut Found) {
+    let mut report: Option<Report> = None;
+    for (at, row) in rows.iter().enumerate().filter(|(_, row)| row.is_unread()) {
+        let text = row.text.trim_start_matches(['#', ' ']);
+        let is_summary =
+            contains_any(text, &[" at pc=0x", "Internal Error (", "Out of Memory Error ("])
+                && !text.starts_with("Event");
+        let starts = starts_with_any(text, BANNERS)
+            || (is_summary
+                && row.text.starts_with('#')
+                && report.as_ref().is_none_or(|report| report.has_summary))
+            || (report.is_none()
+                && starts_with_any(
+                    text,
+                    &["Current thread (0x", "Native frames: ", "siginfo: si_"],
+                ));
+        if starts && let Some(done) = report.replace(Report::open(row, text)) {
+            done.finish(found);
+        }
+        match &mut report {
+            Some(report)
+                if matches!(report.part, Part::Banner | Part::ProblematicFrame)
+                    && row.text.starts_with('#') =>
+            {
+                let whole = unwrapped(rows, at, opens);
+                report.banner(row, whole.trim_start_matches(['#', ' ']), found);
+            }
+            Some(report) if report.part != Part::Ended => report.body(rows, at, found),
+            _ => {}
+        }
+    }
+    if let Some(report) = report {
+        report.finish(found);
+    }
+}
+
+impl Report {
+    fn open(row: &Row, text: &str) -> Report {
+        let mut draft = Draft::open(row);
+        draft.thread.crashed = true;
+        let mut fact = Fact::new("jvm-crash").with("kind", "signal");
+        if text.starts_with("There is insufficient") {
+            fact = fact.with("kind", "out-of-memory");
+            draft.cite(row);
+        }
+        let (problematic, pc, stack_low) = (None, None, None);
+        Report {
+            draft,
+            fact,
+            part: Part::Banner,
+            has_summary: false,
+            problematic,
+            pc,
+            java_frames: Stack::default(),
+            stack_low,
+        }
+    }
+
+    fn keep(&mut self, key: &str, value: Option<&str>) {
+        if let Some(value) = value.filter(|value| !value.is_empty()) {
+            self.fact.values.entry(key.into()).or_insert_with(|| value.into());
+        }
+    }
+
+    fn banner(&mut self, row: &Row, text: &str, found: &mut Found) {
+        self.draft.take(row);
+        if std::mem::replace(&mut self.part, Part::Banner) == Part::ProblematicFrame {
+            self.keep("frame", frame::kind(text).map(|_| first_word(text)));
+            let frame = frame::hotspot(text, found);
+            self.problematic = frame.map(|frame| Frame { log_line: Some(row.number), ..frame });
+            self.draft.cite(row);
+        } else if text.starts_with("Problematic frame:") {
+            self.part = Part::ProblematicFrame;
+        } else if text.contains(", pid=") && !self.has_summary {
+            self.summary(row, text);
+        } else if let Some(version) = text.strip_prefix("JRE version:") {
+            let number = pattern!(r"\((?<number>\d[\w.+-]*)\)").captures(version);
+            self.keep("version", number.and_then(|parts| parts.text("number")));
+        } else if text.starts_with("Java VM:") {
+            platform::learn(&mut self.draft.process, after(text, " mode").unwrap_or(text));
+        } else if starts_with_any(
+            text,
+            &[
+                "guarantee(",
+                "assert(",
+                "fatal error:",
+                "Error:",
+                "Native memory allocation",
+                "Cannot create ",
+            ],
+        ) {
+            self.keep("detail", Some(text.trim_end_matches('.')));
+            self.draft.cite(row);
+        } else if text.starts_with("Possible ") || row.indent > 0 || is_advice(text) {
+            row.mark(Mark::Listing);
+        }
+    }
+
+    /// `SIGSEGV (0xb) at pc=0x7f18, pid=109, tid=110` or `Internal Error (file.cpp:12), pid=…`.
+    fn summary(&mut self, row: &Row, text: &str) {
+        self.has_summary = true;
+        self.draft.cite(row);
+        self.draft.process.pid = number_after(text, ", pid=");
+        // JDK 8 prints `pthread_self`, which is no thread id.
+        self.draft.thread.id =
+            number_after(text, "tid=").filter(|id| (1..=u64::from(u32::MAX)).contains(id));
+        self.pc = address_after(text, " at pc=");
+        let name = match first_word(text) {
+            "EXCEPTION_ACCESS_VIOLATION" | "EXCEPTION_STACK_OVERFLOW" => "SIGSEGV",
+            "EXCEPTION_ILLEGAL_INSTRUCTION" | "EXCEPTION_PRIV_INSTRUCTION" => "SIGILL",
+            "EXCEPTION_IN_PAGE_ERROR" | "EXCEPTION_DATATYPE_MISALIGNMENT" => "SIGBUS",
+            name if name.starts_with("EXCEPTION_FLT") || name.starts_with("EXCEPTION_INT") => {
+                "SIGFPE"
+            }
+            name => name,
+        };
+        let number = address_after(text, "(0x").and_then(|number| u8::try_from(number.0).ok());
+        if name.starts_with("SIG") {
+            self.draft.process.signal =
+                signals::named(name, number.map(i32::from), Numbering::Linux);
+        } else if text.starts_with("Out of Memory") {
+            self.fact.values.insert("kind".into(), "out-of-memory".into());
+        } else {
+            self.fact.values.insert("kind".into(), "internal-error".into());
+        }
+        if text.starts_with("EXCEPTION_STACK_OVERFLOW") {
+            self.draft.process.facts.push(signals::stack_edge(None).citing(row.citation()));
+        }
+    }
+
+    fn body(&mut self, rows: &[&Row], at: usize, found: &mut Found) {
+        let (row, text) = (rows[at], rows[at].text.as_str());
+        let whole = || unwrapped(rows, at, opens);
+        if let Some((_, rest)) =
+            frame::kind(text).filter(|_| matches!(self.part, Part::NativeFrames | Part::JavaFrames))
+        {
+            let is_whole = rest
+                .rsplit_once(']')
+                .map_or(rest.contains('('), |(_, symbol)| symbol.contains("+0x"));
+            let frame = if is_whole {
+                frame::hotspot(text, found)
+            } else {
+                frame::hotspot(&whole(), found)
+            };
+            self.keep("frame", Some(first_word(text)));
+            match frame {
+                Some(frame) if self.part == Part::NativeFrames => self.draft.push(row, frame),
+                Some(frame) => self.java_frames.push(Frame { log_line: Some(row.number), ..frame }),
+                None => {}
+            }
+        } else if let Some(mapping) = Mapping::parse(text) {
+            mapping.describe(
+                row,
+                rows.get(at + 1).map(|next| next.text.as_str()),
+                &mut self.draft.process,
+                found,
+            );
+        } else if text.starts_with("Native frames:") && self.draft.stack.is_empty() {
+            self.part = Part::NativeFrames;
+        } else if text.starts_with("Java frames:") && self.java_frames.is_empty() {
+            self.part = Part::JavaFrames;
+        } else if text.starts_with("Current CompileTask:") {
+            self.part = Part::CompileTask;
+        } else if self.part == Part::CompileTask && !text.is_empty() {
+            self.keep("method", whole().split(' ').find(|word| word.contains("::")));
+            self.fact.evidence.push(row.citation());
+            self.part = Part::Banner;
+        } else if text.starts_with("Current thread (") {
+            self.thread(row, &whole());
+        } else if text.starts_with("siginfo:") {
+            self.siginfo(row, &whole());
+        } else if text.starts_with("Stack: [") {
+            self.stack_low = address_after(text, "[");
+        } else if text.starts_with("vm_info:") {
+            platform::learn(&mut self.draft.process, after(text, " for ").unwrap_or_default());
+            self.draft.take(row);
+            self.part = Part::Ended;
+        } else if text.contains("P R O C E S S") || text.starts_with("Registers:") {
+            self.part = Part::Tables;
+        } else if self.part == Part::Tables && !text.starts_with("LD_PRELOAD=") {
+            row.mark(Mark::Listing);
+        }
+    }
+
+    /// `Current thread (0x7f18): JavaThread "C2 CompilerThread0" daemon [_thread_in_native, id=31, …`
+    fn thread(&mut self, row: &Row, text: &str) {
+        let class = after(text, "):").map(first_word).unwrap_or_default();
+        let name = between(text, "\"", "\"");
+        let kind = match class {
+            _ if name.is_some_and(|name| name.contains("CompilerThread")) => "compiler",
+            "GCTaskThread" | "ConcurrentGCThread" | "WorkerThread" | "GangWorker" => "collector",
+            "VMThread" => "vm",
+            _ => "java",
+        };
+        self.keep("thread", Some(kind));
+        self.fact.evidence.push(row.citation());
+        self.draft.thread.name = Some(name.unwrap_or(class).into());
+        self.draft.thread.id = number_after(text, "id=").or(self.draft.thread.id);
+    }
+
+    /// `si_signo: 11 (SIGSEGV), si_code: 1 (SEGV_MAPERR), si_addr: 0x10`; older JDKs have `=`,
+    /// and Windows has `reading address 0x10`.
+    fn siginfo(&mut self, row: &Row, text: &str) {
+        let text = text.replace('=', ": ");
+        let name = after(&text, "si_signo: ").and_then(|rest| between(rest, "(", ")"));
+        let known = self.draft.process.signal.take();
+        let Some(mut signal) = known.or_else(|| Signal::parse(name?, Numbering::Linux)) else {
+            return;
+        };
+        let code = after(&text, "si_code: ").and_then(|rest| first_word(rest).parse().ok());
+        signal.code = code.and_then(|code| signal.code_name(code));
+        signal.address = address_after(&text, "si_addr: ").or(address_after(&text, "ing address "));
+        signal.sender_pid = number_after(&text, "pid: ").or(number_after(&text, "sent from pid "));
+        self.draft.process.signal = Some(signal);
+        self.draft.cite(row);
+    }
+
+    fn finish(mut self, found: &mut Found) {
+        let java = std::mem::take(&mut self.java_frames).into_thread(Default::default()).frames;
+        let stack = &mut self.draft.stack;
+        if stack.is_empty() {
+            self.problematic.into_iter().for_each(|frame| stack.push(frame));
+        }
+        // The native walk often stops at code without frame pointers, short of the Java frames.
+        let is_shown =
+            |frame: &Frame| stack.innermost().iter().any(|shown| shown.function == frame.function);
+        if !java.first().is_some_and(is_shown) {
+            java.into_iter().for_each(|frame| stack.push(frame));
+        }
+        let mut process = self.draft.finish();
+        if let Some(frame) = process.threads.iter_mut().flat_map(|thread| &mut thread.frames).next()
+        {
+            frame.pc = frame.pc.or(self.pc.filter(|_| process.signal.is_some()));
+        }
+        memory_map::place_frames(&mut process);
+        let segfault = process.signal.as_ref().filter(|signal| signal.name == "SIGSEGV");
+        let address = segfault.and_then(|signal| signal.address);
+        if address
+            .zip(self.stack_low)
+            .is_some_and(|(address, low)| address.0.abs_diff(low.0) < GUARD_ZONE)
+        {
+            process.facts.push(signals::stack_edge(address));
+        }
+        self.fact.evidence.splice(0..0, process.evidence.iter().cloned());
+        if !process.evidence.is_empty()
+            || process.threads.iter().any(|thread| !thread.frames.is_empty())
+        {
+            process.facts.push(self.fact);
+            process.program = Some("java".into());
+            found.add(process);
+        }
+    }
+}
+
+/// The banner of a memory failure lists everything that might have caused it.
+fn is_advice(text: &str) -> bool {
+    starts_with_any(
+        text,
+        &["The system is out of", "The process is running with", "In 32 bit mode", "This process "],
+    )
+}

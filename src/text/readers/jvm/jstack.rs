@@ -1,0 +1,137 @@
+//! Reads Java thread dumps, as `jstack`, `jcmd Thread.print` and SIGQUIT give them.
+
+use foldhash::HashMap;
+
+use super::frame;
+use crate::evidence::{Address, LockWait, Thread};
+use crate::text::readers::draft::Draft;
+use crate::text::readers::format::{Format, Row, Scope, starts_with_any, unwrapped};
+use crate::text::readers::found::Found;
+use crate::text::readers::heading::Heading;
+use crate::text::readers::pattern::{
+    address_after, after, between, leading_address, leading_number,
+};
+
+pub const FORMAT: Format = Format {
+    literals: &["full thread dump ", " nid=", "java-level deadlock"],
+    opens,
+    scope: Scope::Stream,
+    read,
+};
+
+fn opens(text: &str) -> bool {
+    starts_with_any(
+        text,
+        &["\"", "java.lang.Thread.State: ", "- locked <", "- waiting ", "- parking "],
+    )
+}
+
+struct Dump {
+    draft: Draft,
+    /// The name of the thread that holds each lock.
+    holders: HashMap<Address, String>,
+    /// For each thread of a deadlock report, the name of the one that it waits for.
+    blockers: HashMap<String, String>,
+    /// The thread that the deadlock report speaks of, once it has begun.
+    subject: Option<String>,
+    /// The deadlock report repeats stacks that the dump has shown.
+    is_repeat: bool,
+}
+
+fn read(rows: &[&Row], found: &mut Found) {
+    let mut dump: Option<Dump> = None;
+    let mut heading = Heading::default();
+    for (at, row) in rows.iter().enumerate().filter(|(_, row)| row.is_unread()) {
+        let text = row.text.as_str();
+        let whole = if text.starts_with('"') || text == "at" {
+            unwrapped(rows, at, |next| opens(next) || next.starts_with("at "))
+        } else {
+            text.into()
+        };
+        let starts = text.starts_with("Full thread dump ")
+            || (dump.is_none()
+                && (whole.contains(" nid=") || text.contains("Java-level deadlock")));
+        if starts {
+            if let Some(done) = dump.take() {
+                done.finish(found);
+            }
+            let mut draft = Draft::open(row);
+            std::mem::take(&mut heading).name(&mut draft.process);
+            let (holders, blockers) = Default::default();
+            dump = Some(Dump { draft, holders, blockers, subject: None, is_repeat: false });
+        }
+        if let Some(later) = text.contains("jstack ").then(|| Heading::parse(text)).flatten() {
+            heading = later;
+        } else if text.starts_with("Exception in thread ") {
+            dump.take().into_iter().for_each(|done| done.finish(found));
+        } else if let Some(dump) = &mut dump {
+            dump.line(row, &whole, found);
+        }
+    }
+    if let Some(dump) = dump {
+        dump.finish(found);
+    }
+}
+
+impl Dump {
+    fn line(&mut self, row: &Row, text: &str, found: &mut Found) {
+        let name = between(text, "\"", "\"").map(String::from);
+        let lock = address_after(text, "<0x");
+        if text.contains("Java-level deadlock") {
+            self.draft.cite(row);
+            self.draft.next_thread(Thread::default());
+            self.subject = Some(String::new());
+        } else if text.starts_with('"') && self.subject.is_some() {
+            self.draft.next_thread(Thread { name: name.clone(), ..Thread::default() });
+            self.is_repeat = self.draft.process.threads.iter().any(|thread| thread.name == name);
+            self.subject = name;
+        } else if let Some(nid) = after(text, " nid=").filter(|_| text.starts_with('"')) {
+            // Hexadecimal until JDK 18, and decimal since.
+            let id =
+                leading_address(nid).map(|(id, _)| id.0).or(leading_number(nid).map(|(id, _)| id));
+            self.draft.next_thread(Thread { id, name, ..Thread::default() });
+        } else if text.contains("which is held by") {
+            self.blockers.extend(self.subject.clone().zip(name));
+        } else if self.is_repeat {
+            self.draft.take(row);
+        } else if starts_with_any(
+            text,
+            &["- waiting to lock", "- waiting to re-lock", "- parking to wait for"],
+        ) {
+            // A thread parks on conditions and queues too, which nobody holds.
+            if !text.starts_with("- parking") || text.contains("Lock$") {
+                let name = between(text, "(a ", ")").map(Into::into);
+                self.draft.thread.waits_for = Some(LockWait { address: lock, name, owner: None });
+            }
+        } else if text.starts_with("- waiting on") {
+            // `Object.wait` gives up the monitor that the dump still lists as locked.
+            self.draft.thread.waits_for = Some(LockWait { address: lock, ..LockWait::default() });
+        } else if starts_with_any(text, &["- locked <", "- <0x"]) {
+            let released =
+                self.draft.thread.waits_for.as_ref().is_some_and(|wait| wait.address == lock);
+            self.holders.extend(lock.filter(|_| !released).zip(self.draft.thread.name.clone()));
+        } else if let Some(frame) = frame::java(text, found) {
+            self.draft.push(row, frame);
+        }
+    }
+
+    fn finish(self, found: &mut Found) {
+        let mut process = self.draft.finish();
+        process.program = Some("java".into());
+        let mut ids = HashMap::default();
+        // A deadlock report on its own has no ids, so its threads are numbered from 1.
+        for (thread, number) in process.threads.iter_mut().zip(1..) {
+            ids.extend(thread.name.clone().zip(Some(*thread.id.get_or_insert(number))));
+        }
+        for thread in &mut process.threads {
+            thread.waits_for = thread.waits_for.take().filter(|wait| wait.name.is_some());
+            let holder =
+                thread.waits_for.as_ref().and_then(|wait| self.holders.get(&wait.address?));
+            let blocker = thread.name.as_ref().and_then(|name| self.blockers.get(name));
+            if let Some(owner) = blocker.or(holder).and_then(|name| ids.get(name)) {
+                thread.waits_for.get_or_insert_default().owner = Some(*owner);
+            }
+        }
+        found.add(process);
+    }
+}

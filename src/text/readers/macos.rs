@@ -1,0 +1,76 @@
+//! Reads the text form of a macOS crash report.
+
+use super::draft::Draft;
+use super::format::{Format, Row, Scope, starts_with_any};
+use super::found::Found;
+use super::pattern::{Groups, address_after, between, first_word, number_after, pattern, place};
+use super::{platform, signals};
+use crate::evidence::{Frame, Numbering, Signal, Thread};
+
+pub const FORMAT: Format = Format {
+    literals: &["exception type: ", " crashed:"],
+    opens: |text| {
+        starts_with_any(text, &["Exception Type: ", "Exception Codes: ", "Exception Subtype: "])
+    },
+    scope: Scope::Stream,
+    read,
+};
+
+fn read(rows: &[&Row], found: &mut Found) {
+    let Some(start) =
+        rows.iter().find(|row| row.starts_with_any(&["Exception Type: EXC_", "Thread "]))
+    else {
+        return;
+    };
+    let mut draft = Draft::open(start);
+    draft.process.os = Some("macos".into());
+    let mut exception = String::new();
+    let mut in_thread = false;
+    for row in rows.iter().filter(|row| row.is_unread()) {
+        let text = row.text.as_str();
+        if let Some(rest) = text.strip_prefix("Process: ") {
+            draft.process.program = Some(first_word(rest).into());
+            draft.process.pid = number_after(rest, "[");
+        } else if let Some(rest) = text.strip_prefix("Code Type: ") {
+            platform::learn(&mut draft.process, &rest.replace("ARM-64", "arm64"));
+        } else if (FORMAT.opens)(text) {
+            exception += text.split_once(": ").map_or("", |(_, rest)| rest);
+            exception.push(' ');
+            draft.cite(row);
+        } else if text.starts_with("Thread ") || text.starts_with("Binary Images") {
+            in_thread = pattern!(r"^Thread \d+(?: Crashed)?:").is_match(text);
+            draft.next_thread(Thread { crashed: text.contains(" Crashed:"), ..Thread::default() });
+        } else if in_thread && let Some(frame) = frame(text, found) {
+            draft.push(row, frame);
+        }
+    }
+    let sent = between(&exception, "(", ")").and_then(|name| Signal::parse(name, Numbering::Bsd));
+    let address = address_after(&exception, " at 0x");
+    draft.process.signal =
+        signals::from_mach(&exception).or(sent).map(|signal| Signal { address, ..signal });
+    let mut process = draft.finish();
+    process
+        .threads
+        .iter_mut()
+        .for_each(|thread| signals::mark_below_trampolines(&mut thread.frames));
+    found.add(process);
+}
+
+/// `2 libgrid.dylib 0x1004e6510 grid::fill(int) + 52 (grid.cc:19)`.
+fn frame(text: &str, found: &mut Found) -> Option<Frame> {
+    let parts = pattern!(
+        r"^\d+ (?<module>.+?) (?<pc>0x\h+) (?<name>.+?)(?: \+ \d+)?(?: \((?<place>[^() ]+:\d+)\))?",
+        r"(?<inlined> \[inlined\])?$"
+    )
+    .captures(text)?;
+    let name = parts.text("name").filter(|name| !name.starts_with("0x"));
+    let mut frame = Frame {
+        pc: parts.address("pc"),
+        module: found.name(parts.text("module")?),
+        function: name.and_then(|name| found.function(name)),
+        inlined: parts.text("inlined").is_some(),
+        ..Frame::default()
+    };
+    found.locate(&mut frame, parts.text("place").and_then(place));
+    Some(frame)
+}

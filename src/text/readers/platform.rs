@@ -1,0 +1,79 @@
+//! Tells the CPU and the operating system from a target triple, a version string or a path.
+
+use crate::evidence::{Numbering, Process};
+
+const CPUS: &[(&str, &str)] = &[
+    ("x86_64", "x86_64"),
+    ("x86-64", "x86_64"),
+    ("amd64", "x86_64"),
+    ("ppc64le", "ppc64le"),
+    ("powerpc64le", "ppc64le"),
+    ("ppc64", "ppc64"),
+    ("powerpc64", "ppc64"),
+    ("sparc", "sparc64"),
+    ("aarch64", "aarch64"),
+    ("arm64", "aarch64"),
+    ("arm-linux", "arm"),
+    ("linux-arm", "arm"),
+    ("s390", "s390x"),
+    ("riscv64", "riscv64"),
+    ("i386", "x86"),
+    ("i686", "x86"),
+    ("-x86", "x86"),
+];
+
+const SYSTEMS: &[(&str, &str)] = &[
+    ("solaris", "solaris"),
+    ("sunos", "solaris"),
+    ("/sparcv9/", "solaris"),
+    ("libc.so.1", "solaris"),
+    ("darwin", "macos"),
+    ("macos", "macos"),
+    (".dylib", "macos"),
+    ("bsd-a", "macos"),
+    ("windows", "windows"),
+    ("mingw", "windows"),
+    ("linux", "linux"),
+    ("libc.so.6", "linux"),
+];
+
+/// Fills in what is not yet known.
+pub fn learn(process: &mut Process, text: &str) {
+    let text = text.to_ascii_lowercase();
+    let find = |table: &[(&str, &str)]| {
+        table.iter().find(|(sign, _)| text.contains(sign)).map(|(_, name)| name.to_string())
+    };
+    process.arch = process.arch.take().or_else(|| find(CPUS));
+    process.os = process.os.take().or_else(|| find(SYSTEMS));
+}
+
+/// Only the system's own libraries count: a user's folder may be called anything.
+pub fn learn_from_modules(process: &mut Process) {
+    let frames = process.threads.iter().flat_map(|thread| &thread.frames);
+    let mut paths: Vec<_> = frames.filter_map(|frame| frame.module.clone()).collect();
+    paths.retain(|path| {
+        path.starts_with("/lib") || path.starts_with("/usr/lib") || !path.contains('/')
+    });
+    paths.sort_unstable();
+    paths.dedup();
+    // A bare name is the program's, unless it is a library's.
+    paths.retain(|path| path.contains(".so") || path.contains(".dylib"));
+    learn(process, &paths.join(" "));
+}
+
+/// The reports of one log come from one kind of machine, unless they say otherwise.
+pub fn share(processes: &mut [Process]) {
+    let fields: [fn(&mut Process) -> &mut Option<String>; 2] =
+        [|process| &mut process.arch, |process| &mut process.os];
+    for field in fields {
+        let mut known = processes.iter_mut().filter_map(|process| field(process).as_ref());
+        let Some(first) = known.next().cloned() else { continue };
+        if known.all(|other| *other == first) {
+            processes.iter_mut().for_each(|process| *field(process) = Some(first.clone()));
+        }
+    }
+}
+
+pub fn numbering(process: &Process) -> Numbering {
+    Numbering::of(process.os.as_deref(), process.arch.as_deref())
+}

@@ -1,0 +1,226 @@
+//! Reads Python tracebacks, and tells one that ended the program from one that it logged.
+
+use super::draft::{Draft, Stack};
+use super::format::{Format, Mark, Row, Scope, contains_any, starts_with_any};
+use super::found::Found;
+use super::pattern::{file_name, leading_number, number_after, pattern};
+use crate::evidence::{Fact, Frame};
+
+pub const FORMAT: Format = Format {
+    literals: &["traceback (most recent call last)", "\", line "],
+    opens,
+    scope: Scope::Stream,
+    read,
+};
+
+const HEADER: &str = "Traceback (most recent call last):";
+const CHAINS: &[&str] =
+    &["The above exception was the direct", "During handling of the above exception"];
+
+/// How many of another writer's lines may interrupt a traceback.
+const LONGEST_INTERRUPTION: usize = 30;
+
+/// How many lines an exception's message may take before the next link of its chain.
+const LONGEST_MESSAGE: usize = 40;
+
+/// Functions from which the interpreter itself starts a program, a thread or a worker.
+const ENTRY_POINTS: &[&str] = &[
+    "<module>",
+    "_run_module_as_main",
+    "run_module",
+    "run_path",
+    "_bootstrap",
+    "_bootstrap_inner",
+    "__bootstrap_inner",
+];
+
+fn opens(text: &str) -> bool {
+    starts_with_any(text, &[HEADER, "File \"", "[Previous line repeated"])
+        || starts_with_any(text, CHAINS)
+        || exception(text).is_some_and(|(name, _)| name.ends_with("Error"))
+}
+
+/// `File "run.py", line 12, in main`; faulthandler has no second comma.
+pub fn frame(text: &str, found: &mut Found) -> Option<Frame> {
+    let (file, rest) = text.strip_prefix("File \"")?.split_once("\", line ")?;
+    let (line, rest) = leading_number(rest).unwrap_or((0, rest.trim_start_matches('?')));
+    let function =
+        rest.trim_start_matches(',').strip_prefix(" in ").and_then(|rest| rest.split(' ').next());
+    let mut frame =
+        Frame { function: found.name(function.unwrap_or("<module>")), ..Frame::default() };
+    found.locate(&mut frame, Some((file, line)));
+    Some(frame)
+}
+
+/// A frame's line, with the next ones if it was wrapped before its function.
+pub fn frame_line(rows: &[&Row], at: usize) -> (String, usize) {
+    let mut text = plain(rows[at]).to_string();
+    let mut taken = 0;
+    for next in rows.iter().skip(at + 1).take(3) {
+        let is_cut = !text.contains("\", line ") || text.ends_with([',']) || text.ends_with(" in");
+        if !is_cut && !next.text.starts_with("in ") {
+            break;
+        }
+        text = format!("{text} {}", next.text);
+        taken += 1;
+    }
+    (text, taken)
+}
+
+/// Without the margin that an exception group draws.
+fn plain<'a>(row: &'a Row) -> &'a str {
+    row.text.strip_prefix("| ").unwrap_or(&row.text)
+}
+
+/// `KeyError: 'Y'`, `socket.timeout: timed out` or `MemoryError`, but not `INFO: done`.
+fn exception(text: &str) -> Option<(&str, &str)> {
+    let (name, message) = text.split_once(':').unwrap_or((text, ""));
+    let is_name = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.<>".contains(&byte));
+    let last = name.rsplit('.').next()?;
+    let is_class = last.trim_start_matches('_').starts_with(|c: char| c.is_ascii_uppercase())
+        && last.contains(|c: char| c.is_ascii_lowercase());
+    let is_qualified = last.len() < name.len() && message.starts_with(' ');
+    (is_name && (is_class || is_qualified)).then(|| (name, message.trim_start()))
+}
+
+/// One exception of a chain. Positions count rows.
+struct Traceback {
+    first: usize,
+    last: usize,
+    /// Outermost first, as printed.
+    frames: Stack,
+    name: String,
+    message: String,
+}
+
+fn read(rows: &[&Row], found: &mut Found) {
+    let mut chain: Vec<Traceback> = Vec::new();
+    let mut at = 0;
+    while let Some(row) = rows.get(at) {
+        let starts =
+            row.is_unread() && (row.text.ends_with(HEADER) || row.text.starts_with("File"));
+        let Some(traceback) = starts.then(|| traceback(rows, &mut at, found)).flatten() else {
+            at += 1;
+            continue;
+        };
+        let is_linked = chain.last().is_some_and(|last| {
+            let gap = rows.get(last.last..traceback.first).unwrap_or_default();
+            gap.len() <= LONGEST_MESSAGE
+                && gap.iter().any(|row| starts_with_any(plain(row), CHAINS))
+        });
+        if !is_linked {
+            finish(rows, std::mem::take(&mut chain), found);
+        }
+        chain.push(traceback);
+    }
+    finish(rows, chain, found);
+}
+
+/// Reads from a header or a first frame, and leaves `at` on the exception or the last line read.
+fn traceback(rows: &[&Row], at: &mut usize, found: &mut Found) -> Option<Traceback> {
+    let first = *at;
+    let mut frames = Stack::default();
+    // Ranks without labels that fail alike print each line several times.
+    let mut headers = 0;
+    let mut latest: Option<usize> = None;
+    while let Some(row) = rows.get(*at) {
+        let text = plain(row);
+        let since = *at - latest.unwrap_or(first);
+        if text.ends_with(HEADER) {
+            headers += 1;
+        } else if text == "File" || text.starts_with("File \"") {
+            let (whole, taken) = frame_line(rows, *at);
+            let frame = Frame { log_line: Some(row.number), ..frame(&whole, found)? };
+            let is_same = |other: &Frame| (&other.file, other.line) == (&frame.file, frame.line);
+            if headers <= 1 || !frames.innermost().iter().any(is_same) {
+                frames.push(frame);
+            }
+            *at += taken;
+            latest = Some(*at - taken);
+        } else if let Some(count) = text
+            .strip_prefix("[Previous line repeated")
+            .and_then(|rest| number_after::<usize>(rest, " "))
+        {
+            let repeated = frames.last_mut()?.clone();
+            (0..count.min(MOST_REPEATED)).for_each(|_| frames.push(repeated.clone()));
+        } else if let Some(frame_row) = latest.map(|latest| rows[latest]) {
+            let is_source = row.indent > frame_row.indent;
+            match exception(text).filter(|_| !is_source || row.text.starts_with("| ")) {
+                Some((name, message)) => {
+                    let (name, message) = (name.into(), message.into());
+                    return Some(Traceback { first, last: *at, frames, name, message });
+                }
+                None if is_source || since == 1 && frame_row.indent == 0 => row.mark(Mark::Listing),
+                None => {}
+            }
+        }
+        if since > LONGEST_INTERRUPTION {
+            return None;
+        }
+        *at += 1;
+    }
+    None
+}
+
+/// Python's own limit on recursion is 1000 unless raised.
+const MOST_REPEATED: usize = 1000;
+
+fn finish(rows: &[&Row], mut chain: Vec<Traceback>, found: &mut Found) {
+    let Some(last) = chain.pop() else { return };
+    let earliest = chain.first().unwrap_or(&last);
+    let (start, first_row) = (earliest.first, rows[earliest.last]);
+    let lines = rows.get(start..=last.last).unwrap_or_default();
+    if was_caught(rows, start, &last) {
+        return lines.iter().filter(|row| row.is_unread()).for_each(|row| row.mark(Mark::Handled));
+    }
+    // Without its header, only a syntax error is a traceback; the rest is `print_stack` or prose.
+    if !rows[last.first].text.ends_with(HEADER) && !last.name.ends_with("Error") {
+        return;
+    }
+    let last_row = rows[last.last];
+    let mut draft = Draft::failure(last_row);
+    draft.take(rows[start]);
+    let mut fact = Fact::new("exception").with("language", "Python").with("type", &last.name);
+    fact = fact.with_known("message", Some(&last.message).filter(|message| !message.is_empty()));
+    fact = fact.citing(last_row.citation());
+    if !chain.is_empty() {
+        fact = fact.with("first_type", &earliest.name).with("first_message", &earliest.message);
+        fact = fact.citing(first_row.citation());
+    }
+    draft.process.facts.push(fact);
+    // A pool raises a worker's exception again, and the worker's frames say where it arose.
+    let is_remote =
+        rows.iter().take(start).rev().take(3).any(|row| row.text.contains("RemoteTraceback"));
+    let remote = chain.into_iter().next().filter(|_| is_remote);
+    for traceback in remote.into_iter().chain([last]) {
+        let thread = traceback.frames.into_thread(Default::default());
+        thread.frames.into_iter().rev().for_each(|frame| draft.stack.push(frame));
+        draft.stack.skip(thread.frames_omitted);
+    }
+    found.add(draft.finish());
+}
+
+/// A traceback reaches only from the `raise` to the `except`, so a caught one starts in the middle.
+fn was_caught(rows: &[&Row], start: usize, last: &Traceback) -> bool {
+    let Some(outermost) = last.frames.innermost().first() else { return false };
+    let before = start.checked_sub(1).map_or("", |before| rows[before].text.as_str());
+    let is_entry = outermost.function.as_deref().is_some_and(|name| ENTRY_POINTS.contains(&name))
+        || outermost.file.as_deref().is_some_and(|file| file_name(file) == "runpy.py");
+    let is_debuggers_own = contains_any(&last.message, &["'lldb", "'_lldb", "'gdb"]);
+    let is_logged = |text: &str, levels: &[&str]| {
+        let mut words = pattern!(r"\b[A-Z]{4,8}\b").find_iter(text);
+        words.any(|word| levels.contains(&word.as_str()))
+    };
+    // An `except` at the top level shows only by the logging on both sides of the traceback.
+    let carries_on = || {
+        let next = rows.iter().skip(last.last + 1).find(|row| !row.text.is_empty());
+        is_logged(before, &["WARN", "WARNING", "ERROR"])
+            && next.is_some_and(|row| is_logged(&row.text, &["INFO", "DEBUG"]))
+    };
+    // An excerpt that someone pasted has no header, and may start anywhere.
+    let is_whole = rows[last.first].text.ends_with(HEADER);
+    (is_whole && !is_entry)
+        || is_debuggers_own
+        || before.starts_with("Exception ignored")
+        || carries_on()
+}

@@ -1,0 +1,1 @@
+//! Each format, read from a small example of what its tool prints.

@@ -1,0 +1,219 @@
+//! Reads Memcheck's invalid accesses, and the stack with which valgrind reports a fatal signal.
+
+use std::collections::BTreeMap;
+
+use super::draft::Draft;
+use super::format::{Format, Row, Scope, contains_any, starts_with_any};
+use super::found::Found;
+use super::pattern::{
+    address_after, after, between, first_word, leading_address, leading_number, number_after, place,
+};
+use super::signals;
+use crate::evidence::{Address, Fact, Frame, Numbering};
+
+pub const FORMAT: Format = Format {
+    literals: &[
+        "invalid read of size",
+        "invalid write of size",
+        "invalid free() / delete",
+        "process terminating with default",
+    ],
+    opens: |text| labelled(text).is_some(),
+    scope: Scope::Stream,
+    read,
+};
+
+/// A fault below this is a null pointer's, whatever Memcheck says about the address.
+const NULL_REGION: Address = Address(64 << 10);
+
+/// `==123== text`.
+fn labelled(text: &str) -> Option<(u32, &str)> {
+    let (pid, rest) = leading_number(text.strip_prefix("==")?)?;
+    Some((pid, rest.strip_prefix("==")?.trim_start()))
+}
+
+/// An invalid access, or the end of the process.
+struct Event {
+    draft: Draft,
+    fact: Option<Fact>,
+}
+
+#[derive(Default)]
+struct Run {
+    program: Option<String>,
+    /// The first invalid write or free, else the first invalid read: later ones may follow from it.
+    error: Option<Event>,
+    end: Option<Draft>,
+    current: Option<Event>,
+    /// The key under which the caller in the coming history stack is kept.
+    history: Option<&'static str>,
+    in_stack: bool,
+    overflow: Option<Fact>,
+}
+
+fn read(rows: &[&Row], found: &mut Found) {
+    let mut runs: BTreeMap<Option<u32>, Run> = BTreeMap::new();
+    for (at, row) in rows.iter().enumerate() {
+        let (pid, text) = match labelled(&row.text) {
+            Some((pid, text)) => (Some(pid), text),
+            None if row.pid.is_some() => (row.pid, row.text.as_str()),
+            None => continue,
+        };
+        let mut text = text.to_string();
+        if starts_with_any(&text, &["at 0x", "by 0x", "Address 0x"]) && row.pid.is_none() {
+            let rest = rows.iter().skip(at + 1).take(4);
+            for next in rest.take_while(|next| labelled(&next.text).is_none()) {
+                if !text.ends_with([')', 'd']) {
+                    text = format!("{text} {}", next.text);
+                }
+            }
+        }
+        runs.entry(pid).or_default().line(row, &text, found);
+    }
+    for (pid, run) in runs {
+        run.finish(pid, found);
+    }
+}
+
+impl Run {
+    fn line(&mut self, row: &Row, text: &str, found: &mut Found) {
+        if let Some(rest) = text.strip_prefix("at ").or_else(|| text.strip_prefix("by ")) {
+            if let Some(frame) = frame(rest, found) {
+                self.frame(row, frame, text.starts_with("at "));
+            }
+        } else if let Some(command) = text.strip_prefix("Command: ") {
+            self.program = Some(first_word(command).into());
+        } else if starts_with_any(text, &["Invalid read of", "Invalid write of", "Invalid free()"])
+        {
+            let access = first_word(&text["Invalid ".len()..]).trim_end_matches("()");
+            let fact = Fact::new("valgrind-error").with("access", access).citing(row.citation());
+            let fact = fact.with_known("size", number_after::<u64>(text, " size "));
+            let kind = if access == "free" { "bad-free" } else { "wild" };
+            self.open(Event { draft: Draft::failure(row), fact: Some(fact.with("kind", kind)) });
+        } else if text.starts_with("Process terminating with default action") {
+            let mut draft = Draft::failure(row);
+            let name = between(text, "(", ")").unwrap_or_default();
+            draft.process.signal =
+                signals::named(name, number_after(text, "signal "), Numbering::Linux);
+            self.open(Event { draft, fact: None });
+        } else if text.starts_with("Stack overflow in thread") {
+            let address = address_after(text, " stack to ");
+            self.overflow = Some(signals::stack_edge(address).citing(row.citation()));
+        } else {
+            self.detail(row, text);
+        }
+    }
+
+    fn frame(&mut self, row: &Row, frame: Frame, is_first: bool) {
+        let Some(event) = &mut self.current else { return };
+        if is_first && !event.draft.stack.is_empty() {
+            self.in_stack = false;
+        }
+        if self.in_stack {
+            event.draft.push(row, frame);
+        } else if !is_first
+            && !frame.function.as_deref().is_some_and(|name| name.starts_with("std::"))
+            && let Some((key, fact)) = self.history.take().zip(event.fact.as_mut())
+        {
+            let at = frame.place().map(|place| format!(" ({place})")).unwrap_or_default();
+            fact.values.insert(key.into(), frame.label() + &at);
+        }
+    }
+
+    fn detail(&mut self, row: &Row, text: &str) {
+        let Some(Event { draft, fact }) = &mut self.current else { return };
+        if let Some(signal) = draft.process.signal.as_mut().filter(|_| draft.stack.is_empty()) {
+            signal.code = signal.code.take().or(signals::code_in(signal, text));
+            signal.address = signal.address.or(address_after(text, " at address "));
+            draft.cite(row);
+        } else if let Some(fact) = fact.as_mut().filter(|_| text.starts_with("Address 0x")) {
+            let location = after(text, " is ").unwrap_or_default();
+            let is_freed = location.ends_with(" free'd") && !location.starts_with("not ");
+            let is_null = address_after(text, "Address ").is_some_and(|at| at < NULL_REGION);
+            let kind = match fact.value("access") {
+                Some("free") if is_freed => "double-free",
+                Some("free") => "bad-free",
+                _ if is_freed => "use-after-free",
+                _ if contains_any(location, &[" after a block", " before a block"]) => "overrun",
+                _ if location.contains(" inside a block") => "overrun",
+                _ if is_null => "null",
+                _ => "wild",
+            };
+            fact.values.insert("kind".into(), kind.into());
+            fact.values.insert("location".into(), location.into());
+            fact.evidence.push(row.citation());
+            draft.cite(row);
+            self.history = Some(if is_freed { "freed_in" } else { "allocated_in" });
+        } else if text.starts_with("Block was alloc'd") {
+            self.history = Some("allocated_in");
+        } else if !draft.stack.is_empty() && !text.starts_with("Thread ") {
+            self.close();
+        }
+    }
+
+    fn open(&mut self, event: Event) {
+        self.close();
+        (self.current, self.in_stack, self.history) = (Some(event), true, None);
+    }
+
+    fn close(&mut self) {
+        let Some(event) = self.current.take() else { return };
+        let only_reads =
+            |event: &Event| event.fact.iter().any(|fact| fact.value("access") == Some("read"));
+        if event.fact.is_none() {
+            self.end = Some(event.draft);
+        } else if self.error.as_ref().is_none_or(|first| only_reads(first) && !only_reads(&event)) {
+            self.error = Some(event);
+        }
+    }
+
+    /// The process is shown at its first error, since what ended it came later.
+    fn finish(mut self, pid: Option<u32>, found: &mut Found) {
+        self.close();
+        let mut draft = match (self.error, self.end) {
+            (Some(Event { mut draft, fact }), end) if explains(&draft, &fact, end.as_ref()) => {
+                if let Some(end) = end.map(Draft::finish) {
+                    draft.process.signal = end.signal.filter(|signal| signal.is_failure());
+                    draft.process.evidence.extend(end.evidence);
+                    let spans = draft.process.span.zip(end.span);
+                    draft.process.span = spans.map(|((first, _), (_, last))| (first, last));
+                }
+                draft.process.facts.extend(fact);
+                draft
+            }
+            (_, Some(mut end)) => {
+                end.thread.crashed = end.process.signal.iter().any(|signal| signal.is_failure());
+                end.process.facts.extend(self.overflow);
+                end
+            }
+            _ => return,
+        };
+        (draft.process.pid, draft.process.program) = (pid, self.program);
+        found.add(draft.finish());
+    }
+}
+
+/// A stray read damages nothing, so it explains a fatal fault only in the same function.
+fn explains(error: &Draft, fact: &Option<Fact>, end: Option<&Draft>) -> bool {
+    let Some(end) = end.filter(|end| end.process.signal.iter().any(|signal| signal.is_failure()))
+    else {
+        return true;
+    };
+    let top = |draft: &Draft| draft.stack.innermost().first().map(Frame::label);
+    fact.iter().any(|fact| fact.value("access") != Some("read")) || top(error) == top(end)
+}
+
+/// `0x1091F9: step(int) (grid.c:5)` or `0x484417B: free (in /usr/lib/preload.so)`.
+fn frame(text: &str, found: &mut Found) -> Option<Frame> {
+    let (pc, rest) = leading_address(text)?;
+    let mut function = rest.strip_prefix(':')?.trim_start();
+    let mut frame = Frame { pc: Some(pc), ..Frame::default() };
+    if let Some((name, inside)) = function.strip_suffix(')').and_then(|text| text.rsplit_once(" ("))
+    {
+        frame.module = inside.strip_prefix("in ").and_then(|path| found.name(path));
+        found.locate(&mut frame, place(inside));
+        function = name;
+    }
+    frame.function = found.function(function);
+    Some(frame)
+}
