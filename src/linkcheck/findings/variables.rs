@@ -111,6 +111,9 @@ fn clash(first: Definition, program: &Uses, own: &Symbol, library: &Uses) -> Opt
     let is_copy = first.symbol.binding == Binding::Copy;
     let is_writable = library.object.is_writable(own.entry.st_value);
     let is_unique = own.entry.st_bind() == STB_GNU_UNIQUE;
+    // C++ emits the statics of templates and inline functions, weak or unique, wherever they are
+    // used. A guard lets only one constructor run.
+    let is_inline = !is_copy && [own, first.symbol].iter().any(|symbol| symbol.entry.st_bind() != STB_GLOBAL);
     let is_shared = library.relocates(own) && (!library.object.symbolic || is_unique);
     let (size, library_size) = (first.symbol.entry.st_size, own.entry.st_size);
     let name = library.object.symbols.demangled(own);
@@ -133,10 +136,7 @@ fn clash(first: Definition, program: &Uses, own: &Symbol, library: &Uses) -> Opt
     } else if !is_writable {
         None
     } else if is_shared {
-        // Weak and unique C++ objects have a guard, which lets only one constructor run.
-        let unguarded =
-            [own, first.symbol].iter().all(|symbol| symbol.entry.st_bind() == STB_GLOBAL);
-        (!is_copy && unguarded && program.constructs(first.symbol) && library.constructs(own)).then(
+        (!is_copy && !is_inline && program.constructs(first.symbol) && library.constructs(own)).then(
             || {
                 fact("variable-constructed-twice")
                     .citing(in_library("and constructs the program's copy"))
@@ -151,8 +151,9 @@ fn clash(first: Definition, program: &Uses, own: &Symbol, library: &Uses) -> Opt
             _ => (None, "and reaches it without a relocation"),
         };
         let proof = match if library.relocates(own) { Some(true) } else { library.addresses(own) } {
+            Some(true) if is_inline => "inline",
             Some(true) => "use",
-            None if why.is_some() => "flag",
+            None if why.is_some() && !is_inline => "flag",
             _ => return None,
         };
         Some(
