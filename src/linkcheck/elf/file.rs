@@ -15,7 +15,7 @@ use super::target::Target;
 use crate::input::open_regular;
 
 /// The most that is read of one table, or of one file's code.
-pub const LARGEST_TABLE: u64 = 128 << 20;
+pub const LARGEST_TABLE: u64 = 64 << 20;
 
 /// Longer names are compared by this prefix, so that a table cannot cost the square of its size.
 const LONGEST_NAME: usize = 4096;

@@ -142,7 +142,9 @@ impl Symbols {
     /// About how much memory it holds.
     pub fn weight(&self) -> usize {
         let names = self.versions.values().map(|version| {
-            version.name.len() + version.needed_from.as_ref().map_or(0, String::len)
+            size_of::<Version>()
+                + version.name.len()
+                + version.needed_from.as_ref().map_or(0, String::len)
         });
         self.strings.len() + size_of_val(self.all.as_slice()) + names.sum::<usize>()
     }

@@ -4,8 +4,10 @@ mod citing;
 mod interposers;
 mod libraries;
 mod mpi;
+mod plugins;
 mod scope;
 mod unresolved;
+mod uses;
 mod variables;
 
 use super::load::Image;
@@ -28,7 +30,7 @@ pub fn gather(image: &Image) -> Evidence {
         Box::new(unresolved::symbols(image, &scope)),
         Box::new(mpi::clash(image, &scope).into_iter()),
         Box::new(variables::clashes(image, &scope)),
-        Box::new(variables::unexported(image)),
+        Box::new(plugins::unexported(image)),
         Box::new(interposers::lazy(image)),
     ];
     let mut evidence = Evidence { warnings: image.warnings.clone(), ..Evidence::default() };

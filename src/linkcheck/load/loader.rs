@@ -14,7 +14,7 @@ use crate::evidence::Warning;
 use crate::linkcheck::elf::{ElfFile, Object};
 
 const MOST_LIBRARIES: usize = 2048;
-const MOST_SYMBOL_BYTES: usize = 256 << 20;
+const MOST_SYMBOL_BYTES: usize = 160 << 20;
 
 /// The set-user-ID and set-group-ID bits of a file's mode.
 const SET_ID: u32 = 0o6000;

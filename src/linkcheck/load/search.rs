@@ -1,11 +1,11 @@
 //! Looks for one library through the lists of folders that ld.so(8) gives.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::iter::successors;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use foldhash::HashMap;
+use foldhash::HashSet;
 
 use super::image::{Loaded, Problem};
 use super::request::Request;
@@ -13,8 +13,12 @@ use super::root::Root;
 use super::system::{self, Cache};
 use crate::linkcheck::elf::{ElfFile, Target};
 
-/// A large Spack build, with 300 libraries and as many folders in its RPATH, needs a tenth of this.
+/// Room for a large Spack build, with hundreds of libraries and as many folders in each RPATH.
 const MOST_PLACES_TRIED: usize = 1_000_000;
+const MOST_FOLDERS: usize = 4096;
+
+/// Linux opens no longer path.
+const PATH_MAX: usize = libc::PATH_MAX as usize;
 
 /// How many missing libraries get a second search, for a hint.
 const MOST_HINTS: usize = 16;
@@ -37,7 +41,6 @@ pub struct Search {
     cache: Option<Cache>,
     configured: Vec<PathBuf>,
     defaults: Vec<PathBuf>,
-    is_folder: RefCell<HashMap<PathBuf, bool>>,
     places_tried: Cell<usize>,
     hints: Cell<usize>,
 }
@@ -64,7 +67,6 @@ impl Search {
             cache: system::cache(&root, target.little_endian),
             configured: system::configured_folders(&root),
             defaults: defaults.map(|folder| root.place(folder)).collect(),
-            is_folder: RefCell::default(),
             places_tried: Cell::default(),
             hints: Cell::default(),
             root,
@@ -102,7 +104,8 @@ impl Search {
             let expanded = substitute(path, "ORIGIN", &origin.to_string_lossy());
             if path.starts_with('/') { self.root.place(expanded) } else { expanded.into() }
         };
-        paths.iter().map(place).collect()
+        paths.retain(|path| path.len() < PATH_MAX);
+        paths.iter().map(place).filter(|path| path.as_os_str().len() < PATH_MAX).collect()
     }
 
     /// Finds what `objects[parent]` asks for by a name without a slash.
@@ -139,9 +142,9 @@ impl Search {
 
     /// The loader passes over a file for another CPU, and gives up at one that is not ELF.
     pub fn first_of(&self, places: Vec<(PathBuf, &'static str)>) -> Result<Result<Found, Problem>> {
-        self.count_tries(places.len())?;
         let mut problem = Problem::Missing { unsearched: None, similar: None };
         for (path, found_by) in places {
+            self.count_tries(1)?;
             let Some(real_path) = self.root.follow(&path) else { continue };
             match ElfFile::open(&real_path) {
                 Ok(file) if file.target() == self.target => {
@@ -175,6 +178,11 @@ impl Search {
         if asking.object.runpath.is_none() {
             for loaded in successors(Some(asking), |loaded| objects.get(loaded.parent?)) {
                 folders.extend(self.existing(&loaded.object.rpath, loaded, "RPATH")?);
+                folders.retain(first_mention());
+                ensure!(
+                    folders.len() <= MOST_FOLDERS,
+                    "its RPATHs name over {MOST_FOLDERS} folders"
+                );
             }
         }
         folders.extend(self.library_path.iter().cloned());
@@ -189,6 +197,7 @@ impl Search {
         kind: &'static str,
     ) -> Result<Vec<Folder>> {
         let mut folders = self.list(list.as_deref().unwrap_or_default(), &owner.origin, kind);
+        ensure!(folders.len() <= MOST_FOLDERS, "a run path names over {MOST_FOLDERS} folders");
         self.count_tries(folders.len())?;
         folders.retain(|(folder, _)| self.exists(folder));
         Ok(folders)
@@ -199,7 +208,7 @@ impl Search {
         let items = list.split(':').filter(|_| !list.is_empty());
         let folders =
             items.flat_map(|item| self.expand(if item.is_empty() { "." } else { item }, origin));
-        folders.map(|folder| (folder, kind)).collect()
+        folders.map(|folder| (folder, kind)).take(MOST_FOLDERS + 1).collect()
     }
 
     /// The loader prefers `glibc-hwcaps`; here it is the fallback, since the CPU is not known.
@@ -217,11 +226,7 @@ impl Search {
     }
 
     fn exists(&self, folder: &Path) -> bool {
-        *self
-            .is_folder
-            .borrow_mut()
-            .entry(folder.into())
-            .or_insert_with(|| self.root.follow(folder).is_some())
+        self.root.follow(folder).is_some()
     }
 
     fn count_tries(&self, count: usize) -> Result<()> {
@@ -251,12 +256,17 @@ impl Search {
             .find(|path| ElfFile::open(path).is_ok_and(|file| file.target() == self.target));
         let mut folders: Vec<_> =
             searched.iter().map(|(folder, _)| folder).chain(&self.configured).collect();
-        let mut seen = foldhash::HashSet::default();
+        let mut seen = HashSet::default();
         folders.retain(|folder| seen.insert(*folder));
         let similar =
             folders.iter().find_map(|folder| other_version(&self.root.follow(folder)?, name));
         Problem::Missing { unsearched, similar }
     }
+}
+
+fn first_mention() -> impl FnMut(&Folder) -> bool {
+    let mut seen = HashSet::default();
+    move |(folder, _)| seen.insert(folder.clone())
 }
 
 /// `libhdf5.so.200` for `libhdf5.so.103`.

@@ -9,7 +9,8 @@ use wildmatch::WildMatch;
 use super::root::Root;
 use crate::input::open_regular;
 
-const LARGEST_FILE: u64 = 8 << 20;
+const LARGEST_CACHE: u64 = 8 << 20;
+const LARGEST_CONF_FILE: u64 = 64 << 10;
 const MOST_CONF_FILES: usize = 256;
 const MOST_FOLDERS: usize = 1024;
 const MOST_CACHE_ENTRIES: usize = 1 << 16;
@@ -32,7 +33,7 @@ const ENTRY_HWCAP: usize = 16;
 pub type Cache = BTreeMap<String, Vec<String>>;
 
 pub fn cache(root: &Root, little_endian: bool) -> Option<Cache> {
-    parse_cache(&read(root, &root.place("/etc/ld.so.cache"))?, little_endian)
+    parse_cache(&read(root, &root.place("/etc/ld.so.cache"), LARGEST_CACHE)?, little_endian)
 }
 
 fn parse_cache(bytes: &[u8], little_endian: bool) -> Option<Cache> {
@@ -63,32 +64,44 @@ fn parse_cache(bytes: &[u8], little_endian: bool) -> Option<Cache> {
 
 /// The folders that `ld.so.conf` and the files that it includes name.
 pub fn configured_folders(root: &Root) -> Vec<PathBuf> {
-    let mut folders = Vec::new();
-    read_conf(root, &root.place("/etc/ld.so.conf"), &mut Vec::new(), &mut folders);
-    folders
+    let mut conf = Conf::default();
+    conf.read(root, &root.place("/etc/ld.so.conf"));
+    conf.folders
 }
 
-fn read_conf(root: &Root, path: &Path, seen: &mut Vec<PathBuf>, folders: &mut Vec<PathBuf>) {
-    if seen.len() >= MOST_CONF_FILES || seen.iter().any(|earlier| earlier == path) {
-        return;
-    }
-    seen.push(path.into());
-    for line in lines(root, path) {
-        if let Some(patterns) =
-            line.strip_prefix("include").filter(|rest| rest.starts_with([' ', '\t']))
-        {
-            for pattern in patterns.split_whitespace().take(MOST_CONF_FILES) {
-                let pattern = if pattern.starts_with('/') {
-                    root.place(pattern)
-                } else {
-                    path.with_file_name(pattern)
-                };
-                for included in matching(root, &pattern) {
-                    read_conf(root, &included, seen, folders);
-                }
+#[derive(Default)]
+struct Conf {
+    folders: Vec<PathBuf>,
+    files: Vec<PathBuf>,
+    patterns: usize,
+}
+
+impl Conf {
+    fn read(&mut self, root: &Root, path: &Path) {
+        if self.files.len() >= MOST_CONF_FILES || self.files.iter().any(|earlier| earlier == path) {
+            return;
+        }
+        self.files.push(path.into());
+        for line in lines(root, path) {
+            let mut words = line.split_whitespace();
+            if words.next() == Some("include") {
+                words.for_each(|pattern| self.include(root, path, pattern));
+            } else if line.starts_with('/') && self.folders.len() < MOST_FOLDERS {
+                self.folders.push(root.place(line));
             }
-        } else if line.starts_with('/') && folders.len() < MOST_FOLDERS {
-            folders.push(root.place(line));
+        }
+    }
+
+    /// A relative pattern starts from the file that holds it.
+    fn include(&mut self, root: &Root, from: &Path, pattern: &str) {
+        self.patterns += 1;
+        if self.patterns <= MOST_CONF_FILES {
+            let pattern = if pattern.starts_with('/') {
+                root.place(pattern)
+            } else {
+                from.with_file_name(pattern)
+            };
+            matching(root, &pattern).iter().for_each(|file| self.read(root, file));
         }
     }
 }
@@ -111,15 +124,15 @@ pub fn preloads(root: &Root) -> String {
 
 /// Without comments and empty lines.
 fn lines(root: &Root, path: &Path) -> Vec<String> {
-    let bytes = read(root, path).unwrap_or_default();
+    let bytes = read(root, path, LARGEST_CONF_FILE).unwrap_or_default();
     let text = String::from_utf8_lossy(&bytes);
     let lines = text.lines().filter_map(|line| line.split('#').next()).map(str::trim);
-    lines.filter(|line| !line.is_empty()).take(MOST_FOLDERS).map(String::from).collect()
+    lines.filter(|line| !line.is_empty()).map(String::from).collect()
 }
 
-fn read(root: &Root, path: &Path) -> Option<Vec<u8>> {
+fn read(root: &Root, path: &Path, limit: u64) -> Option<Vec<u8>> {
     let mut bytes = Vec::new();
-    open_regular(&root.follow(path)?).ok()?.take(LARGEST_FILE).read_to_end(&mut bytes).ok()?;
+    open_regular(&root.follow(path)?).ok()?.take(limit).read_to_end(&mut bytes).ok()?;
     Some(bytes)
 }
 
