@@ -8,12 +8,14 @@ use foldhash::HashMap;
 
 const GRAM: usize = 4;
 const STRIDE: usize = 2;
-/// Positions are tested in groups, since one branch for many is cheaper than one for each.
-const GROUP: usize = 16;
-const SLOT_BITS: u32 = 17;
+/// This many bytes are sifted at once.
+const GROUP: usize = STRIDE * u64::BITS as usize;
+const SLOT_BITS: u32 = 18;
 const SLOTS: usize = 1 << SLOT_BITS;
 /// Setting this bit makes an ASCII letter lower case.
 const CASE_BITS: u32 = 0x2020_2020;
+/// One occurrence in the sample costs as much as this many more grams in the table.
+const RARITY_WEIGHT: usize = 4;
 const MULTIPLIER: u32 = 0x9e37_79b1;
 
 pub struct Filter {
@@ -50,17 +52,17 @@ impl Filter {
             let count = &mut counts[slot(gram(*bytes))];
             *count = count.saturating_add(1);
         }
-        let cost = |gram: u32| counts.get(slot(gram)).map_or(0, |count| usize::from(*count)) + 1;
         let literals: Vec<Vec<u8>> =
             literals.map(|text| text.as_bytes().to_ascii_lowercase()).collect();
         let mut table = Box::new([0; SLOTS]);
         let mut anchors = HashMap::<u32, Vec<Anchor>>::default();
         for (literal, text) in literals.iter().enumerate() {
-            for offset in rarest_offsets(text, cost).into_iter().flatten() {
-                for gram in grams_at(text, offset) {
+            let Some(offset) = rarest_offset(text, &counts) else { continue };
+            for (template, offset) in templates(text, offset) {
+                each_gram(&template, 0, &mut |gram| {
                     table[slot(gram)] = 1;
                     anchors.entry(gram).or_default().push(Anchor { literal, offset });
-                }
+                });
             }
         }
         Filter { literals, table, anchors }
@@ -72,25 +74,10 @@ impl Filter {
         // A position is that of a gram's second byte, so the first and last grams overhang the text.
         self.try_position(text, 0, &mut found);
         let mut at = STRIDE;
-        while let Some(group) = text.get(at - 1..).and_then(<[u8]>::first_chunk::<{ GROUP + GRAM }>)
-        {
-            let test = |index: usize| {
-                let start = index * STRIDE;
-                self.table[slot(gram([
-                    group[start],
-                    group[start + 1],
-                    group[start + 2],
-                    group[start + 3],
-                ]))]
-            };
-            let tests: [u8; GROUP / STRIDE] = std::array::from_fn(test);
-            let mut passed = u64::from_le_bytes(tests);
+        while let Some(group) = text.get(at - 1..).and_then(<[u8]>::first_chunk) {
+            let mut passed = self.sift(group);
             while passed != 0 {
-                self.try_position(
-                    text,
-                    at + passed.trailing_zeros() as usize / 8 * STRIDE,
-                    &mut found,
-                );
+                self.try_position(text, at + passed.trailing_zeros() as usize * STRIDE, &mut found);
                 passed &= passed - 1;
             }
             at += GROUP;
@@ -100,10 +87,25 @@ impl Filter {
         }
     }
 
+    /// A bit for each gram of a group whose slot is taken. There is no branch to mispredict.
     #[inline(never)]
+    fn sift(&self, group: &[u8; GROUP + GRAM]) -> u64 {
+        let table = &*self.table;
+        (0..GROUP / STRIDE).rev().fold(0, |passed, index| {
+            let start = index * STRIDE;
+            let bytes = [group[start], group[start + 1], group[start + 2], group[start + 3]];
+            passed * 2 + u64::from(table[slot(gram(bytes))])
+        })
+    }
+
     fn try_position(&self, text: &[u8], at: usize, found: &mut impl FnMut(usize, usize)) {
         let byte = |index: usize| text.get((at + index).wrapping_sub(1)).copied().unwrap_or(b'\n');
-        let Some(anchors) = self.anchors.get(&gram(std::array::from_fn(byte))) else { return };
+        let inside = text.get(at.wrapping_sub(1)..).and_then(<[u8]>::first_chunk).copied();
+        let Some(anchors) =
+            self.anchors.get(&gram(inside.unwrap_or_else(|| std::array::from_fn(byte))))
+        else {
+            return;
+        };
         let Some((before, after)) = text.split_at_checked(at) else { return };
         for anchor in anchors {
             let (head, tail) = self.literals[anchor.literal].split_at(anchor.offset);
@@ -134,53 +136,61 @@ fn leads<'a>(literal: impl Iterator<Item = &'a u8>, text: impl Iterator<Item = &
     true
 }
 
-/// The grams of a text whose second byte is the literal's at `offset`. One byte of them can lie
-/// outside the literal and be anything, and a space can be a tab.
-fn grams_at(literal: &[u8], offset: usize) -> Vec<u32> {
-    let mut grams = vec![0];
-    for index in 0..GRAM {
-        let any: Vec<u8>;
-        let choices = match literal.get((offset + index).wrapping_sub(1)) {
-            Some(b' ') => b" \t",
-            Some(byte) => std::slice::from_ref(byte),
-            None => {
-                any = (0..=u8::MAX).filter(|byte| byte & CASE_BITS as u8 != 0).collect();
-                &any
-            }
-        };
-        let extended =
-            |gram: u32| choices.iter().map(move |byte| gram | u32::from(*byte) << (8 * index));
-        grams = grams.into_iter().flat_map(extended).collect();
-    }
-    grams.into_iter().map(|gram| gram | CASE_BITS).collect()
+/// What a text that holds the literal has in a gram. `None` lies outside the literal.
+type Template = [Option<u8>; GRAM];
+
+/// Templates and their offsets, one of which meets an even position in any occurrence: those at
+/// `offset` and the next, and those that take over if a space between them is a run of blanks.
+fn templates(literal: &[u8], offset: usize) -> impl Iterator<Item = (Template, usize)> {
+    let byte = move |at: usize, step: isize| literal.get(at.checked_add_signed(step)?).copied();
+    let plain = [offset, offset + 1].map(|at| ([-1, 0, 1, 2].map(|step| byte(at, step)), at));
+    let is_gap = move |at: &usize| {
+        byte(*at, 0) == Some(b' ') && byte(*at, -1).is_some_and(|byte| byte != b' ')
+    };
+    let runs = (offset..offset + GRAM - 1).filter(is_gap).flat_map(move |at| {
+        let (last, blank) = (byte(at, -1), Some(b' '));
+        [
+            ([byte(at, -2), last, blank, blank], at - 1),
+            ([last, blank, blank, byte(at, 1)], at),
+            ([last, blank, blank, blank], at),
+        ]
+    });
+    plain.into_iter().chain(runs)
 }
 
-/// An even and an odd offset. Both lie in one word if a word is long enough, since a run of blanks
-/// between them could shift both grams off the even positions.
-fn rarest_offsets(literal: &[u8], cost: impl Fn(u32) -> usize) -> Option<[usize; STRIDE]> {
-    let cost_at =
-        |offset: usize| match literal.get(offset.wrapping_sub(1)..).and_then(<[u8]>::first_chunk) {
-            Some(bytes) => cost(gram(*bytes)),
-            None if literal.len() > 2 * GRAM => usize::from(u16::MAX),
-            None => grams_at(literal, offset).into_iter().map(&cost).sum(),
-        };
-    // A gram's two middle bytes are those at its offset and the next.
-    let best_within = |start: usize, end: usize| {
-        let best = |first| {
-            (first..end.saturating_sub(1))
-                .step_by(STRIDE)
-                .map(|offset| (cost_at(offset), offset))
-                .min()
-        };
-        let (one, other) = (best(start)?, best(start + 1)?);
-        Some((one.0 + other.0, [one.1, other.1]))
+/// Calls `visit` with each gram that fits `template` and ends in the bytes of `known`.
+fn each_gram(template: &[Option<u8>], known: u32, visit: &mut impl FnMut(u32)) {
+    let Some((last, rest)) = template.split_last() else { return visit(known | CASE_BITS) };
+    let with = |byte: u8| each_gram(rest, known << u8::BITS | u32::from(byte), visit);
+    match *last {
+        Some(b' ') => [b' ', b'\t'].into_iter().for_each(with),
+        Some(byte) => [byte].into_iter().for_each(with),
+        None => (0..=u8::MAX).filter(|byte| byte & CASE_BITS as u8 != 0).for_each(with),
+    }
+}
+
+/// The offset whose templates let the fewest positions of the sample through.
+fn rarest_offset(literal: &[u8], counts: &[u16]) -> Option<usize> {
+    let cost = |offset: &usize| {
+        let mut cost = 0;
+        for (template, _) in templates(literal, *offset) {
+            each_gram(&template, 0, &mut |gram| {
+                cost += 1 + RARITY_WEIGHT * usize::from(counts[slot(gram)])
+            });
+        }
+        cost
     };
-    let mut start = 0;
-    let in_words = literal.split(|byte| *byte == b' ').filter_map(|word| {
-        start += word.len() + 1;
-        best_within(start - word.len() - 1, start - 1)
-    });
-    Some(in_words.min().or_else(|| best_within(0, literal.len()))?.1)
+    let is_long = literal.len() > 2 * GRAM;
+    let mut offsets =
+        if is_long { 1..literal.len() - GRAM + 1 } else { 0..literal.len().saturating_sub(STRIDE) };
+    if !counts.is_empty() {
+        return offsets.min_by_key(cost);
+    }
+    let middle = offsets.len().checked_sub(1).map(|last| offsets.start + last.div_ceil(2));
+    let is_word = |bytes: &[u8]| !bytes.contains(&b' ');
+    offsets
+        .find(|offset| literal.get(offset.wrapping_sub(1)..offset + GRAM).is_some_and(is_word))
+        .or(middle)
 }
 
 #[cfg(test)]
@@ -210,15 +220,25 @@ mod tests {
         assert!(found(&literals, "exitcode: 1", "").is_empty());
     }
 
+    #[test]
+    fn each_literal_of_the_readers_can_be_found() {
+        for literal in crate::text::readers::literals() {
+            for text in [literal.to_string(), format!("x{literal}")] {
+                assert_eq!(found(&[literal.into()], &text, ""), [0], "{literal}");
+            }
+        }
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
         #[test]
         fn finds_what_a_plain_search_finds(
-            literals in prop::collection::vec("[ab]{1,4}[ :]?[ab]{2,5}", 1..12),
-            text in "([abAB]{1,6}[ :\n]){0,12}[ab]{0,5}",
+            literals in prop::collection::vec("[ab]{1,4}([ :][ab])?[ :]?[ab]{2,5}", 1..12),
+            text in "([abAB]{1,6}( {1,4}|[:\n\t])){0,40}[ab]{0,5}",
         ) {
-            let lower = text.to_lowercase();
+            let words = text.split([' ', '\t']).filter(|word| !word.is_empty());
+            let lower = words.collect::<Vec<_>>().join(" ").to_lowercase();
             let expected: Vec<usize> = (0..literals.len()).filter(|index| lower.contains(&literals[*index])).collect();
             prop_assert_eq!(&found(&literals, &text, ""), &expected);
             prop_assert_eq!(&found(&literals, &text, &text), &expected);

@@ -4,7 +4,7 @@ use super::row::{digits, first_word, last_word};
 use super::{frames, labels, stamps};
 
 /// How lines of common tools start. None of these is likely in the middle of a line.
-const STARTS: [&str; 40] = [
+const STARTS: &[&str] = &[
     "srun: ",
     "slurmstepd",
     "sbatch: ",
@@ -45,11 +45,29 @@ const STARTS: [&str; 40] = [
     "During handling",
     "The above exception",
     "Caused by:",
+    "WARNING ",
+    "INFO ",
 ];
 /// Words that no line ends with.
-const LEADING_ON: [&str; 17] = [
-    "at", "in", "from", "of", "to", "the", "a", "on", "by", "for", "with", "and", "or", "not",
-    "File", "line", "#",
+const LEADING_ON: &[&str] = &[
+    "Subscript",
+    "at",
+    "in",
+    "from",
+    "of",
+    "to",
+    "the",
+    "a",
+    "on",
+    "by",
+    "for",
+    "with",
+    "and",
+    "or",
+    "not",
+    "File",
+    "line",
+    "#",
 ];
 
 /// A row of dashes or the like, which is never part of another line.
@@ -122,5 +140,5 @@ pub fn dangles(text: &str) -> bool {
     let is_label = labels::unmistakable(word)
         .or_else(|| labels::colon(text))
         .is_some_and(|label| label.rest.trim_ascii().is_empty());
-    is_frame_number || is_label || word.ends_with(',') || LEADING_ON.contains(&word)
+    is_frame_number || is_label || LEADING_ON.contains(&word)
 }

@@ -123,6 +123,14 @@ fn finish(lines: &mut Vec<Line>, mut line: Line, text: &str) {
 
 /// Sets the text, with each run of blanks made one space, and the joints in it.
 fn squeeze(line: &mut Line, text: &str) {
+    let bytes = text.as_bytes();
+    // `fold` has no early exit, which lets the compiler vectorise it.
+    let is_uneven = |found, (byte, next): (&u8, &u8)| {
+        found | (*byte < b' ') | ((*byte == b' ') & (*next == b' '))
+    };
+    if !bytes.iter().zip(bytes.iter().skip(1)).fold(false, is_uneven) && !text.ends_with(JOINT) {
+        return line.text.push_str(text.trim_ascii());
+    }
     line.text.reserve(text.len());
     let mut after_blank = false;
     for (index, piece) in text.split(JOINT).enumerate() {

@@ -175,20 +175,21 @@ fn tie_words(rows: &[Row], is_whole_file: bool, ties: &mut [Tie]) {
 fn judge(row: &Row, next: &Row, openings: &Openings) -> Tie {
     let is_open = row.text.matches('(').count() > row.text.matches(')').count();
     let closes = is_open && next.text.matches(')').count() > next.text.matches('(').count();
-    if closes || starts::dangles(&row.text) && !starts::is_familiar(&next.text) {
+    if closes
+        || row.text.ends_with(',')
+        || starts::dangles(&row.text) && !starts::is_familiar(&next.text)
+    {
         return Tie::Word;
     }
     let is_path_list = !has_two_words(row) && next.text.starts_with('/');
+    let ends_sentence = last_word(&row.text).ends_with(['.', '!']);
     let is_finished =
-        row.text.ends_with("***") || (!has_two_words(row) && row.text.ends_with("\"."));
+        row.text.ends_with("***") || (ends_sentence && !next.text.starts_with(char::is_uppercase));
     if is_path_list || is_finished || openings.knows(next) || opens_line(next) {
         return Tie::None;
     }
-    let mut letters = next.text.chars();
-    let is_capitalised = letters.next().is_some_and(char::is_uppercase)
-        && letters.next().is_some_and(char::is_lowercase);
+    let is_capitalised = is_capitalised(next);
     let names_a_program = first_word(&next.text).ends_with(':');
-    let ends_sentence = last_word(&row.text).ends_with(['.', '!']);
     if last_word(&row.text).ends_with(':') || !(is_capitalised || names_a_program || ends_sentence)
     {
         Tie::Word
@@ -203,6 +204,11 @@ fn judge(row: &Row, next: &Row, openings: &Openings) -> Tie {
     } else {
         Tie::Perhaps
     }
+}
+
+fn is_capitalised(row: &Row) -> bool {
+    let mut letters = row.text.chars();
+    letters.next().is_some_and(char::is_uppercase) && letters.next().is_some_and(char::is_lowercase)
 }
 
 /// A client that wraps after quoting leaves the rest of a line with no quote marks.
@@ -261,7 +267,8 @@ fn terminal_width(rows: &[Row]) -> Option<usize> {
 
 fn is_cut(row: &Row, next: &Row) -> bool {
     let is_alike = Openings::key(&row.text) == Openings::key(&next.text);
-    !is_alike && !next.text.starts_with("  ") && !stands_alone(row, next) && !opens_line(next)
+    let is_new = is_alike || is_capitalised(next) || next.text.starts_with("  ");
+    !is_new && !stands_alone(row, next) && !opens_line(next)
 }
 
 fn tie_full_rows(rows: &[Row], width: usize, ties: &mut [Tie]) {

@@ -6,7 +6,8 @@ use foldhash::HashMap;
 
 use super::marks::{Mark, Marked, Reason};
 use crate::text::keep::CONTEXT_LINES;
-use crate::text::repair::LONGEST_LINE;
+use crate::text::readers;
+use crate::text::repair::{self, LONGEST_LINE};
 use crate::text::repeats::Repeats;
 
 const HEAD_LINES: u64 = 200;
@@ -42,6 +43,8 @@ pub struct Excerpts {
     /// Lines before this position are dealt with; later ones are wanted up to the number `until`.
     taken: u64,
     until: u64,
+    /// Whether those lines are wanted for a reader.
+    follows_record: bool,
     /// The last lines of the blocks before.
     recent: VecDeque<Raw>,
     repeats: BTreeMap<usize, Repeats<Raw>>,
@@ -86,6 +89,7 @@ impl Excerpts {
                 *count = count.saturating_add(1);
                 (*count <= RECORDS_OF_A_SHAPE).then_some(())?;
             }
+            self.follows_record = true;
             return Some((LINES_BEFORE_RECORD, LINES_AFTER_RECORD));
         };
         let position = self.position + mark.range.start as u64;
@@ -108,9 +112,27 @@ impl Excerpts {
             if start > 0 || !self.ends_inside_line {
                 self.take(self.raw(block, start..stop, number));
             }
+            if number == self.until && self.is_in_record() {
+                self.until += LINES_AFTER_RECORD;
+            }
             (start, number) = length.map_or((end, number), |_| (stop + 1, number + 1));
         }
         (start, number)
+    }
+
+    /// Whether a stack goes on past its window, as a deep one does with no literal in its frames.
+    fn is_in_record(&mut self) -> bool {
+        let mut lines = Vec::new();
+        if self.follows_record && self.size <= MOST_BYTES - RESERVED_BYTES {
+            self.lines
+                .iter()
+                .rev()
+                .take(LINES_BEFORE_RECORD)
+                .for_each(|raw| repair::alone(&raw.bytes, &mut lines));
+        }
+        self.is_full |= self.follows_record && self.size > MOST_BYTES - RESERVED_BYTES;
+        self.follows_record = lines.iter().any(|line| readers::opens_record(&line.text));
+        self.follows_record
     }
 
     fn take_before(&mut self, block: &[u8], end: usize, number: u64, count: usize) {
