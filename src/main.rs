@@ -9,6 +9,7 @@ mod job;
 mod linkcheck;
 mod names;
 mod symbols;
+mod target;
 mod text;
 mod unwind;
 

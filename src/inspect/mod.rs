@@ -1,1 +1,17 @@
-//! Facts that need the memory of a process.
+//! Turns a stopped process into evidence: its modules, its stacks, and the facts that need its memory.
+
+mod abort;
+mod examine;
+mod exception;
+mod fault;
+mod frames;
+mod gaps;
+mod identity;
+mod instruction;
+mod link_map;
+mod locks;
+mod mapped_modules;
+mod module;
+mod space;
+
+pub use examine::examine;

@@ -1,0 +1,106 @@
+//! The notes of a Linux core (`linux/elfcore.h`, `fs/binfmt_elf.c`).
+
+use std::sync::Arc;
+
+use goblin::elf::header::EM_X86_64;
+
+use super::notes::{Contents, MOST_THREADS, Note, text_at};
+use super::store::Store;
+use crate::target::{Auxv, Machine, MappedFile, Mapping, SignalInfo, StoppedThread};
+
+const NT_PRSTATUS: u32 = 1;
+const NT_PRPSINFO: u32 = 3;
+const NT_AUXV: u32 = 6;
+const NT_SIGINFO: u32 = 0x5349_4749;
+const NT_FILE: u32 = 0x4649_4c45;
+
+/// Every note but `NT_FILE` is shorter.
+const SHORT_NOTE: usize = 1024;
+const CURRENT_SIGNAL_AT: usize = 12;
+const SIGNAL_CODE_AT: usize = 8;
+// `elf_prpsinfo` is measured from its end, since its first fields vary in size with the CPU.
+const PID_BEFORE_END: usize = 112;
+const NAME_BEFORE_END: usize = 96;
+const NAME_BYTES: usize = 16;
+
+pub fn read(store: &Store, notes: &[Note], machine: Machine) -> Contents {
+    let mut contents = Contents::default();
+    let mut info = None;
+    for note in notes.iter().filter(|note| note.owner == b"CORE") {
+        match note.kind {
+            NT_PRSTATUS if contents.threads.len() < MOST_THREADS => {
+                let Some((mut thread, number)) = status(&note.content(store, SHORT_NOTE), machine) else {
+                    continue;
+                };
+                // Every thread carries the signal; the one that took it comes first.
+                if number != 0 && contents.signal.is_none() {
+                    contents.signal = Some(SignalInfo { number, ..SignalInfo::default() });
+                    thread.crashed = true;
+                }
+                contents.threads.push(thread);
+            }
+            NT_PRPSINFO => {
+                let bytes = note.content(store, SHORT_NOTE);
+                let pid_at = bytes.len().checked_sub(PID_BEFORE_END);
+                let pid = |index: usize| Some(machine.int_at(&bytes, pid_at? + 4 * index)? as u32);
+                (contents.pid, contents.parent_pid) = (pid(0), pid(1));
+                contents.name =
+                    text_at(&bytes, bytes.len().saturating_sub(NAME_BEFORE_END), NAME_BYTES);
+            }
+            NT_SIGINFO if info.is_none() => info = signal_info(&note.content(store, SHORT_NOTE), machine),
+            NT_AUXV => contents.auxv = Auxv::parse(&note.content(store, SHORT_NOTE), machine),
+            NT_FILE if contents.files.is_empty() => {
+                contents.files = files(&note.content(store, usize::MAX), machine).unwrap_or_default();
+            }
+            _ => {}
+        }
+    }
+    contents.signal =
+        contents.signal.map(|bare| info.filter(|info| info.number == bare.number).unwrap_or(bare));
+    contents
+}
+
+/// `elf_prstatus`: the thread, and its current signal.
+fn status(bytes: &[u8], machine: Machine) -> Option<(StoppedThread, i32)> {
+    let (id_at, registers_at) = if machine.word_bytes == 8 { (32, 112) } else { (24, 72) };
+    // x32 has 32-bit structures around 64-bit registers.
+    let wide =
+        if machine.number == EM_X86_64 { Machine { word_bytes: 8, ..machine } } else { machine };
+    let thread = StoppedThread {
+        id: machine.number_at(bytes, id_at, 4)?,
+        registers: wide.words(bytes.get(registers_at..).unwrap_or_default()).collect(),
+        ..StoppedThread::default()
+    };
+    Some((thread, machine.number_at(bytes, CURRENT_SIGNAL_AT, 2)? as i32))
+}
+
+fn signal_info(bytes: &[u8], machine: Machine) -> Option<SignalInfo> {
+    let detail_at = 12usize.next_multiple_of(machine.word_bytes);
+    Some(SignalInfo {
+        number: machine.int_at(bytes, 0)?,
+        code: machine.int_at(bytes, SIGNAL_CODE_AT),
+        address: machine.word_at(bytes, detail_at),
+        sender_pid: machine.int_at(bytes, detail_at).map(|pid| pid as u32),
+    })
+}
+
+/// A count and a page size; a start, an end and an offset in pages for each file; then the names.
+fn files(bytes: &[u8], machine: Machine) -> Option<Vec<Mapping>> {
+    let mut words = machine.words(bytes);
+    let (count, page_bytes) = (usize::try_from(words.next()?).ok()?, words.next()?);
+    let names_at = count.checked_mul(3)?.checked_add(2)?.checked_mul(machine.word_bytes)?;
+    let mut previous: (&[u8], Arc<str>) = Default::default();
+    let files = bytes.get(names_at..)?.split(|byte| *byte == 0).take(count).map_while(|name| {
+        if name != previous.0 {
+            previous = (name, String::from_utf8_lossy(name).into());
+        }
+        let (start, end, page) = (words.next()?, words.next()?, words.next()?);
+        let file = MappedFile {
+            path: Arc::clone(&previous.1),
+            offset: page.checked_mul(page_bytes)?,
+            stored_at: None,
+        };
+        Some(Mapping { start, end, access: None, file: Some(file) })
+    });
+    Some(files.filter(|mapping| mapping.start < mapping.end).collect())
+}

@@ -1,0 +1,66 @@
+//! The memory of the process, by address.
+
+use super::segments::Segments;
+use super::store::Store;
+use crate::target::{Mapping, Memory};
+
+pub struct CoreMemory<'a> {
+    pub store: Store<'a>,
+    pub segments: Segments,
+    /// Bytes that belong at an address, whatever the segments hold there.
+    pub patches: Vec<(u64, Vec<u8>)>,
+}
+
+impl Memory for CoreMemory<'_> {
+    fn read(&self, address: u64, buffer: &mut [u8]) -> usize {
+        let mut done = 0;
+        while let Some(rest) = buffer.get_mut(done..).filter(|rest| !rest.is_empty())
+            && let Some(at) = address.checked_add(done as u64)
+            && let Some(segment) = self.segments.at(at)
+        {
+            let stored = segment.stored_from(at, rest.len() as u64);
+            match self.store.read(stored.start, &mut rest[..(stored.end - stored.start) as usize]) {
+                0 => break,
+                count => done += count,
+            }
+        }
+        for (start, bytes) in &self.patches {
+            let from = bytes.get(address.saturating_sub(*start) as usize..).unwrap_or_default();
+            let within = start.saturating_sub(address) as usize;
+            if let Some(to) =
+                buffer.get_mut(within..).filter(|_| within <= done && !from.is_empty())
+            {
+                let count = from.len().min(to.len());
+                to[..count].copy_from_slice(&from[..count]);
+                done = done.max(within + count);
+            }
+        }
+        done
+    }
+}
+
+impl CoreMemory<'_> {
+    /// Joins the segments, which have permissions, with the mapped files, which have names.
+    pub fn mappings(&self, mut files: Vec<Mapping>) -> Vec<Mapping> {
+        files.sort_by_key(|file| file.start);
+        for file in &mut files {
+            file.access = self.segments.at(file.start).map(|segment| segment.access);
+        }
+        let unnamed = self
+            .segments
+            .loads
+            .iter()
+            .filter(|segment| Mapping::find(&files, segment.start).is_none());
+        let mut mappings: Vec<Mapping> = unnamed
+            .map(|segment| Mapping {
+                start: segment.start,
+                end: segment.end,
+                access: Some(segment.access),
+                file: None,
+            })
+            .collect();
+        mappings.append(&mut files);
+        mappings.sort_by_key(|mapping| mapping.start);
+        mappings
+    }
+}

@@ -1,0 +1,175 @@
+//! Reads a compressed core at any offset without inflating it into memory or onto disk.
+//!
+//! The stream only runs forward. Each pass keeps the blocks that were asked for, and a block that
+//! has been passed over costs another pass.
+
+use std::io::Read;
+use std::ops::Range;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use foldhash::HashMap;
+
+use crate::input::{Compression, Input};
+
+const BLOCK_BYTES: usize = 4096;
+const BLOCK: u64 = BLOCK_BYTES as u64;
+const CHUNK_BYTES: usize = 128 << 10;
+/// What is kept around a read that nobody announced.
+const READ_AROUND: u64 = 512 << 10;
+const MOST_KEPT_BYTES: usize = 192 << 20;
+/// What a block of zeros costs in the table.
+const ENTRY_BYTES: usize = 48;
+
+/// A core is followed this far, which takes a few seconds if it is a decompression bomb, and beyond
+/// that while it stays within a believable ratio.
+const FAST_FORMAT_BYTES: u64 = 16 << 30;
+const SLOW_FORMAT_BYTES: u64 = 1 << 30;
+const LARGEST_RATIO: u64 = 2000;
+/// Passes after the first may add up to this many times the core, plus the slack.
+const MOST_REPEATS: u64 = 2;
+const REPEAT_SLACK_BYTES: u64 = 512 << 20;
+
+pub struct Streamed<'a>(Mutex<State<'a>>);
+
+struct State<'a> {
+    input: &'a Input,
+    stream: Option<Box<dyn Read + Send + 'a>>,
+    /// Of the stream; a multiple of the block size, except at its end.
+    position: u64,
+    furthest: u64,
+    end: Option<u64>,
+    repeated: u64,
+    /// By number; `None` is a block of zeros.
+    blocks: HashMap<u64, Option<Box<[u8]>>>,
+    kept_bytes: usize,
+    met_limit: bool,
+}
+
+impl<'a> Streamed<'a> {
+    pub fn new(input: &'a Input) -> Self {
+        Streamed(Mutex::new(State {
+            input,
+            stream: input.stream().ok(),
+            position: 0,
+            furthest: 0,
+            end: None,
+            repeated: 0,
+            blocks: HashMap::default(),
+            kept_bytes: 0,
+            met_limit: false,
+        }))
+    }
+
+    pub fn read(&self, offset: u64, buffer: &mut [u8]) -> usize {
+        let mut state = self.state();
+        let mut done = 0;
+        while let Some(rest) = buffer.get_mut(done..).filter(|rest| !rest.is_empty()) {
+            let at = offset.saturating_add(done as u64);
+            if !state.blocks.contains_key(&(at / BLOCK)) && state.end.is_none_or(|end| at < end) {
+                let start = if at < state.position { at.saturating_sub(READ_AROUND) } else { at };
+                state.gather([start..at.saturating_add(READ_AROUND)].into());
+            }
+            let Some(block) = state.blocks.get(&(at / BLOCK)) else { break };
+            let block = block.as_deref().unwrap_or(&[0; BLOCK_BYTES]);
+            let mut available = block.get((at % BLOCK) as usize..).unwrap_or_default();
+            match available.read(rest) {
+                Ok(count @ 1..) => done += count,
+                _ => break,
+            }
+        }
+        done
+    }
+
+    pub fn gather(&self, ranges: Vec<Range<u64>>) {
+        self.state().gather(ranges);
+    }
+
+    pub fn length_within(&self, wanted: u64) -> u64 {
+        let mut state = self.state();
+        if state.furthest < wanted {
+            state.gather([wanted - 1..wanted].into());
+        }
+        state.furthest.min(wanted)
+    }
+
+    pub fn met_limit(&self) -> bool {
+        self.state().met_limit
+    }
+
+    fn state(&self) -> MutexGuard<'_, State<'a>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl State<'_> {
+    fn gather(&mut self, ranges: Vec<Range<u64>>) {
+        let end = self.end.unwrap_or(u64::MAX);
+        let numbers =
+            ranges.iter().flat_map(|range| range.start / BLOCK..range.end.min(end).div_ceil(BLOCK));
+        let mut wanted: Vec<u64> =
+            numbers.filter(|number| !self.blocks.contains_key(number)).collect();
+        wanted.sort_unstable();
+        wanted.dedup();
+        let Some(first) = wanted.first().map(|number| number * BLOCK) else { return };
+        if !self.may_read_from(first) {
+            self.met_limit = true;
+            return;
+        }
+        if first < self.position {
+            (self.stream, self.position) = (self.input.stream().ok(), 0);
+        }
+        let mut chunk = vec![0; CHUNK_BYTES];
+        let mut wanted = wanted.into_iter().peekable();
+        while wanted.peek().is_some() && self.stream.is_some() {
+            let first = self.position / BLOCK;
+            let count = self.advance(&mut chunk);
+            for (number, block) in (first..).zip(chunk[..count].chunks(BLOCK_BYTES)) {
+                // The rest of the last chunk is kept too, since the next read may continue there.
+                if wanted.next_if_eq(&number).is_some() || wanted.peek().is_none() {
+                    self.keep(number, block);
+                }
+            }
+        }
+    }
+
+    fn may_read_from(&self, offset: u64) -> bool {
+        let allowed = MOST_REPEATS.saturating_mul(self.furthest).saturating_add(REPEAT_SLACK_BYTES);
+        self.kept_bytes < MOST_KEPT_BYTES
+            && (offset >= self.position || self.repeated.saturating_add(offset) <= allowed)
+    }
+
+    /// Fills `chunk`, unless the stream ends. A damaged stream ends where the damage begins.
+    fn advance(&mut self, chunk: &mut [u8]) -> usize {
+        let mut count = 0;
+        while let Some(stream) = &mut self.stream
+            && count < chunk.len()
+        {
+            match stream.read(&mut chunk[count..]) {
+                Ok(more @ 1..) => count += more,
+                _ => self.stream = None,
+            }
+        }
+        self.position += count as u64;
+        self.repeated += if self.position <= self.furthest { count as u64 } else { 0 };
+        self.furthest = self.furthest.max(self.position);
+        if self.position > self.most_bytes() {
+            (self.stream, self.met_limit) = (None, true);
+        }
+        if self.stream.is_none() {
+            self.end = Some(self.position);
+        }
+        count
+    }
+
+    fn most_bytes(&self) -> u64 {
+        let is_fast = matches!(self.input.compression, Some(Compression::Zstd | Compression::Lz4));
+        let least = if is_fast { FAST_FORMAT_BYTES } else { SLOW_FORMAT_BYTES };
+        least.max(LARGEST_RATIO.saturating_mul(self.input.length))
+    }
+
+    fn keep(&mut self, number: u64, block: &[u8]) {
+        let kept = (block != [0; BLOCK_BYTES]).then(|| Box::<[u8]>::from(block));
+        self.kept_bytes += kept.as_ref().map_or(ENTRY_BYTES, |block| block.len());
+        self.blocks.insert(number, kept);
+    }
+}

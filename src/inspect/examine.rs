@@ -1,0 +1,125 @@
+//! The one way from a stopped process, dead or alive, to evidence.
+
+use rayon::prelude::*;
+
+use super::frames::{self, Names};
+use super::space::Space;
+use super::{abort, exception, fault, gaps, identity, locks};
+use crate::evidence::{self, Address, Evidence, FoundBy, Process, Thread, Warning};
+use crate::symbols::Library;
+use crate::target::{StoppedThread, Target};
+use crate::unwind::{Depth, Stack, StackFrame, Walker, cpu};
+
+/// A crashed thread's walk ends here: 64 MiB of the smallest frames.
+const MOST_FRAMES_WALKED: usize = 4 << 20;
+/// The other threads share these, so that many deep stacks cannot exhaust the time or the memory.
+const SHARED_FRAMES_WALKED: usize = 16 << 20;
+const SHARED_FRAMES_KEPT: usize = 1 << 20;
+/// Each task warms a walker of its own.
+const THREADS_PER_TASK: usize = 64;
+
+/// Walks and names every thread's stack, and adds the facts that need memory. The evidence holds one
+/// process, and warnings about its binaries. `arguments` asks for the crashed thread's arguments.
+pub fn examine(target: &Target, library: &Library, arguments: bool) -> Evidence {
+    let mut process = target.process.clone();
+    process.arch = Some(target.machine.name());
+    identity::identify(&mut process, &target.environment);
+    let mut space = Space::new(target, library);
+    for module in &mut space.modules {
+        module.preloaded = !module.is_program && identity::is_preloaded(&process, &module.path);
+    }
+
+    let stacks = walk(&space);
+    let names = Names::new(&space, &stacks);
+    let mut signals: Vec<_> =
+        stacks.iter().map(|stack| frames::caught_signals(&space, stack)).collect();
+    if let Some(index) = target.threads.iter().position(|thread| thread.crashed) {
+        let (stack, signal) = (&stacks[index], process.signal.as_mut());
+        process.facts = fault::facts(&space, stack, &mut signals[index], signal);
+        process.facts.extend(abort::message(&space));
+        process.facts.extend(exception::uncaught(&space, &names, stack));
+        process.facts.iter_mut().for_each(|fact| fact.thread = Some(target.threads[index].id));
+    }
+    let threads =
+        (&target.threads, &stacks, &signals).into_par_iter().with_min_len(THREADS_PER_TASK);
+    process.threads = threads
+        .map(|(stopped, stack, signals)| Thread {
+            waits_for: locks::awaited(&space, &names, stack),
+            ..names.thread(stopped, stack, signals, arguments && stopped.crashed)
+        })
+        .collect();
+    describe_modules(&space, &mut process);
+
+    let mut warnings = gaps::warnings(&space, &names);
+    warnings.extend(unsupported(target));
+    Evidence { processes: vec![process], warnings, ..Evidence::default() }
+}
+
+fn walk(space: &Space) -> Vec<Stack> {
+    let (machine, threads) = (space.target.machine, &space.target.threads);
+    let Some(cpu) = cpu::of(machine) else {
+        return threads
+            .iter()
+            .map(|thread| innermost_only(cpu::program_counter(machine, &thread.registers)))
+            .collect();
+    };
+    let walk = |walker: &mut Walker, thread: &StoppedThread| match cpu.registers(&thread.registers)
+    {
+        Some(registers) => walker.walk(registers, depth(thread, threads.len())),
+        None => {
+            Stack { stopped_early: Some("its registers are not known".into()), ..Stack::default() }
+        }
+    };
+    let threads = threads.par_iter().with_min_len(THREADS_PER_TASK);
+    threads.map_init(|| Walker::new(cpu, space, machine), walk).collect()
+}
+
+fn depth(thread: &StoppedThread, threads: usize) -> Depth {
+    let share = |total: usize| if thread.crashed { total } else { total / threads };
+    Depth {
+        walked: share(SHARED_FRAMES_WALKED).min(MOST_FRAMES_WALKED),
+        innermost: (share(SHARED_FRAMES_KEPT) * 4 / 5).min(Thread::INNERMOST_KEPT),
+        outermost: (share(SHARED_FRAMES_KEPT) / 5).min(Thread::OUTERMOST_KEPT),
+        all_registers: thread.crashed,
+    }
+}
+
+fn innermost_only(pc: Option<u64>) -> Stack {
+    let frame = pc.map(|pc| StackFrame {
+        pc,
+        site: pc,
+        found_by: FoundBy::Registers,
+        ..StackFrame::default()
+    });
+    let stopped_early = Some("this CPU's stacks cannot be walked".into());
+    Stack { frames: Vec::from_iter(frame), stopped_early, ..Stack::default() }
+}
+
+fn describe_modules(space: &Space, process: &mut Process) {
+    let modules = space.modules.iter().filter(|module| module.base < module.end);
+    process.modules = modules
+        .map(|module| evidence::Module {
+            path: module.path.clone(),
+            base: Some(Address(module.base)),
+            end: Some(Address(module.end)),
+            build_id: module.build_id().map(Into::into),
+            preloaded: module.preloaded,
+        })
+        .collect();
+    if let Some(program) =
+        space.modules.iter().find(|module| module.is_program && !module.path.is_empty())
+    {
+        process.program = Some(program.path.to_string());
+    }
+}
+
+fn unsupported(target: &Target) -> Option<Warning> {
+    let message = format!(
+        "stacks can be walked on x86_64, ppc64le, sparc64 and aarch64. This process ran on {}, so it shows \
+         only its signal, its modules and where each thread stopped; use gdb for the rest",
+        target.machine.name()
+    );
+    cpu::of(target.machine)
+        .is_none()
+        .then(|| Warning::new("cpu-unsupported", &target.process.source, message))
+}

@@ -1,0 +1,171 @@
+//! Gives walked stacks their modules, names, lines, signals and arguments.
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+
+use super::module::Module;
+use super::space::Space;
+use crate::evidence::{Address, Frame, Numbering, Sender, Signal, Thread};
+use crate::symbols::{FrameState, Place};
+use crate::target::{SignalInfo, StoppedThread};
+use crate::unwind::{Caught, Stack, StackFrame, Trap};
+
+/// What every address in a process's stacks means. Threads repeat the same few.
+pub struct Names<'a> {
+    space: &'a Space<'a>,
+    sites: HashMap<u64, (&'a Module, Arc<[Place]>)>,
+}
+
+impl<'a> Names<'a> {
+    pub fn new(space: &'a Space<'a>, stacks: &[Stack]) -> Self {
+        let sites: HashSet<u64> =
+            stacks.iter().flat_map(|stack| &stack.frames).map(|frame| frame.site).collect();
+        let mut sites: Vec<(u64, &Module)> =
+            sites.into_iter().filter_map(|site| Some((site, space.module(site)?))).collect();
+        sites.sort_unstable_by_key(|(site, _)| *site);
+        let by_module = sites.par_chunk_by(|a, b| std::ptr::eq(a.1, b.1));
+        let sites: Vec<_> = by_module
+            .flat_map(|sites| {
+                if let Some(binary) = sites.first().and_then(|(_, module)| space.binary(module)) {
+                    binary.prepare();
+                }
+                sites.par_iter().map(|(site, module)| {
+                    let places = space.locate(*site).map(|(binary, linked)| binary.places(linked));
+                    (*site, (*module, places.unwrap_or_default()))
+                })
+            })
+            .collect();
+        Names { space, sites: sites.into_iter().collect() }
+    }
+
+    /// The modules that are in a stack, each with whether the frame there has a name.
+    pub fn modules(&self) -> impl Iterator<Item = (&'a Module, bool)> {
+        self.sites.values().map(|(module, places)| {
+            (*module, places.last().is_some_and(|place| place.function.is_some()))
+        })
+    }
+
+    /// The names of the functions at a frame, innermost first.
+    pub fn functions(&self, frame: &StackFrame) -> impl Iterator<Item = &str> {
+        let places = self.sites.get(&frame.site).into_iter().flat_map(|(_, places)| places.iter());
+        places.filter_map(|place| place.function.as_deref())
+    }
+
+    /// `signals` are those of the stack's interrupted frames, by index.
+    pub fn thread(
+        &self,
+        stopped: &StoppedThread,
+        stack: &Stack,
+        signals: &[(usize, Signal)],
+        arguments: bool,
+    ) -> Thread {
+        let mut thread = Thread {
+            id: Some(stopped.id),
+            name: stopped.name.clone(),
+            crashed: stopped.crashed,
+            stopped_early: stack.stopped_early.clone(),
+            frames: Vec::with_capacity(stack.frames.len() + stack.frames.len() / 4),
+            ..Thread::default()
+        };
+        for (index, walked) in stack.frames.iter().enumerate() {
+            if let Some((count, _)) = stack.omitted.filter(|(_, at)| *at == index) {
+                (thread.frames_omitted, thread.omitted_at) = (count, Some(thread.frames.len()));
+            }
+            let first = thread.frames.len();
+            self.push_frames(walked, &mut thread.frames);
+            let added = &mut thread.frames[first..];
+            if let Some(innermost) = added.first_mut().filter(|_| walked.caught.is_some()) {
+                innermost.interrupted = true;
+                innermost.signal = signals
+                    .iter()
+                    .find(|(at, _)| *at == index)
+                    .map(|(_, signal)| Box::new(signal.clone()));
+            }
+            if arguments {
+                self.add_arguments(walked, added);
+            }
+        }
+        thread
+    }
+
+    fn push_frames(&self, walked: &StackFrame, frames: &mut Vec<Frame>) {
+        let site = self.sites.get(&walked.site);
+        let module = site.map(|(module, _)| *module);
+        let unknown = [Place::default()];
+        let places = site
+            .map(|(_, places)| &**places)
+            .filter(|places| !places.is_empty())
+            .unwrap_or(&unknown);
+        frames.extend(places.iter().enumerate().map(|(index, place)| Frame {
+            pc: Some(Address(walked.pc)),
+            module: module.map(|module| Arc::clone(&module.path)),
+            offset: module.map(|module| Address(walked.pc.wrapping_sub(module.base))),
+            function: place.function.clone(),
+            file: place.file.clone(),
+            line: place.line,
+            inlined: index + 1 < places.len(),
+            found_by: walked.found_by,
+            interposer: module.is_some_and(|module| module.preloaded),
+            ..Frame::default()
+        }));
+    }
+
+    fn add_arguments(&self, walked: &StackFrame, frames: &mut [Frame]) {
+        let Some((registers, (binary, linked))) =
+            walked.registers.as_ref().zip(self.space.locate(walked.site))
+        else {
+            return;
+        };
+        let state = FrameState {
+            machine: self.space.target.machine,
+            memory: self.space,
+            register: &|number| registers.general(number),
+            frame_address: walked.frame_address,
+            bias: walked.site.wrapping_sub(linked),
+        };
+        for (frame, arguments) in frames.iter_mut().zip(binary.arguments(linked, &state)) {
+            frame.arguments = arguments;
+        }
+    }
+}
+
+/// The signals that interrupted a stack's frames, by index, where they can be told.
+pub fn caught_signals(space: &Space, stack: &Stack) -> Vec<(usize, Signal)> {
+    let frames = stack.frames.iter().enumerate();
+    frames
+        .filter_map(|(index, frame)| Some((index, signal(space, frame.caught.as_deref()?)?)))
+        .collect()
+}
+
+fn signal(space: &Space, caught: &Caught) -> Option<Signal> {
+    let process = &space.target.process;
+    if let Some(number) = caught.number {
+        let Caught { code, address, sender_pid, .. } = *caught;
+        return Some(SignalInfo { number, code, address, sender_pid }.describe(process));
+    }
+    // An access that the mapping allows can have failed only because its file has no page there.
+    let in_file =
+        caught.address.and_then(|address| space.mapping(address)).is_some_and(|mapping| {
+            let is_data = |access: crate::target::Access| {
+                access.write || access.read && space.module(mapping.start).is_none()
+            };
+            mapping.file.is_some() && mapping.access.is_some_and(is_data)
+        });
+    let (name, code) = match caught.trap? {
+        Trap::Access if in_file => ("BUS", Some("BUS_ADRERR")),
+        Trap::Access => ("SEGV", None),
+        Trap::Alignment => ("BUS", Some("BUS_ADRALN")),
+        Trap::Arithmetic => ("FPE", None),
+        Trap::Instruction => ("ILL", None),
+    };
+    let signal =
+        Signal::parse(name, Numbering::of(process.os.as_deref(), process.arch.as_deref()))?;
+    Some(Signal {
+        code: code.map(Into::into),
+        address: caught.address.map(Address),
+        sender: Some(Sender::Kernel),
+        ..signal
+    })
+}

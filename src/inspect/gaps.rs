@@ -1,0 +1,98 @@
+//! Says which modules lack their files or symbols, where they were looked for, and what to pass.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::frames::Names;
+use super::module::{Module, VDSO};
+use super::space::Space;
+use crate::evidence::Warning;
+use crate::symbols::{Binary, Found};
+
+const MOST_FOLDERS_NAMED: usize = 5;
+
+/// Only the program and the modules that are in a stack matter.
+pub fn warnings(space: &Space, names: &Names) -> Vec<Warning> {
+    let program =
+        space.modules.iter().filter(|module| module.is_program).map(|module| (module, true));
+    let mut used: BTreeMap<u64, (&Module, bool)> = BTreeMap::new();
+    for (module, is_named) in
+        program.chain(names.modules()).filter(|(module, _)| &*module.path != VDSO)
+    {
+        used.entry(module.base).or_insert((module, true)).1 &= is_named;
+    }
+    let files: Vec<&Path> =
+        used.values().filter_map(|(module, _)| Some(space.binary(module)?.path())).collect();
+    let mut warnings = Vec::new();
+    for (module, is_named) in used.into_values() {
+        let Some(found) = module.found.get() else { continue };
+        let mut warn = |code, message| {
+            warnings.push(Warning::new(code, &space.target.process.source, message))
+        };
+        let binary = found.binary.as_deref().filter(|binary| !binary.path().as_os_str().is_empty());
+        // A program that was started through the loader is `--exe` under another module's name.
+        let matters =
+            |path: &Path| binary.is_none() || space.library.is_exe(path) && !files.contains(&path);
+        for (path, reason) in found.refused.iter().filter(|(path, _)| matters(path)) {
+            warn(
+                "binary-mismatch",
+                format!("{} was not used for {}: {reason}", path.display(), module.path),
+            );
+        }
+        match binary {
+            None => warn("binary-missing", not_found(module, found)),
+            Some(binary) if !binary.has_lines() && (module.is_program || !is_named) => {
+                warn("symbols-missing", no_symbols(binary));
+            }
+            Some(_) => {}
+        }
+        for fault in binary.iter().flat_map(|binary| binary.faults()) {
+            warn("binary-damaged", fault);
+        }
+    }
+    warnings
+}
+
+fn not_found(module: &Module, found: &Found) -> String {
+    let mut folders: Vec<String> = Vec::new();
+    for path in found
+        .looked_in
+        .iter()
+        .filter(|path| path.file_name().is_some_and(|name| name == module.name()))
+    {
+        let folder =
+            path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let folder = folder.display().to_string();
+        if !folders.contains(&folder) && folders.len() < MOST_FOLDERS_NAMED {
+            folders.push(folder);
+        }
+    }
+    let looked =
+        if folders.is_empty() { String::new() } else { format!(" in {}", folders.join(", ")) };
+    let option = if module.is_program {
+        "the program with --exe"
+    } else {
+        "its folder with --lib-path, or a copy of the node's files with --sysroot"
+    };
+    let fetch = module.build_id().map(|id| format!(", or run `debuginfod-find executable {id}`"));
+    format!(
+        "{} as the process ran it was not found{looked}. Pass {option}{}",
+        module.path,
+        fetch.unwrap_or_default()
+    )
+}
+
+fn no_symbols(binary: &Binary) -> String {
+    let wanted =
+        binary.debug_link().map_or("a debug file".into(), |name| name.display().to_string());
+    let fetch = binary
+        .layout()
+        .build_id
+        .as_ref()
+        .map(|id| format!(", run `debuginfod-find debuginfo {id}`"));
+    format!(
+        "{} has no debug information, and {wanted} is not beside it or in a debug folder. Pass --debug-dir{}, or build with -g",
+        binary.path().display(),
+        fetch.unwrap_or_default()
+    )
+}

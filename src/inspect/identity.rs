@@ -1,0 +1,124 @@
+//! Who a process is in its job, from the few environment variables that may reach a report.
+
+use std::collections::BTreeMap;
+
+use crate::evidence::Process;
+
+/// The rank and size that each launcher sets. A launcher that runs inside another passes the outer
+/// one's variables on, with wrong values, so the first that is present wins.
+const LAUNCHERS: &[(&str, &[&str])] = &[
+    ("OMPI_COMM_WORLD_RANK", &["OMPI_COMM_WORLD_SIZE"]),
+    ("MV2_COMM_WORLD_RANK", &["MV2_COMM_WORLD_SIZE"]),
+    ("PMI_RANK", &["PMI_SIZE"]),
+    ("PMIX_RANK", &["SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"]),
+    ("PALS_RANKID", &[]),
+    ("ALPS_APP_PE", &[]),
+    ("FLUX_TASK_RANK", &["FLUX_JOB_SIZE"]),
+    (SLURM_RANK, &["SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"]),
+];
+const SLURM_RANK: &str = "SLURM_PROCID";
+const SLURM_STEP: &str = "SLURM_STEP_ID";
+const SLURM_NODE: &str = "SLURMD_NODENAME";
+/// PyTorch's launchers. The names are too plain to trust unless all are set.
+const TORCH: [&str; 3] = ["RANK", "WORLD_SIZE", "LOCAL_RANK"];
+const JOB_IDS: &[&str] = &["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID", "COBALT_JOBID"];
+/// `HOSTNAME` is not among them: jobs inherit it from the login node.
+const HOSTS: &[&str] = &["MPIR_CVAR_CH3_INTERFACE_HOSTNAME", "PMIX_HOSTNAME"];
+const PRELOADS: &[&str] = &["LD_PRELOAD", "LD_PRELOAD_64"];
+const OTHERS: &[&str] = &[SLURM_STEP, SLURM_NODE, "OMP_NUM_THREADS", "OMP_STACKSIZE"];
+
+/// Fills in the environment, and whichever of rank, job size, job id and host are still unknown.
+/// `environment` is `NAME=value` entries, each ended by a zero byte.
+pub fn identify(process: &mut Process, environment: &[u8]) {
+    let mut variables = allowed(environment);
+    if !TORCH.iter().all(|name| variables.contains_key(*name)) {
+        variables.retain(|name, _| !TORCH.contains(&name.as_str()));
+    }
+    let first = |names: &[&str]| names.iter().find_map(|name| variables.get(*name)).cloned();
+    let number = |names: &[&str]| first(names)?.parse::<u32>().ok();
+    // The batch script has a `SLURM_PROCID` too, but belongs to no step.
+    let is_launcher = |rank: &str| {
+        number(&[rank]).is_some() && (rank != SLURM_RANK || first(&[SLURM_STEP]).is_some())
+    };
+    let torch = (TORCH[0], &TORCH[1..2]);
+    let launcher = [&torch].into_iter().chain(LAUNCHERS).find(|(rank, _)| is_launcher(rank));
+    let rank = launcher.and_then(|(rank, _)| number(&[rank]));
+    // Another launcher may hand its first node's name to every rank.
+    let is_slurms_own = rank.is_none() || rank == number(&[SLURM_RANK]);
+    process.rank = process.rank.or(rank);
+    process.job_size = process.job_size.or(launcher.and_then(|(_, sizes)| number(sizes)));
+    process.job_id = process.job_id.take().or(first(JOB_IDS));
+    process.host =
+        process.host.take().or(first(HOSTS)).or(first(&[SLURM_NODE]).filter(|_| is_slurms_own));
+    process.environment = variables;
+}
+
+/// Whether `LD_PRELOAD` names the library at `path`, which the kernel gives with its links resolved.
+pub fn is_preloaded(process: &Process, path: &str) -> bool {
+    let name = |path| Some(str::rsplit(path, '/').next()?).filter(|name| !name.is_empty());
+    let lists = PRELOADS.iter().filter_map(|variable| process.environment.get(*variable));
+    lists.flat_map(|list| list.split([':', ' '])).filter_map(name).any(|given| {
+        // `libx.so` leads to `libx.so.1.2` or to `libx-1.2.so`.
+        let own = name(path).unwrap_or_default();
+        let stem = given.split_once(".so").map_or(given, |(stem, _)| stem);
+        own == given
+            || own.strip_prefix(stem).is_some_and(|rest| {
+                rest.starts_with(".so")
+                    || rest
+                        .strip_prefix('-')
+                        .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+            })
+    })
+}
+
+fn allowed(environment: &[u8]) -> BTreeMap<String, String> {
+    let launchers = LAUNCHERS.iter().flat_map(|(rank, sizes)| [rank].into_iter().chain(*sizes));
+    let names: Vec<&&str> =
+        launchers.chain([&TORCH, JOB_IDS, HOSTS, PRELOADS, OTHERS].into_iter().flatten()).collect();
+    let mut variables = BTreeMap::new();
+    for entry in environment.split(|byte| *byte == 0) {
+        let (name, value) = entry.split_at(memchr::memchr(b'=', entry).unwrap_or_default());
+        if let Some(name) = names.iter().find(|allowed| allowed.as_bytes() == name) {
+            let value = || String::from_utf8_lossy(value.get(1..).unwrap_or_default()).into_owned();
+            variables.entry(name.to_string()).or_insert_with(value);
+        }
+    }
+    variables
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn identified(variables: &str) -> Process {
+        let mut process = Process::default();
+        identify(&mut process, variables.replace(' ', "\0").as_bytes());
+        process
+    }
+
+    #[test]
+    fn the_innermost_launcher_gives_the_rank() {
+        let process = identified(
+            "SLURM_PROCID=1 SLURM_STEP_ID=0 SLURM_NTASKS=2 SLURMD_NODENAME=cn1 SLURM_JOB_ID=77 PMIX_RANK=1 PMI_RANK=3 PMI_SIZE=4",
+        );
+        assert_eq!((process.rank, process.job_size), (Some(3), Some(4)));
+        assert_eq!((process.job_id.as_deref(), process.host), (Some("77"), None));
+    }
+
+    #[test]
+    fn a_task_of_srun_has_a_rank_and_the_batch_script_has_none() {
+        let task = identified("SLURM_PROCID=5 SLURM_STEP_ID=0 SLURMD_NODENAME=cn2");
+        assert_eq!((task.rank, task.host.as_deref()), (Some(5), Some("cn2")));
+        assert_eq!(identified("SLURM_PROCID=0 SLURM_JOB_ID=77 RANK=4").rank, None);
+    }
+
+    #[test]
+    fn only_listed_variables_are_kept() {
+        let process =
+            identified("API_TOKEN=secret LD_PRELOAD=/opt/libtrace.so:libio.so PMI_RANK_KEY=secret");
+        assert_eq!(Vec::from_iter(process.environment.keys()), ["LD_PRELOAD"]);
+        assert!(is_preloaded(&process, "/opt/1.2/libtrace.so.1.2"));
+        assert!(is_preloaded(&process, "/usr/lib/libio-3.so"));
+        assert!(!is_preloaded(&process, "/usr/lib/libiomp5.so"));
+    }
+}

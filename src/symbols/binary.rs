@@ -1,0 +1,211 @@
+//! One program or library with its debug files. Each part is parsed on first use, and each answer kept.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+
+use foldhash::HashMap;
+use goblin::elf::program_header::PT_GNU_EH_FRAME;
+
+use super::debug_file;
+use super::dwarf::{DebugInfo, FrameState};
+use super::elf::Elf;
+use super::layout::Layout;
+use super::place::Place;
+use super::search::Search;
+use super::table::{self, SymbolTable};
+use crate::evidence::Argument;
+use crate::names::demangle;
+use crate::unwind::{CallFrames, Function, Rule, Section};
+
+/// All addresses here are the linker's, whatever address a process loaded the file at.
+pub struct Binary {
+    elf: Arc<Elf>,
+    /// The path that a process knew it by.
+    recorded: PathBuf,
+    search: Arc<Search>,
+    /// The file that has its DWARF or its full symbol table, which may be the binary itself.
+    debug: OnceLock<Option<Arc<Elf>>>,
+    symbols: OnceLock<SymbolTable>,
+    eh_frame: OnceLock<Option<CallFrames>>,
+    debug_frame: OnceLock<Option<CallFrames>>,
+    dwarf: OnceLock<Option<DebugInfo>>,
+    rules: Answers<Option<Arc<Rule>>>,
+    places: Answers<Arc<[Place]>>,
+}
+
+impl Binary {
+    pub(super) fn new(
+        elf: Arc<Elf>,
+        debug: Option<Arc<Elf>>,
+        recorded: &Path,
+        search: Arc<Search>,
+    ) -> Self {
+        Binary {
+            elf,
+            recorded: recorded.into(),
+            search,
+            debug: debug.map_or_else(OnceLock::new, |debug| Some(debug).into()),
+            symbols: OnceLock::new(),
+            eh_frame: OnceLock::new(),
+            debug_frame: OnceLock::new(),
+            dwarf: OnceLock::new(),
+            rules: Answers::default(),
+            places: Answers::default(),
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.elf.path
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.elf.layout
+    }
+
+    /// The file's bytes from `address` to the end of its segment.
+    pub fn loaded(&self, address: u64) -> Option<&'static [u8]> {
+        self.elf.loaded(address)
+    }
+
+    /// One file may have both sections, each for other functions.
+    pub fn rule(&self, address: u64) -> Option<Arc<Rule>> {
+        self.rules.get(address, || {
+            let eh_frame = self.eh_frame.get_or_init(|| eh_frame(&self.elf));
+            let rule = eh_frame.as_ref().and_then(|frames| frames.rule(address));
+            rule.or_else(|| self.debug_frame()?.rule(address)).map(Arc::new)
+        })
+    }
+
+    pub fn function(&self, address: u64) -> Option<Function> {
+        self.symbols().function(address)
+    }
+
+    /// Every function whose demangled name is `name`.
+    pub fn functions_named(&self, name: &str) -> Vec<Function> {
+        let last_word = name.split('<').next().and_then(|name| name.rsplit("::").next());
+        let finder = memchr::memmem::Finder::new(last_word.unwrap_or(name));
+        let likely = self.symbols().functions().filter(|found| finder.find(found.symbol).is_some());
+        likely.filter(|found| demangled(found.symbol) == name).collect()
+    }
+
+    /// `table` or `table+0x28`.
+    pub fn variable(&self, address: u64) -> Option<String> {
+        Some(match self.symbols().variable(address)? {
+            (symbol, 0) => demangled(symbol),
+            (symbol, offset) => format!("{}+{offset:#x}", demangled(symbol)),
+        })
+    }
+
+    pub fn address_of(&self, symbol: &str) -> Option<u64> {
+        table::address_of(&self.elf, symbol).or_else(|| table::address_of(self.debug()?, symbol))
+    }
+
+    /// Innermost first; empty if nothing is known.
+    pub fn places(&self, address: u64) -> Arc<[Place]> {
+        self.places.get(address, || {
+            let mut places = self.dwarf().map(|dwarf| dwarf.places(address)).unwrap_or_default();
+            if places.last().is_none_or(|place| place.function.is_none())
+                && let Some(function) = self.function(address)
+            {
+                let mut outermost = places.pop().unwrap_or_default();
+                outermost.function = Some(demangled(function.symbol).into());
+                places.push(outermost);
+            }
+            places.into()
+        })
+    }
+
+    /// The arguments of each of [`Binary::places`].
+    pub fn arguments(&self, address: u64, frame: &FrameState) -> Vec<Vec<Argument>> {
+        self.dwarf().and_then(|dwarf| dwarf.arguments(address, frame)).unwrap_or_default()
+    }
+
+    /// Inflates the debug sections side by side. Call it outside any lock: it waits on other threads.
+    pub fn prepare(&self) {
+        if let (None, Some(debug)) = (self.dwarf.get(), self.debug()) {
+            DebugInfo::prepare(debug);
+        }
+    }
+
+    pub fn has_lines(&self) -> bool {
+        self.dwarf().is_some()
+    }
+
+    /// The name of the debug file that the binary asks for.
+    pub fn debug_link(&self) -> Option<&Path> {
+        debug_file::debug_link(&self.elf).map(|(name, _)| name)
+    }
+
+    /// What has gone wrong in reading it so far.
+    pub fn faults(&self) -> Vec<String> {
+        let debug =
+            self.debug.get().into_iter().flatten().filter(|debug| !Arc::ptr_eq(debug, &self.elf));
+        let damaged = [&self.elf].into_iter().chain(debug).filter_map(|elf| {
+            Some(format!("{} cannot be read in full: {}", elf.path.display(), elf.damage()?))
+        });
+        damaged.chain(self.dwarf.get().into_iter().flatten().filter_map(DebugInfo::fault)).collect()
+    }
+
+    fn debug(&self) -> Option<&Arc<Elf>> {
+        let find = || match self.elf.section(".debug_info") {
+            Some(_) => Some(Arc::clone(&self.elf)),
+            None => debug_file::separate(&self.elf, &self.recorded, &self.search).map(Arc::new),
+        };
+        self.debug.get_or_init(find).as_ref()
+    }
+
+    fn symbols(&self) -> &SymbolTable {
+        self.symbols.get_or_init(|| {
+            let debug = self.debug().filter(|debug| !Arc::ptr_eq(debug, &self.elf));
+            let embedded = debug.is_none().then(|| debug_file::embedded(&self.elf)).flatten();
+            SymbolTable::new(
+                [&*self.elf].into_iter().chain(debug.map(Arc::as_ref)).chain(&embedded),
+            )
+        })
+    }
+
+    fn debug_frame(&self) -> Option<&CallFrames> {
+        let parse = || {
+            let bytes =
+                self.elf.data(".debug_frame").or_else(|| self.debug()?.data(".debug_frame"));
+            Some(CallFrames::debug_frame(bytes?, self.elf.layout.machine))
+        };
+        self.debug_frame.get_or_init(parse).as_ref()
+    }
+
+    fn dwarf(&self) -> Option<&DebugInfo> {
+        self.dwarf
+            .get_or_init(|| DebugInfo::new(self.debug()?, &self.elf.path, &self.search))
+            .as_ref()
+    }
+}
+
+fn demangled(symbol: &[u8]) -> String {
+    demangle(&String::from_utf8_lossy(symbol))
+}
+
+fn eh_frame(elf: &Elf) -> Option<CallFrames> {
+    let machine = elf.layout.machine;
+    let at = |address| Some(Section { address, bytes: elf.loaded(address)? });
+    let header = elf.layout.segment(PT_GNU_EH_FRAME).and_then(|segment| at(segment.p_vaddr));
+    let frames = match elf.section(".eh_frame") {
+        Some(section) => Section { address: section.header.sh_addr, bytes: elf.content(section)? },
+        None => at(CallFrames::eh_frame_address(header?, machine)?)?,
+    };
+    Some(CallFrames::eh_frame(frames, header, machine))
+}
+
+/// Answers by address, shared between threads.
+#[derive(Default)]
+struct Answers<T>(RwLock<HashMap<u64, T>>);
+
+impl<T: Clone> Answers<T> {
+    fn get(&self, address: u64, work_out: impl FnOnce() -> T) -> T {
+        let known = self.0.read().unwrap_or_else(PoisonError::into_inner).get(&address).cloned();
+        known.unwrap_or_else(|| {
+            let answer = work_out();
+            let mut answers = self.0.write().unwrap_or_else(PoisonError::into_inner);
+            answers.entry(address).or_insert(answer).clone()
+        })
+    }
+}

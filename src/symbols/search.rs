@@ -1,0 +1,139 @@
+//! The places where binaries and debug files may be.
+
+use std::env;
+use std::path::{Component, Path, PathBuf};
+
+/// Linux follows no more in one path.
+const MOST_LINKS: usize = 40;
+const SYSTEM_DEBUG_DIR: &str = "/usr/lib/debug";
+
+/// Where to look for binaries, debug files and sources.
+#[derive(Clone, Debug, Default)]
+pub struct Search {
+    pub exe: Option<PathBuf>,
+    pub sysroot: Option<PathBuf>,
+    pub lib_paths: Vec<PathBuf>,
+    pub debug_dirs: Vec<PathBuf>,
+    /// Programs and libraries that a batch came with, matched by build id whatever their names.
+    pub programs: Vec<PathBuf>,
+    /// Prefixes of recorded source paths, and what to put in their place.
+    pub source_maps: Vec<(PathBuf, PathBuf)>,
+}
+
+impl Search {
+    /// Where the user's own options lead for a binary that a process knew as `recorded`.
+    pub(super) fn given_paths(&self, recorded: &Path, beside: Option<&Path>) -> Vec<PathBuf> {
+        let folders = self.exe.as_deref().and_then(Path::parent).into_iter().chain(beside);
+        let mut paths: Vec<PathBuf> = Vec::new();
+        paths.extend(
+            recorded.file_name().iter().flat_map(|name| folders.clone().map(move |f| f.join(name))),
+        );
+        paths.extend(usr_variants(recorded).iter().filter_map(|path| self.in_sysroot(path)));
+        for name in shorter_names(recorded) {
+            paths.extend(self.lib_paths.iter().map(|folder| folder.join(name)));
+            paths.extend(folders.clone().map(|folder| folder.join(name)));
+        }
+        paths
+    }
+
+    /// `recorded` under `--sysroot` if there is one, and else on this host.
+    pub(super) fn on_target(&self, recorded: &Path) -> PathBuf {
+        self.in_sysroot(recorded).unwrap_or_else(|| recorded.into())
+    }
+
+    pub(super) fn debug_roots(&self) -> Vec<PathBuf> {
+        let system = Path::new(SYSTEM_DEBUG_DIR);
+        let roots = self.debug_dirs.iter().cloned().chain(self.in_sysroot(system));
+        roots.chain([system.into()]).collect()
+    }
+
+    /// In the build-id trees and the debuginfod client's cache.
+    pub(super) fn by_build_id(&self, id: &str, is_debug: bool) -> Vec<PathBuf> {
+        let (suffix, cached) = if is_debug { (".debug", "debuginfo") } else { ("", "executable") };
+        let Some((head, tail)) = id.split_at_checked(2) else { return Vec::new() };
+        let in_tree = format!(".build-id/{head}/{tail}{suffix}");
+        let trees = self.debug_roots().into_iter().map(|root| root.join(&in_tree));
+        trees.chain(debuginfod_caches().map(|cache| cache.join(id).join(cached))).collect()
+    }
+
+    /// `recorded` after each `--source-map` that fits it.
+    pub(super) fn mapped_sources(&self, recorded: &Path) -> impl Iterator<Item = PathBuf> {
+        self.source_maps
+            .iter()
+            .filter_map(move |(old, new)| Some(new.join(recorded.strip_prefix(old).ok()?)))
+    }
+
+    /// A copied tree keeps its absolute links, which must not lead out to this host's files.
+    fn in_sysroot(&self, recorded: &Path) -> Option<PathBuf> {
+        let root = self.sysroot.as_ref()?;
+        let parts = |path: &Path| -> Vec<PathBuf> {
+            path.components().rev().map(|part| part.as_os_str().into()).collect()
+        };
+        let (mut inside, mut rest, mut links) = (PathBuf::new(), parts(recorded), 0);
+        while let Some(part) = rest.pop() {
+            match part.components().next() {
+                Some(Component::RootDir) => inside.clear(),
+                Some(Component::ParentDir) => drop(inside.pop()),
+                Some(Component::Normal(name)) => match root.join(&inside).join(name).read_link() {
+                    Ok(target) if links < MOST_LINKS => {
+                        links += 1;
+                        rest.extend(parts(&target));
+                    }
+                    _ => inside.push(name),
+                },
+                _ => {}
+            }
+        }
+        Some(root.join(inside))
+    }
+}
+
+/// `/lib` and `/usr/lib` are one folder on some systems and two on others.
+pub(super) fn usr_variants(path: &Path) -> Vec<PathBuf> {
+    let other = match (path.strip_prefix("/usr"), path.strip_prefix("/")) {
+        (Ok(rest), _) => Some(Path::new("/").join(rest)),
+        (_, Ok(rest)) => Some(Path::new("/usr").join(rest)),
+        _ => None,
+    };
+    [path.into()].into_iter().chain(other).collect()
+}
+
+/// The kernel records `libz.so.1.2.13`, while people copy it as `libz.so.1`.
+fn shorter_names(path: &Path) -> impl Iterator<Item = &str> {
+    std::iter::successors(path.file_name().and_then(|name| name.to_str()), |name| {
+        name.rsplit_once('.').map(|(head, _)| head).filter(|head| head.contains(".so"))
+    })
+    .take(4)
+}
+
+/// As debuginfod-client-config(7) gives them.
+fn debuginfod_caches() -> impl Iterator<Item = PathBuf> {
+    let under = |variable, rest| Some(PathBuf::from(env::var_os(variable)?).join(rest));
+    [
+        under("DEBUGINFOD_CACHE_PATH", ""),
+        under("XDG_CACHE_HOME", "debuginfod_client"),
+        under("HOME", ".cache/debuginfod_client"),
+        under("HOME", ".debuginfod_client_cache"),
+    ]
+    .into_iter()
+    .flatten()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn links_and_dots_stay_inside_the_sysroot_and_loops_end() {
+        let root = tempfile::tempdir().unwrap();
+        symlink("/usr/lib64", root.path().join("lib64")).unwrap();
+        symlink("/loop", root.path().join("loop")).unwrap();
+        let search = Search { sysroot: Some(root.path().into()), ..Search::default() };
+        let inside = |path| search.on_target(Path::new(path));
+        assert_eq!(inside("/lib64/libc.so.6"), root.path().join("usr/lib64/libc.so.6"));
+        assert_eq!(inside("/../../etc/hosts"), root.path().join("etc/hosts"));
+        assert!(inside("/loop/x").starts_with(root.path()));
+    }
+}

@@ -1,0 +1,29 @@
+//! The memory of a process, wherever it is kept.
+
+use super::machine::Machine;
+
+pub trait Memory: Sync {
+    /// Fills `buffer` from its start, up to the first byte that cannot be read, and returns the count.
+    fn read(&self, address: u64, buffer: &mut [u8]) -> usize;
+
+    /// As many of `length` bytes as can be read.
+    fn bytes(&self, address: u64, length: usize) -> Vec<u8> {
+        let mut bytes = vec![0; length];
+        let count = self.read(address, &mut bytes);
+        bytes.truncate(count);
+        bytes
+    }
+
+    fn word(&self, address: u64, machine: Machine) -> Option<u64> {
+        let mut bytes = [0; 8];
+        let bytes = bytes.get_mut(..machine.word_bytes)?;
+        (self.read(address, bytes) == bytes.len()).then(|| machine.word_at(bytes, 0))?
+    }
+
+    /// The C string at `address`, cut to `longest` bytes.
+    fn text(&self, address: u64, longest: usize) -> Option<String> {
+        let bytes = self.bytes(address, longest);
+        let end = memchr::memchr(0, &bytes).or((bytes.len() == longest).then_some(longest))?;
+        Some(String::from_utf8_lossy(bytes.get(..end)?).into_owned())
+    }
+}

@@ -1,0 +1,42 @@
+//! A stopped process before any analysis: what a core file and a live process both provide.
+
+pub mod auxv;
+mod machine;
+mod mapping;
+mod memory;
+mod signal_info;
+
+use std::path::PathBuf;
+
+pub use auxv::Auxv;
+pub use machine::Machine;
+pub use mapping::{Access, MappedFile, Mapping};
+pub use memory::Memory;
+pub use signal_info::SignalInfo;
+
+use crate::evidence::Process;
+
+pub struct Target<'a> {
+    /// What is known without a look at memory: source, origin, pid, system, program and signal.
+    pub process: Process,
+    pub machine: Machine,
+    pub memory: &'a dyn Memory,
+    pub threads: Vec<StoppedThread>,
+    /// In order of address.
+    pub mappings: Vec<Mapping>,
+    pub auxv: Auxv,
+    /// `NAME=value` entries, each ended by a zero byte, as in `/proc/PID/environ`.
+    pub environment: Vec<u8>,
+    /// The folder of the core, where its binaries may lie too.
+    pub folder: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct StoppedThread {
+    pub id: u64,
+    pub name: Option<String>,
+    /// It took the signal that ended the process.
+    pub crashed: bool,
+    /// In the kernel's order, as `NT_PRSTATUS` and `PTRACE_GETREGSET` give them; empty if unknown.
+    pub registers: Vec<u64>,
+}

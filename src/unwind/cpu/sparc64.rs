@@ -1,0 +1,295 @@
+//! SPARC V9: register windows, and the signal frames of Linux and Solaris.
+//!
+//! Most code has no call frame information, and needs none: a function that has made a call has a
+//! window. Only a stopped frame may be a leaf, which works in its caller's.
+
+use std::collections::VecDeque;
+
+use super::siginfo;
+use crate::evidence::FoundBy;
+use crate::unwind::program::Code;
+use crate::unwind::registers::Registers;
+use crate::unwind::rule::{Cfa, Rule, Saved};
+use crate::unwind::step::{Call, Caller, Caught, Cpu, End, Futex, Step};
+use crate::unwind::view::View;
+
+pub struct Sparc64;
+
+const G1: u16 = 1;
+const O0: u16 = 8;
+const SP: u16 = 14;
+const O7: u16 = 15;
+const L0: u16 = 16;
+const I0: u16 = 24;
+const FP: u16 = 30;
+const I7: u16 = 31;
+/// Not a DWARF register: the next instruction, which is not `pc + 4` in a delay slot.
+const NPC: u16 = 32;
+const KERNEL_PC: usize = 33;
+const KERNEL_NPC: usize = 34;
+const FUTEX: u64 = 142;
+
+/// Stack and frame pointers are this much below the memory that they stand for.
+pub const BIAS: u64 = 2047;
+/// %o7 and %i7 hold the address of the call, which a delay slot follows.
+const PAST_CALL: u64 = 8;
+// Offsets in a saved window.
+const SAVED_FP_AT: u64 = 112;
+const SAVED_I7_AT: u64 = 120;
+
+/// `mov 101, %g1; ta 0x6d`, which is Linux's `rt_sigreturn`.
+const TRAMPOLINE: [u32; 2] = [0x8210_2065, 0x91d0_206d];
+// Offsets from the trampoline's stack address.
+const SIGINFO_AT: u64 = 192;
+const REGISTERS_AT: u64 = 320;
+
+/// Solaris's libc calls handlers from here, with the signal, `siginfo_t` and context as arguments.
+const SOLARIS_TRAMPOLINE: &[u8] = b"__sighndlr";
+const SOLARIS_REGISTERS_AT: u64 = 64;
+
+const RETL: u32 = 0x81c3_e008;
+const RET: u32 = 0x81c7_e008;
+const OPERATION: u32 = 0xc1f8_0000;
+const SAVE: u32 = 0x81e0_0000;
+const RESTORE: u32 = 0x81e8_0000;
+const RETURN: u32 = 0x81c8_0000;
+const JMPL: u32 = 0x81c0_0000;
+const MOST_INSTRUCTIONS_FOLLOWED: usize = 2048;
+/// How far above the end of an overflowed stack to look for a whole window.
+const RECOVERY_BYTES: u64 = 1 << 20;
+
+impl Cpu for Sparc64 {
+    fn stack_pointer(&self) -> u16 {
+        SP
+    }
+
+    /// All that a leaf leaves alone.
+    fn preserved(&self) -> u64 {
+        0xffff_4000
+    }
+
+    fn registers(&self, kernel: &[u64]) -> Option<Registers> {
+        let registers =
+            Registers::stopped_at(*kernel.get(KERNEL_PC)?, kernel.iter().copied().take(32));
+        Some(registers.with(NPC, kernel.get(KERNEL_NPC).copied()))
+    }
+
+    fn stack_address(&self, frame: &Registers) -> Option<u64> {
+        Some(frame.get(SP)?.wrapping_add(BIAS))
+    }
+
+    fn is_trampoline(&self, view: &View, pc: u64) -> bool {
+        is_linux_trampoline(view, pc)
+            || view.program.function(pc).is_some_and(|found| found.symbol == SOLARIS_TRAMPOLINE)
+    }
+
+    fn interrupted(&self, view: &View, frame: &Registers) -> Option<(Registers, Caught)> {
+        let is_solaris =
+            view.program.code(frame.pc) == Code::Readable && !is_linux_trampoline(view, frame.pc);
+        let (mut registers, caught) = if is_solaris {
+            solaris_context(view, frame)?
+        } else {
+            let stack = self.stack_address(frame)?;
+            let [saved @ .., _state, pc, npc] = view.words::<19>(stack, REGISTERS_AT)?;
+            let caught = siginfo::read(view, stack.wrapping_add(SIGINFO_AT))?;
+            saved.get(usize::from(SP)).filter(|sp| *sp % 2 == 1 && pc % 4 == 0 && npc % 4 == 0)?;
+            (Registers::stopped_at(pc, saved).with(NPC, Some(npc)), caught)
+        };
+        load_window(view, &mut registers);
+        Some((registers, caught))
+    }
+
+    fn step(&self, view: &View, frame: &Registers, rule: &Rule) -> Step {
+        if !frame.exact || rule.window_saved && !window_just_restored(view, frame) {
+            return self.through_window(view, frame, FoundBy::Cfi);
+        }
+        let link = match rule.of(O7) {
+            Some(Saved::InRegister(number)) if !rule.window_saved => *number,
+            _ => O7,
+        };
+        let mut caller = self.out_of_leaf(frame, link, FoundBy::Cfi)?;
+        if let Cfa::Register { number: SP, offset } = rule.cfa {
+            let sp = frame.get(SP).map(|sp| sp.wrapping_add_signed(offset).wrapping_sub(BIAS));
+            caller.registers.set(SP, sp);
+        }
+        Ok(caller)
+    }
+
+    fn step_without_rule(&self, view: &View, frame: &Registers) -> Step {
+        if frame.exact && self.is_leaf(view, frame) {
+            return self.out_of_leaf(frame, O7, FoundBy::LinkRegister);
+        }
+        self.through_window(view, frame, FoundBy::FrameChain)
+    }
+
+    fn call_before(&self, view: &View, return_address: u64) -> Option<Call> {
+        let word = view.instruction(return_address, -2)?;
+        if word >> 30 == 1 {
+            let distance = i64::from((word << 2) as i32);
+            return Some(Call::To(return_address.wrapping_add_signed(distance - 8)));
+        }
+        is_call(word).then_some(Call::Indirect)
+    }
+
+    /// The kernel has put its result in %o0, but libc's waiting function has the address in %i0.
+    fn futex(&self, frame: &Registers) -> Option<Futex> {
+        const ERRORS: u64 = 4096;
+        let address = frame.get(O0).filter(|first| *first >= ERRORS).or(frame.get(I0))?;
+        let (operation, expected) = (frame.get(O0 + 1)?, frame.get(O0 + 2)?);
+        (frame.get(G1)? == FUTEX).then_some(Futex { address, operation, expected })
+    }
+
+    /// When the newest window lies beyond the stack's end, Linux records only the global and out
+    /// registers. %o7 still points into the function, and the older windows are whole.
+    fn recover(&self, view: &View, frame: &Registers) -> Option<(Caller, Option<Caller>)> {
+        let lost = self.stack_address(frame)?;
+        if frame.pc != 0 || frame.get(NPC) != Some(0) {
+            return None;
+        }
+        let first = self.out_of_leaf(frame, O7, FoundBy::LinkRegister).ok()?;
+        let mappings = view.program.mappings().iter();
+        let mut usable =
+            mappings.filter(|mapping| mapping.access.is_some_and(|access| access.write));
+        let older = usable.find(|mapping| mapping.end > lost).and_then(|stack| {
+            let start = stack.start.max(lost & !15);
+            let mut windows =
+                (start..stack.end.min(start.saturating_add(RECOVERY_BYTES))).step_by(16);
+            let next = |window| self.next_window(view, window).filter(|next| *next < stack.end);
+            let window = windows.find(|window| next(*window).and_then(next).is_some())?;
+            let mut holder = Registers::stopped_at(0, []).with(SP, Some(window.wrapping_sub(BIAS)));
+            load_window(view, &mut holder);
+            self.through_window(view, &holder, FoundBy::Scan).ok()
+        });
+        Some((first, older))
+    }
+}
+
+impl Sparc64 {
+    /// The caller's out registers are this frame's in registers, and its window is on the stack.
+    fn through_window(&self, view: &View, frame: &Registers, found_by: FoundBy) -> Step {
+        let unreadable = End::Unreadable(self.stack_address(frame).unwrap_or_default());
+        let (fp, call) = frame.get(FP).zip(frame.get(I7)).ok_or(unreadable)?;
+        if fp == 0 || call == 0 {
+            return Err(End::Outermost);
+        }
+        let mut registers = frame.returning_to(call.wrapping_add(PAST_CALL), 0);
+        for index in 0..8 {
+            registers.set(O0 + index, frame.get(I0 + index));
+        }
+        load_window(view, &mut registers);
+        Ok(Caller { registers, found_by })
+    }
+
+    fn out_of_leaf(&self, frame: &Registers, link: u16, found_by: FoundBy) -> Step {
+        let pc = frame.get(link).ok_or(End::NoInformation)?.wrapping_add(PAST_CALL);
+        Ok(Caller { registers: frame.returning_to(pc, self.preserved()), found_by })
+    }
+
+    fn is_leaf(&self, view: &View, frame: &Registers) -> bool {
+        let program = view.program;
+        match program.code(frame.pc) {
+            Code::None => true,
+            Code::Readable => {
+                window_just_restored(view, frame)
+                    || !has_window_ahead(view, frame).unwrap_or_else(|| has_saved(view, frame.pc))
+            }
+            // After a call of its own, %o7 would point into the function's module.
+            Code::Missing => frame.get(O7).is_some_and(|call| {
+                program.module_base(call) != program.module_base(frame.pc)
+                    && self.call_before(view, call.wrapping_add(PAST_CALL)).is_some()
+            }),
+        }
+    }
+
+    /// The address of the caller's window, if `window` looks like a saved one.
+    fn next_window(&self, view: &View, window: u64) -> Option<u64> {
+        let next = view.word(window, SAVED_FP_AT)?.wrapping_add(BIAS);
+        let call = view.word(window, SAVED_I7_AT)?;
+        (next > window && next % 16 == 0 && view.is_code(call)).then_some(next)
+    }
+}
+
+fn is_linux_trampoline(view: &View, pc: u64) -> bool {
+    [view.instruction(pc, 0), view.instruction(pc, 1)] == TRAMPOLINE.map(Some)
+}
+
+/// Solaris saves ccr, pc, npc, y, g1 to g7 and o0 to o7; its `siginfo_t` has the code second.
+fn solaris_context(view: &View, frame: &Registers) -> Option<(Registers, Caught)> {
+    let [_, pc, npc, _, saved @ ..] = view.words::<19>(frame.get(I0 + 2)?, SOLARIS_REGISTERS_AT)?;
+    let info = frame.get(I0 + 1)?;
+    let code = view.int(info, 4);
+    let caught = Caught {
+        number: frame.get(I0).map(|number| number as i32),
+        code,
+        address: code.filter(|code| *code > 0).and_then(|_| view.word(info, 16)),
+        sender_pid: code.filter(|code| *code <= 0).and_then(|_| Some(view.int(info, 16)? as u32)),
+        trap: None,
+    };
+    Some((Registers::stopped_at(pc, [0].into_iter().chain(saved)).with(NPC, Some(npc)), caught))
+}
+
+fn load_window(view: &View, registers: &mut Registers) {
+    let window = registers.get(SP).and_then(|sp| view.words::<16>(sp, BIAS));
+    for (number, index) in (L0..).zip(0..16) {
+        registers.set(number, window.map(|window| window[index]));
+    }
+}
+
+/// In the delay slot of `return` the window is the caller's again, which the CFI does not say.
+fn window_just_restored(view: &View, frame: &Registers) -> bool {
+    frame.get(NPC) != frame.pc.checked_add(4)
+        && view.instruction(frame.pc, -1).is_some_and(|word| word & OPERATION == RETURN)
+}
+
+/// `call`, or `jmpl` into %o7.
+fn is_call(word: u32) -> bool {
+    word >> 30 == 1 || word & OPERATION == JMPL && word >> 25 & 31 == u32::from(O7)
+}
+
+/// Follows the code to its nearest way out, which shows whether it has a window to give up.
+fn has_window_ahead(view: &View, frame: &Registers) -> Option<bool> {
+    let in_delay_slot = frame.get(NPC).filter(|npc| *npc != frame.pc.wrapping_add(4));
+    if in_delay_slot.is_some() && view.instruction(frame.pc, -1) == Some(RETL) {
+        return Some(false);
+    }
+    let mut ahead = VecDeque::from([frame.pc]);
+    let mut seen = foldhash::HashSet::default();
+    while let Some(at) = ahead.pop_front().filter(|_| seen.len() < MOST_INSTRUCTIONS_FOLLOWED) {
+        let Some(word) = view.instruction(at, 0).filter(|_| seen.insert(at)) else { continue };
+        match word & OPERATION {
+            _ if word == RETL => return Some(false),
+            _ if word == RET => return Some(true),
+            SAVE => return Some(false),
+            RESTORE | RETURN => return Some(true),
+            // A leaf can call only if it puts its own return address back in the delay slot.
+            _ if is_call(word) => {
+                let slot = view.instruction(at, 1)?;
+                return Some(slot >> 30 != 2 || slot >> 25 & 31 != u32::from(O7));
+            }
+            JMPL => continue,
+            _ => {}
+        }
+        let bits = match (word >> 30, word >> 22 & 7) {
+            (0, 1 | 5) => Some(19),
+            (0, 2 | 6) => Some(22),
+            _ => None,
+        };
+        if let Some(bits) = bits {
+            let distance = (word << (32 - bits)) as i32 >> (32 - bits);
+            ahead.push_back(at.wrapping_add_signed(4 * i64::from(distance)));
+        }
+        let always_branches = bits.is_some() && word >> 25 & 15 == 8;
+        if !always_branches {
+            ahead.push_back(in_delay_slot.filter(|_| at == frame.pc).unwrap_or(at.wrapping_add(4)));
+        }
+    }
+    None
+}
+
+/// For code that never returns: whether the function has run a `save`. Most do.
+fn has_saved(view: &View, pc: u64) -> bool {
+    view.program.function(pc).is_none_or(|function| {
+        let run = (function.start..pc).step_by(4).take(MOST_INSTRUCTIONS_FOLLOWED);
+        run.filter_map(|at| view.instruction(at, 0)).any(|word| word & OPERATION == SAVE)
+    })
+}

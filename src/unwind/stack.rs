@@ -1,0 +1,73 @@
+//! A walked stack, of which only the two ends are kept when it is very deep.
+
+use std::collections::VecDeque;
+
+use super::registers::Registers;
+use super::step::Caught;
+use crate::evidence::FoundBy;
+
+/// How far a walk goes, and how much of it is kept.
+#[derive(Clone, Copy, Debug)]
+pub struct Depth {
+    pub walked: usize,
+    pub innermost: usize,
+    pub outermost: usize,
+    /// Keep the registers of every frame, and not only of stopped ones.
+    pub all_registers: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct StackFrame {
+    pub pc: u64,
+    /// The address to look up for it.
+    pub site: u64,
+    pub found_by: FoundBy,
+    /// The signal that interrupted it.
+    pub caught: Option<Box<Caught>>,
+    pub registers: Option<Box<Registers>>,
+    /// The canonical frame address, kept along with the registers.
+    pub frame_address: Option<u64>,
+}
+
+#[derive(Debug, Default)]
+pub struct Stack {
+    /// Innermost first.
+    pub frames: Vec<StackFrame>,
+    /// How many frames were left out, and before which index.
+    pub omitted: Option<(u64, usize)>,
+    pub stopped_early: Option<String>,
+    /// The newest frame was lost beyond the stack's end, at this address.
+    pub overflowed_at: Option<u64>,
+}
+
+/// Collects frames within a [`Depth`].
+pub struct Collector {
+    depth: Depth,
+    innermost: Vec<StackFrame>,
+    outermost: VecDeque<StackFrame>,
+    omitted: u64,
+}
+
+impl Collector {
+    pub fn new(depth: Depth) -> Self {
+        Collector { depth, innermost: Vec::new(), outermost: VecDeque::new(), omitted: 0 }
+    }
+
+    pub fn push(&mut self, frame: StackFrame) {
+        if self.innermost.len() < self.depth.innermost {
+            return self.innermost.push(frame);
+        }
+        self.outermost.push_back(frame);
+        if self.outermost.len() > self.depth.outermost {
+            self.outermost.pop_front();
+            self.omitted += 1;
+        }
+    }
+
+    pub fn finish(self, stopped_early: Option<String>) -> Stack {
+        let omitted = (self.omitted > 0).then_some((self.omitted, self.innermost.len()));
+        let mut frames = self.innermost;
+        frames.extend(self.outermost);
+        Stack { frames, omitted, stopped_early, overflowed_at: None }
+    }
+}
