@@ -5,6 +5,7 @@ mod frames;
 mod furniture;
 mod html;
 mod labels;
+mod margins;
 mod numbering;
 mod quoted_printable;
 mod quoting;
@@ -33,7 +34,9 @@ pub fn whole(raw: impl Iterator<Item = (u64, Vec<u8>)>) -> Vec<Line> {
     let mut rows = peel(rows(raw));
     rows.iter_mut().for_each(|row| encoding::mend(&mut row.text));
     quoting::strip_each(&mut rows);
-    lines(run_together::split(frames::join(wraps::join(furniture::remove(rows)))))
+    let mut rows = furniture::remove(rows);
+    margins::strip_indent(&mut rows);
+    lines(run_together::split(frames::join(wraps::join(rows))))
 }
 
 /// Repairs parts of a file that is too large to have come through mail.
@@ -75,7 +78,10 @@ fn rows(raw: impl Iterator<Item = (u64, Vec<u8>)>) -> Vec<Row> {
 fn peel(mut rows: Vec<Row>) -> Vec<Row> {
     let mut is_decoded = false;
     for _ in 0..MOST_LAYERS {
-        if stamps::strip_shared(&mut rows) || quoting::strip_shared(&mut rows) {
+        if stamps::strip_shared(&mut rows)
+            || quoting::strip_shared(&mut rows)
+            || margins::strip_numbers(&mut rows)
+        {
             continue;
         }
         let is_html = html::is_used(&rows);

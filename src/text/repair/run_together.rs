@@ -41,7 +41,11 @@ pub fn split(rows: Vec<Row>) -> Vec<Row> {
     for row in rows {
         let text = is_long(row.text.len()).then(|| row.text.replace(JOINT, "")).unwrap_or_default();
         let records = if text.is_empty() { Vec::new() } else { records(&text) };
-        if records.len() > LEAST_RECORDS {
+        if row.text.len() * 2 > total && text.matches("\\n").count() > LEAST_RECORDS {
+            // The log is a string from JSON or from a program's `repr`.
+            let plain = text.replace("\\\"", "\"").replace("\\t", "\t").replace("\\r", "");
+            split.extend(plain.split("\\n").map(|text| row.part(text)));
+        } else if records.len() > LEAST_RECORDS {
             split.extend(records.into_iter().map(|text| row.part(text)));
         } else {
             split.push(row);

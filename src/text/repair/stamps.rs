@@ -126,6 +126,8 @@ pub fn within(text: &str) -> Option<String> {
 /// Takes off the stamp that a CI system put on every row, so that rows are seen as they were written.
 pub fn strip_shared(rows: &mut [Row]) -> bool {
     fn stamp(text: &str) -> Option<(String, &str)> {
+        // `gh run view --log` puts the job and the step first.
+        let text = text.splitn(3, '\t').nth(2).filter(|last| iso(last).is_some()).unwrap_or(text);
         let (time, rest) = match text.strip_prefix('[') {
             Some(inside) => {
                 iso(inside).and_then(|(time, rest)| Some((time, rest.strip_prefix(']')?)))?

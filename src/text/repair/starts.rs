@@ -112,6 +112,11 @@ pub fn awaits_number(text: &str) -> bool {
     counted.iter().any(|counted| counted.eq_ignore_ascii_case(word))
 }
 
+pub fn is_well_known(text: &str) -> bool {
+    STARTS.iter().any(|start| text.starts_with(start))
+}
+
+/// Whether the row starts as lines often do.
 pub fn is_familiar(text: &str) -> bool {
     let word = first_word(text);
     let is_exception =
@@ -123,12 +128,7 @@ pub fn is_familiar(text: &str) -> bool {
     let is_variable = word.split_once('=').is_some_and(|(name, _)| {
         name.len() > 2 && name.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_')
     });
-    is_exception
-        || is_prompt
-        || names_source
-        || is_variable
-        || word == "#"
-        || STARTS.iter().any(|start| text.starts_with(start))
+    is_exception || is_prompt || names_source || is_variable || word == "#" || is_well_known(text)
 }
 
 /// Whether a row stops where no line would, so that the next row must be its rest.

@@ -130,6 +130,23 @@ fn lost_line_breaks_come_back_at_the_starts_of_records() {
 }
 
 #[test]
+fn a_log_in_a_json_string_gets_its_lines_back() {
+    let json = format!(
+        r#"{{"log": "{}\nTraceback:\n  File \"a.py\"\nKeyError: 1\n"}}"#,
+        "step ".repeat(40)
+    );
+    assert_eq!(numbered(json)[1..4], ["1 Traceback:", "1 File \"a.py\"", "1 KeyError: 1"]);
+}
+
+#[test]
+fn line_numbers_and_a_code_blocks_indent_go() {
+    for paste in ["     1\t[n1:00345] a\n     2\t  b", "    [n1:00345] a\n      b"] {
+        let seen: Vec<_> = lines(paste).iter().map(|line| (line.pid, line.indent)).collect();
+        assert_eq!(seen, [(Some(345), 0), (None, 2)], "{paste}");
+    }
+}
+
+#[test]
 fn each_launchers_label_moves_into_fields() {
     let cases = [
         (" 12: oops", "12 - -|oops"),

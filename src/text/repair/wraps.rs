@@ -45,9 +45,14 @@ pub fn join(rows: Vec<Row>) -> Vec<Row> {
         tie_full_rows(&rows, width, &mut ties);
     } else {
         let mut start = 0;
-        for part in rows.split(|row| has_two_words(row) && row.width() > *WORD_WIDTHS.end()) {
-            tie_words(part, part.len() == rows.len(), &mut ties[start..start + part.len()]);
-            start += part.len() + 1;
+        for message in messages(&rows) {
+            for part in message
+                .split(|row| has_two_words(row) && row.width() - row.margin > *WORD_WIDTHS.end())
+            {
+                tie_words(part, part.len() == message.len(), &mut ties[start..start + part.len()]);
+                start += part.len() + 1;
+            }
+            start -= 1;
         }
         tie_unquoted_rests(&rows, &mut ties);
         tie_cut_words(&rows, &mut ties);
@@ -61,6 +66,15 @@ pub fn join(rows: Vec<Row>) -> Vec<Row> {
         }
     }
     joined
+}
+
+/// The runs of rows that are quoted alike. Each may have been wrapped at a width of its own.
+fn messages(mut rows: &[Row]) -> impl Iterator<Item = &[Row]> {
+    std::iter::from_fn(move || {
+        let margin = rows.first()?.margin;
+        let length = rows.iter().take_while(|row| row.margin == margin || row.is_blank()).count();
+        rows.split_off(..length)
+    })
 }
 
 fn has_two_words(row: &Row) -> bool {
@@ -131,14 +145,14 @@ fn could_be_rest(row: &Row, next: &Row, width: usize) -> bool {
         && !stands_alone(row, next)
 }
 
-fn tie_words(rows: &[Row], is_whole_file: bool, ties: &mut [Tie]) {
-    if !is_whole_file && rows.len() <= LEAST_JOINS_IN_PART {
+fn tie_words(rows: &[Row], is_whole: bool, ties: &mut [Tie]) {
+    if !is_whole && rows.len() <= LEAST_JOINS_IN_PART {
         return;
     }
     let widths = || rows.iter().filter(|row| has_two_words(row)).map(Row::width);
     let widest = widths().max().unwrap_or(0);
     let near_widest = widths().filter(|width| width + RAGGED_COLUMNS > widest).count();
-    let is_shown = near_widest >= ROWS_THAT_SHOW_A_WIDTH && WORD_WIDTHS.contains(&widest);
+    let is_shown = near_widest >= ROWS_THAT_SHOW_A_WIDTH && widest >= *WORD_WIDTHS.start();
     let width = if is_shown { widest } else { widest.max(USUAL_WIDTH) };
 
     let mut openings = Openings::default();
@@ -166,7 +180,7 @@ fn tie_words(rows: &[Row], is_whole_file: bool, ties: &mut [Tie]) {
         }
     }
     let is_dense = sure >= LEAST_JOINS_IN_PART && sure * SPARSEST_JOINS >= rows.len();
-    if !(is_dense || is_whole_file && sure > 0) {
+    if !(is_dense || is_whole && sure > 0) {
         ties.fill(Tie::None);
     }
 }

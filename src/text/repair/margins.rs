@@ -1,0 +1,36 @@
+//! Takes off what a paste put to the left of a log: line numbers, and the indent of a code block.
+
+use super::row::{Row, digits};
+use super::{labels, starts};
+
+/// Markdown's code blocks are indented by this, or by a tab.
+const CODE_INDENT: &str = "    ";
+
+/// Takes off the numbers of `cat -n`, if every row has one.
+pub fn strip_numbers(rows: &mut [Row]) -> bool {
+    fn rest(row: &Row) -> Option<&str> {
+        digits(row.text.strip_prefix(' ')?.trim_ascii_start())?.1.strip_prefix('\t')
+    }
+    let is_numbered = rows.len() > 1 && rows.iter().all(|row| rest(row).is_some());
+    for row in rows.iter_mut().filter(|_| is_numbered) {
+        row.keep_last(rest(row).map_or(0, str::len));
+    }
+    is_numbered
+}
+
+/// An indented block is a pasted log if it holds a line that programs print with no indent.
+pub fn strip_indent(rows: &mut [Row]) {
+    for indent in [CODE_INDENT, "\t"] {
+        for block in rows.split_mut(|row| !row.is_blank() && !row.text.starts_with(indent)) {
+            let is_flush = |text: &str| {
+                !text.starts_with([' ', '\t'])
+                    && (starts::is_well_known(text) || labels::unmistakable(text).is_some())
+            };
+            if block.iter().filter_map(|row| row.text.strip_prefix(indent)).any(is_flush) {
+                block
+                    .iter_mut()
+                    .for_each(|row| row.keep_last(row.text.len().saturating_sub(indent.len())));
+            }
+        }
+    }
+}
