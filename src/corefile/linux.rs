@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use goblin::elf::header::EM_X86_64;
+use goblin::elf::header::{EM_MIPS, EM_X86_64};
 
 use super::notes::{Contents, MOST_THREADS, Note, text_at};
 use super::store::Store;
@@ -18,6 +18,7 @@ const NT_FILE: u32 = 0x4649_4c45;
 const SHORT_NOTE: usize = 1024;
 const CURRENT_SIGNAL_AT: usize = 12;
 const SIGNAL_CODE_AT: usize = 8;
+const MIPS_CODE_AT: usize = 4;
 // `elf_prpsinfo` is measured from its end, since its first fields vary in size with the CPU.
 const PID_BEFORE_END: usize = 112;
 const NAME_BEFORE_END: usize = 96;
@@ -29,7 +30,8 @@ pub fn read(store: &Store, notes: &[Note], machine: Machine) -> Contents {
     for note in notes.iter().filter(|note| note.owner == b"CORE") {
         match note.kind {
             NT_PRSTATUS if contents.threads.len() < MOST_THREADS => {
-                let Some((mut thread, number)) = status(&note.content(store, SHORT_NOTE), machine) else {
+                let Some((mut thread, number)) = status(&note.content(store, SHORT_NOTE), machine)
+                else {
                     continue;
                 };
                 // Every thread carries the signal; the one that took it comes first.
@@ -47,10 +49,13 @@ pub fn read(store: &Store, notes: &[Note], machine: Machine) -> Contents {
                 contents.name =
                     text_at(&bytes, bytes.len().saturating_sub(NAME_BEFORE_END), NAME_BYTES);
             }
-            NT_SIGINFO if info.is_none() => info = signal_info(&note.content(store, SHORT_NOTE), machine),
+            NT_SIGINFO if info.is_none() => {
+                info = signal_info(&note.content(store, SHORT_NOTE), machine)
+            }
             NT_AUXV => contents.auxv = Auxv::parse(&note.content(store, SHORT_NOTE), machine),
             NT_FILE if contents.files.is_empty() => {
-                contents.files = files(&note.content(store, usize::MAX), machine).unwrap_or_default();
+                contents.files =
+                    files(&note.content(store, usize::MAX), machine).unwrap_or_default();
             }
             _ => {}
         }
@@ -78,7 +83,8 @@ fn signal_info(bytes: &[u8], machine: Machine) -> Option<SignalInfo> {
     let detail_at = 12usize.next_multiple_of(machine.word_bytes);
     Some(SignalInfo {
         number: machine.int_at(bytes, 0)?,
-        code: machine.int_at(bytes, SIGNAL_CODE_AT),
+        code: machine
+            .int_at(bytes, if machine.number == EM_MIPS { MIPS_CODE_AT } else { SIGNAL_CODE_AT }),
         address: machine.word_at(bytes, detail_at),
         sender_pid: machine.int_at(bytes, detail_at).map(|pid| pid as u32),
     })

@@ -48,6 +48,7 @@ pub fn facts(
         }
         (signal.sender, signal.sender_pid, signal.code) = (Some(Sender::Kernel), None, None);
     }
+    signal.sender = signal.sender.or(shown.map(|_| Sender::Kernel));
     signal.address = stack.overflowed_at.map(Address).or(signal.address).or(shown.map(Address));
 
     let source = &space.target.process.source;

@@ -47,6 +47,7 @@ fn program(target: &Target, library: &Library) -> Option<Module> {
     let named_at = target.auxv.get(auxv::SUN_EXECNAME).or(target.auxv.get(auxv::EXECFN));
     let path = named_at
         .and_then(|at| target.memory.text(at, LONGEST_PATH))
+        .filter(|path| !path.is_empty())
         .or(target.process.program.clone());
     let mut program =
         Module { path: path.unwrap_or_default().into(), is_program: true, ..Module::default() };

@@ -1,10 +1,11 @@
 //! Finds the modules of a process among its mapped files.
 
 use super::module::{MOST_MODULES, Module, Start, VDSO, Witness, start_of};
+use crate::symbols::Layout;
 use crate::target::{Mapping, Target, auxv};
 
-/// The largest page size.
-const SMALL_SEGMENT_BYTES: u64 = 64 << 10;
+/// Linkers leave at most a few huge pages between segments.
+const LARGEST_GAP: u64 = 64 << 20;
 
 pub fn list(target: &Target) -> Vec<Module> {
     let files: Vec<&Mapping> =
@@ -49,33 +50,45 @@ fn first_module<'a>(
 ) -> Option<(Option<Module>, &'a [&'a Mapping])> {
     let (first, others) = run.split_first()?;
     let file = first.file.as_ref()?;
-    let offset = |mapping: &Mapping| mapping.file.as_ref().map_or(0, |file| file.offset);
-    // A small file's segments may all begin in its first page, but then they follow closely.
-    let starts_again = |pair: &[&Mapping]| {
-        offset(pair[1]) == 0
-            && (offset(pair[0]) != 0 || pair[0].end - pair[0].start > SMALL_SEGMENT_BYTES)
+    let (layout, count) = match start_of(target, first) {
+        Start::Module(layout) if file.offset == 0 && is_loaded(&layout, first.start, target) => {
+            let end = first.start.saturating_add(layout.span());
+            (Some(layout), others.partition_point(|mapping| mapping.start < end))
+        }
+        Start::Unknown => {
+            let is_close =
+                |pair: &&[&Mapping]| pair[1].start.saturating_sub(pair[0].end) < LARGEST_GAP;
+            (None, run.windows(2).take_while(is_close).count())
+        }
+        _ => return Some((None, others)),
     };
-    let count = 1 + run.windows(2).position(starts_again).unwrap_or(others.len());
-    let (own, rest) = run.split_at(count);
-    let may_run =
-        |mapping: &&Mapping| mapping.access.map_or(own.len() > 1, |access| access.execute);
-    let layout = match own.iter().any(may_run).then(|| start_of(target, first)) {
-        Some(Start::Module(layout)) if file.offset == 0 => Some(layout),
-        Some(Start::Unknown) => None,
-        _ => return Some((None, rest)),
-    };
-    let base = first.start.saturating_sub(file.offset);
-    let mapped_end = own.last()?.end;
+    let (own, rest) = run.split_at(1 + count);
+    let may_run = |mapping: &&Mapping| mapping.access.map_or(count > 0, |access| access.execute);
+    if layout.is_none() && !own.iter().any(may_run) {
+        return Some((None, rest));
+    }
+    let (base, mapped_end) = (first.start.saturating_sub(file.offset), own.last()?.end);
     let module = Module {
         path: file.path.strip_suffix(" (deleted)").map_or_else(|| file.path.clone(), Into::into),
         base,
-        end: layout
-            .as_ref()
-            .map_or(mapped_end, |layout| mapped_end.max(base.saturating_add(layout.span()))),
+        end: mapped_end.max(base.saturating_add(layout.as_ref().map_or(0, Layout::span))),
         layout,
         witness: Witness::MappedBytes(mapped_end.saturating_sub(base)),
         stored_at: file.stored_at.clone(),
         ..Module::default()
     };
     Some((Some(module), rest))
+}
+
+/// Whether the file's code is where a loader would have put it. It may since have moved to huge pages.
+fn is_loaded(layout: &Layout, base: u64, target: &Target) -> bool {
+    layout.loads().filter(|load| load.is_executable()).any(|code| {
+        let address = base.wrapping_add(code.p_vaddr.wrapping_sub(layout.first_address()));
+        Mapping::find(&target.mappings, address).is_some_and(|mapping| {
+            let offset =
+                mapping.file.as_ref().map(|file| file.offset.wrapping_add(address - mapping.start));
+            mapping.access.is_none_or(|access| access.execute)
+                && offset.is_none_or(|offset| offset == code.p_offset)
+        })
+    })
 }

@@ -49,7 +49,8 @@ fn cpp(symbol: &str) -> Option<String> {
     let parsed = cpp_demangle::Symbol::new(without_clone_suffix(symbol)).ok()?;
     let mut name = Bounded(String::new());
     parsed.structured_demangle(&mut name, &options).ok()?;
-    Some(without_parameters(&name.0).into())
+    // cpp_demangle leaves a comma before an empty parameter pack.
+    Some(without_parameters(&name.0).replace(", >", ">"))
 }
 
 /// Substitutions let a short symbol stand for an exponentially long name.

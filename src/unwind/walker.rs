@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::program::{Code, Program};
+use super::program::{Code, Function, Program};
 use super::registers::Registers;
 use super::rule::Rule;
 use super::scan;
@@ -56,12 +56,20 @@ impl<'a> Walker<'a> {
 
     /// Returns why it stopped, unless it reached the thread's first frame.
     fn climb(&mut self, mut frame: Caller, depth: Depth, frames: &mut Collector) -> Option<String> {
-        let mut caught = None;
+        let (mut caught, mut callee) = (None, None);
         let (mut level_steps, mut guesses) = (0, 0);
         let mut contexts = Vec::new();
         for _ in 0..depth.walked {
             let site = self.site(&frame.registers);
             let registers = &frame.registers;
+            // A `_start` written in C has a rule like any function's, which leads to `argc`.
+            if site.code == Code::None
+                && !registers.exact
+                && callee.is_some_and(|callee| self.is_entry(callee))
+            {
+                return None;
+            }
+            callee = Some(registers.site());
             let interrupted = self.interrupted(registers, &site);
             let mut found = record(&frame, caught.take());
             if registers.exact || depth.all_registers {
@@ -161,13 +169,17 @@ impl<'a> Walker<'a> {
         }
     }
 
+    fn is_entry(&self, address: u64) -> bool {
+        let program = self.view.program;
+        program.function(address).is_some_and(|found| program.entry_point() == Some(found.start))
+    }
+
     /// `_start` and `clone` may have no rule that says that the stack ends with them.
     fn is_first_function(&self, frame: &Registers) -> bool {
-        let program = self.view.program;
-        program.function(frame.site()).is_some_and(|function| {
-            let starts_threads = matches!(function.symbol, b"clone" | b"__clone" | b"_lwp_start");
-            program.entry_point() == Some(function.start) || starts_threads && !frame.exact
-        })
+        let starts_threads =
+            |function: Function| matches!(function.symbol, b"clone" | b"__clone" | b"_lwp_start");
+        self.is_entry(frame.site())
+            || !frame.exact && self.view.program.function(frame.site()).is_some_and(starts_threads)
     }
 
     fn explain(&self, end: End, frame: &Registers, site: &Site) -> Option<String> {
@@ -177,6 +189,9 @@ impl<'a> Walker<'a> {
             _ if self.is_first_function(frame) => return None,
             (End::Unreadable(address), _) if is_mapped(address) => {
                 format!("the stack at {address:#x} was not saved")
+            }
+            (End::Unreadable(_), Code::None) => {
+                format!("neither {pc:#x} nor the stack is in a known mapping")
             }
             (_, Code::None) => format!("{pc:#x} is not code: the stack may have been overwritten"),
             (_, Code::Missing) => format!("the file that holds {pc:#x} is not at hand"),

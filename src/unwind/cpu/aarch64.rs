@@ -95,6 +95,9 @@ impl Cpu for Aarch64 {
             return Err(End::Outermost);
         }
         let (next, pc) = record.ok_or(End::Unreadable(fp))?;
+        if pc % 4 != 0 {
+            return Err(End::NoInformation);
+        }
         let mut registers = frame.returning_to(pc, 0).with(FP, Some(next));
         registers.set(SP, fp.checked_add(16));
         registers.sp_estimated = true;
