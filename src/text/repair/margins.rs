@@ -24,7 +24,8 @@ pub fn strip_indent(rows: &mut [Row]) {
         for block in rows.split_mut(|row| !row.is_blank() && !row.text.starts_with(indent)) {
             let is_flush = |text: &str| {
                 !text.starts_with([' ', '\t'])
-                    && (starts::is_well_known(text) || labels::unmistakable(text).is_some())
+                    && (starts::is_well_known(text)
+                        || labels::unmistakable(text).or_else(|| labels::pals(text)).is_some())
             };
             if block.iter().filter_map(|row| row.text.strip_prefix(indent)).any(is_flush) {
                 block

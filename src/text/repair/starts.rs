@@ -131,14 +131,17 @@ pub fn is_familiar(text: &str) -> bool {
     is_exception || is_prompt || names_source || is_variable || word == "#" || is_well_known(text)
 }
 
+pub fn ends_in_label(text: &str) -> bool {
+    let last = text.rfind('[').and_then(|at| labels::unmistakable(&text[at..]));
+    let labels = [last, labels::colon(text), labels::pals(text)];
+    labels.iter().flatten().any(|label| label.rest.trim_ascii().is_empty())
+}
+
 /// Whether a row stops where no line would, so that the next row must be its rest.
 pub fn dangles(text: &str) -> bool {
     let word = last_word(text);
     let bracketed = text.trim_ascii_end().strip_suffix(']').and_then(|text| text.rsplit_once('['));
     let is_frame_number =
         bracketed.is_some_and(|(_, number)| number.trim_ascii().parse::<u8>().is_ok());
-    let is_label = labels::unmistakable(word)
-        .or_else(|| labels::colon(text))
-        .is_some_and(|label| label.rest.trim_ascii().is_empty());
-    is_frame_number || is_label || LEADING_ON.contains(&word)
+    is_frame_number || LEADING_ON.contains(&word)
 }

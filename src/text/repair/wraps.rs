@@ -25,7 +25,8 @@ const TERMINAL_WIDTH: usize = 80;
 /// A word wrap leaves as many rows in each of these last columns as in the very last.
 const RAGGED_COLUMNS: usize = 5;
 
-const WIDEST_GAP: usize = 12;
+/// The most blanks between two columns of a table that a break is taken to have dropped.
+const WIDEST_GAP: usize = 20;
 /// Open MPI draws this many dashes above and below each help text.
 const HELP_RULE_WIDTH: usize = 74;
 
@@ -191,6 +192,7 @@ fn judge(row: &Row, next: &Row, openings: &Openings) -> Tie {
     let closes = is_open && next.text.matches(')').count() > next.text.matches('(').count();
     if closes
         || row.text.ends_with(',')
+        || starts::ends_in_label(&row.text)
         || starts::dangles(&row.text) && !starts::is_familiar(&next.text)
     {
         return Tie::Word;
@@ -227,13 +229,14 @@ fn is_capitalised(row: &Row) -> bool {
 
 /// A client that wraps after quoting leaves the rest of a line with no quote marks.
 fn tie_unquoted_rests(rows: &[Row], ties: &mut [Tie]) {
+    let mut is_rest = false;
     for (pair, tie) in rows.windows(2).zip(ties.iter_mut().skip(1)) {
         let [row, next] = pair else { continue };
-        if row.margin > 0
+        is_rest = (row.margin > 0 || is_rest)
             && next.margin == 0
             && could_be_rest(row, next, USUAL_WIDTH)
-            && !opens_line(next)
-        {
+            && (starts::dangles(&row.text) || !opens_line(next));
+        if is_rest {
             *tie = Tie::Word;
         }
     }
@@ -273,7 +276,10 @@ fn terminal_width(rows: &[Row]) -> Option<usize> {
     let cut = pairs()
         .filter(|(row, next)| full_width(row) == widest && has_two_words(row) && is_cut(row, next))
         .count();
-    let is_ragged = |row: &Row| (widest - RAGGED_COLUMNS..widest).contains(&full_width(row));
+    let is_ragged = |row: &Row| {
+        let is_near = full_width(row) + RAGGED_COLUMNS >= widest;
+        full_width(row) < widest && (is_near || ["at", "from"].contains(&last_word(&row.text)))
+    };
     let ragged = pairs().filter(|(row, next)| is_ragged(row) && is_cut(row, next)).count();
     let least = if widest == TERMINAL_WIDTH { 1 } else { LEAST_JOINS_IN_PART };
     (cut >= least && cut > ragged).then_some(widest)
