@@ -8,6 +8,9 @@ use crate::evidence::{Frame, Process, Thread};
 /// How many of a report's lines are kept as saying how it ended.
 const MOST_CITED: usize = 6;
 
+/// Later threads of one process are left out.
+pub const MOST_THREADS: usize = 4096;
+
 /// Collects frames, innermost first, and forgets the middle of a very deep stack.
 #[derive(Default)]
 pub struct Stack {
@@ -52,6 +55,15 @@ impl Stack {
 
     pub fn last_mut(&mut self) -> Option<&mut Frame> {
         self.outer.back_mut().or(self.inner.last_mut())
+    }
+
+    /// For tools that print the outermost frame first.
+    pub fn reversed(self) -> Stack {
+        let omitted = self.omitted;
+        let mut stack: Stack = self.outer.into_iter().rev().collect();
+        stack.skip(omitted);
+        self.inner.into_iter().rev().for_each(|frame| stack.push(frame));
+        stack
     }
 
     pub fn into_thread(mut self, thread: Thread) -> Thread {
@@ -123,7 +135,8 @@ impl Draft {
     pub fn next_thread(&mut self, next: Thread) {
         let thread = std::mem::replace(&mut self.thread, next);
         let stack = std::mem::take(&mut self.stack);
-        if thread.crashed || !stack.is_empty() {
+        let has_room = self.process.threads.len() < MOST_THREADS;
+        if has_room && (thread.crashed || !stack.is_empty()) {
             self.process.threads.push(stack.into_thread(thread));
         }
     }

@@ -4,16 +4,17 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
+use super::draft::MOST_THREADS;
 use super::{platform, signals};
-use crate::evidence::{Evidence, Fact, Frame, Process, Sample, Warning};
+use crate::evidence::{Evidence, Fact, Frame, Process, Warning};
 use crate::names::{demangle, without_parameters};
 
 /// Reports past either limit are left out, with a warning.
-pub const MOST_PROCESSES: usize = 200_000;
-pub const MOST_FRAMES: usize = 3_000_000;
+const MOST_PROCESSES: usize = 200_000;
+const MOST_FRAMES: usize = 3_000_000;
 
 /// A longer name is cut short.
-pub const LONGEST_NAME: usize = 16 << 10;
+const LONGEST_NAME: usize = 16 << 10;
 
 /// What tools print in place of a name.
 const UNKNOWN: &[&str] = &["", "?", "??", "???", "Unknown", "<null>", "????????", "<unknown>"];
@@ -23,11 +24,9 @@ pub struct Found {
     pub processes: Vec<Process>,
     pub facts: Vec<Fact>,
     frames: usize,
-    dropped: usize,
+    is_truncated: bool,
     names: HashSet<Arc<str>>,
     functions: HashMap<Box<str>, Option<Arc<str>>>,
-    /// Where the latest report of each running process stands in `processes`.
-    running: HashMap<(u32, Option<u32>, Option<String>), usize>,
 }
 
 impl Found {
@@ -37,10 +36,9 @@ impl Found {
             processes: Vec::new(),
             facts: Vec::new(),
             frames: 0,
-            dropped: 0,
+            is_truncated: false,
             names: HashSet::default(),
             functions: HashMap::default(),
-            running: HashMap::default(),
         }
     }
 
@@ -83,21 +81,14 @@ impl Found {
         }
         self.frames += process.threads.iter().map(|thread| thread.frames.len()).sum::<usize>();
         if self.processes.len() >= MOST_PROCESSES || self.frames > MOST_FRAMES {
-            self.dropped += 1;
+            self.is_truncated = true;
             return;
         }
+        self.is_truncated |= process.threads.len() >= MOST_THREADS;
         if process.signal.is_some() {
             platform::learn_from_modules(&mut process);
         }
         signals::settle(&mut process);
-        let is_running = process.signal.is_none() && process.crashed_thread().is_none();
-        if let Some(pid) = process.pid.filter(|_| is_running) {
-            let who = (pid, process.rank, process.host.clone());
-            let place = *self.running.entry(who).or_insert(self.processes.len());
-            if let Some(earlier) = self.processes.get_mut(place) {
-                return look_again(earlier, process);
-            }
-        }
         self.processes.push(process);
     }
 
@@ -105,23 +96,15 @@ impl Found {
         self.processes.sort_by_key(|process| process.span);
         platform::share(&mut self.processes);
         let mut warnings = Vec::new();
-        if self.dropped > 0 {
+        if self.is_truncated {
             let message = format!(
-                "{} stack reports were left out: a log gives at most {MOST_PROCESSES} reports \
-                 and {MOST_FRAMES} frames",
-                self.dropped
+                "some stacks were left out: a log gives at most {MOST_PROCESSES} processes, \
+                 {MOST_THREADS} threads of each and {MOST_FRAMES} frames"
             );
             warnings.push(Warning::new("stacks-truncated", &self.source, message));
         }
         Evidence { processes: self.processes, facts: self.facts, warnings, logs: Vec::new() }
     }
-}
-
-/// A second stack of a running process makes the first a sample.
-fn look_again(process: &mut Process, later: Process) {
-    let threads = std::mem::replace(&mut process.threads, later.threads);
-    process.samples.push(Sample { seconds_before_last: None, threads });
-    process.span = process.span.zip(later.span).map(|((first, _), (_, last))| (first, last));
 }
 
 /// A demangled template function starts with its return type: `void grid::fill<int>`.
@@ -133,7 +116,7 @@ fn without_return_type(name: &str) -> &str {
         match byte {
             b'<' | b'(' | b'[' | b'{' => depth += 1,
             b'>' | b')' | b']' | b'}' => depth = depth.saturating_sub(1),
-            b' ' if depth == 0 && !name[at..].starts_with(" const") => start = at + 1,
+            b' ' | b'*' if depth == 0 && !name[at..].starts_with(" const") => start = at + 1,
             _ => {}
         }
     }

@@ -1,6 +1,6 @@
 //! Reads whose stack comes next from a script's heading, or from the command that prints it.
 
-use super::format::contains_any;
+use super::format::{contains_any, starts_with_any};
 use super::pattern::{Groups, pattern};
 use crate::evidence::Process;
 
@@ -15,7 +15,8 @@ pub struct Heading {
 }
 
 impl Heading {
-    /// `=== rank 3 (cn017, pid 944) ===`, `Rank 3:`, `$ gdb -p 944` or `gstack 944`.
+    /// `=== rank 3 (cn017, pid 944) ===`, `Rank 3:`, Open MPI's
+    /// `STACK TRACE FOR PROC [[51,1],3] (cn017, PID 944)`, `$ gdb -p 944` or `gstack 944`.
     pub fn parse(text: &str) -> Option<Heading> {
         if contains_any(text, &["gdb ", "stack ", "lldb "]) {
             let command = pattern!(
@@ -31,17 +32,21 @@ impl Heading {
             return None;
         }
         let text = text.to_ascii_lowercase();
+        let is_bracketed = text.starts_with(['[', '<']) && text.ends_with([']', '>']);
         let is_set_off =
-            text.starts_with(['=', '-', '#', '*', '[', '>', '<']) || text.ends_with(':');
-        let is_bare = text.starts_with("rank") && text.split(' ').count() <= 2;
-        let names_both = text.contains("rank") && text.contains("pid");
-        if !(is_set_off || is_bare || names_both) || !contains_any(&text, &["rank", "task", "pid"])
-        {
+            is_bracketed || text.starts_with(['=', '-', '#', '*']) || text.ends_with(':');
+        let is_bare = starts_with_any(&text, &["rank", "mpi rank"])
+            && text.ends_with(|c: char| c.is_ascii_digit())
+            && text.split(' ').count() <= 3;
+        let names_pid = text.contains("pid") && contains_any(&text, &["rank", "stack"]);
+        if !(is_set_off || is_bare || names_pid) || !contains_any(&text, &["rank", "task", "pid"]) {
             return None;
         }
         let number =
             |regex: &regex::Regex| regex.captures(&text).and_then(|parts| parts.number("number"));
-        let rank = number(pattern!(r"\b(?:mpi_)?(?:rank|task)[ =:_-]*(?<number>\d+)\b"));
+        let rank = number(pattern!(
+            r"(?:\b(?:mpi_)?(?:rank|task)[ =:_#-]*|proc \[\[\d+,\d+\],)(?<number>\d+)\b"
+        ));
         let pid = number(pattern!(r"\bpid[ =:]*(?<number>\d+)\b"));
         let host =
             pattern!(r"\b(?:on (?:host |node )?|(?:host|node)[ =:]+)(?<host>[a-z][\w.-]*\w)");

@@ -26,9 +26,8 @@ fn read(rows: &[&Row], found: &mut Found) {
     let mut table: Option<Draft> = None;
     for row in rows {
         if row.text.contains("forrtl: ") && number_after::<u32>(&row.text, " (").is_some() {
-            if is_warning(row) || messages.back().is_some_and(|last| is_warning(last)) {
-                messages.retain(|message| !is_warning(message));
-            }
+            // A warning has a table only if nothing comes between.
+            messages.pop_back_if(|last| is_warning(last));
             messages.push_back(row);
         } else if is_heading(&row.text) {
             finish(table.take(), found);

@@ -97,15 +97,12 @@ impl Session {
         };
         let name = between(text, "name = '", "'").and_then(|name| found.name(name));
         let mut thread = Thread { id, name: name.as_deref().map(Into::into), ..Thread::default() };
-        let shown = draft.process.threads.len();
         draft.next_thread(Thread::default());
-        if draft.process.threads.len() == shown {
-            self.numbers.truncate(shown);
-        }
+        self.numbers.truncate(draft.process.threads.len());
         // A thread that is shown again replaces what was known of it.
         if let Some(at) = self.numbers.iter().position(|known| *known == number) {
-            self.numbers.remove(at);
-            thread.crashed = draft.process.threads.remove(at).crashed;
+            self.numbers.swap_remove(at);
+            thread.crashed = draft.process.threads.swap_remove(at).crashed;
         }
         self.numbers.push(number);
         let signal =

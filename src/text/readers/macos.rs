@@ -17,9 +17,10 @@ pub const FORMAT: Format = Format {
 };
 
 fn read(rows: &[&Row], found: &mut Found) {
-    let Some(start) =
-        rows.iter().find(|row| row.starts_with_any(&["Exception Type: EXC_", "Thread "]))
-    else {
+    let Some(start) = rows.iter().find(|row| {
+        row.text.starts_with("Exception Type: EXC_")
+            || (row.text.starts_with("Thread ") && row.text.contains(" Crashed:"))
+    }) else {
         return;
     };
     let mut draft = Draft::open(start);

@@ -1,6 +1,7 @@
 //! Finds printed stacks and listings in repaired lines. One file reads one format.
 
 mod accounting;
+mod atp;
 mod backtrace;
 mod dbx;
 mod draft;
@@ -17,6 +18,7 @@ mod intel_fortran;
 mod jvm;
 mod lldb;
 mod macos;
+mod openfoam;
 mod pattern;
 mod platform;
 mod pstack;
@@ -26,9 +28,6 @@ mod scripts;
 mod signals;
 mod symbols;
 mod valgrind;
-
-#[cfg(test)]
-mod tests;
 
 use std::sync::LazyLock;
 
@@ -43,6 +42,8 @@ use found::Found;
 const FORMATS: &[&Format] = &[
     &sanitizer::FORMAT,
     &valgrind::FORMAT,
+    &openfoam::FORMAT,
+    &atp::FORMAT,
     &gfortran::FORMAT,
     &intel_fortran::FORMAT,
     &backtrace::open_mpi::FORMAT,
@@ -67,6 +68,8 @@ const FORMATS: &[&Format] = &[
     &environment::FORMAT,
     &scripts::FORMAT,
 ];
+
+const _: () = assert!(FORMATS.len() <= u32::BITS as usize, "a stream has one bit for each format");
 
 /// Lower-case texts that mark a format. Of a large log, readers see only the lines around them.
 pub fn literals() -> Vec<&'static str> {

@@ -23,6 +23,9 @@ const LONGEST_INTERRUPTION: usize = 30;
 /// How many lines an exception's message may take before the next link of its chain.
 const LONGEST_MESSAGE: usize = 40;
 
+/// A repeated frame is spelt out only to this depth, which is Python's own limit unless raised.
+const MOST_REPEATED: u64 = 1000;
+
 /// Functions from which the interpreter itself starts a program, a thread or a worker.
 const ENTRY_POINTS: &[&str] = &[
     "<module>",
@@ -139,10 +142,12 @@ fn traceback(rows: &[&Row], at: &mut usize, found: &mut Found) -> Option<Traceba
             latest = Some(*at - taken);
         } else if let Some(count) = text
             .strip_prefix("[Previous line repeated")
-            .and_then(|rest| number_after::<usize>(rest, " "))
+            .and_then(|rest| number_after::<u64>(rest, " "))
         {
             let repeated = frames.last_mut()?.clone();
-            (0..count.min(MOST_REPEATED)).for_each(|_| frames.push(repeated.clone()));
+            let kept = count.min(MOST_REPEATED.saturating_sub(frames.depth()));
+            (0..kept).for_each(|_| frames.push(repeated.clone()));
+            frames.skip(count - kept);
         } else if let Some(frame_row) = latest.map(|latest| rows[latest]) {
             let is_source = row.indent > frame_row.indent;
             match exception(text).filter(|_| !is_source || row.text.starts_with("| ")) {
@@ -161,9 +166,6 @@ fn traceback(rows: &[&Row], at: &mut usize, found: &mut Found) -> Option<Traceba
     }
     None
 }
-
-/// Python's own limit on recursion is 1000 unless raised.
-const MOST_REPEATED: usize = 1000;
 
 fn finish(rows: &[&Row], mut chain: Vec<Traceback>, found: &mut Found) {
     let Some(last) = chain.pop() else { return };
@@ -193,8 +195,8 @@ fn finish(rows: &[&Row], mut chain: Vec<Traceback>, found: &mut Found) {
         rows.iter().take(start).rev().take(3).any(|row| row.text.contains("RemoteTraceback"));
     let remote = chain.into_iter().next().filter(|_| is_remote);
     for traceback in remote.into_iter().chain([last]) {
-        let thread = traceback.frames.into_thread(Default::default());
-        thread.frames.into_iter().rev().for_each(|frame| draft.stack.push(frame));
+        let thread = traceback.frames.reversed().into_thread(Default::default());
+        thread.frames.into_iter().for_each(|frame| draft.stack.push(frame));
         draft.stack.skip(thread.frames_omitted);
     }
     found.add(draft.finish());

@@ -14,7 +14,7 @@ pub const FORMAT: Format =
 
 fn opens(text: &str) -> bool {
     numbered_frame(text).is_some()
-        || text.starts_with("==")
+        || text.strip_prefix("==").is_some_and(|rest| rest.contains("=="))
         || starts_with_any(text, &["READ of size ", "WRITE of size ", "SUMMARY: "])
         || starts_with_any(text, &["allocated by ", "freed by ", "previously allocated by "])
         || (text.starts_with("0x") && text.contains(" is located "))
@@ -69,9 +69,11 @@ fn read(rows: &[&Row], found: &mut Found) {
 
 /// A frame ends in its place or its module.
 fn unwrapped_frame(rows: &[&Row], at: usize) -> String {
+    let is_whole =
+        |text: &str| place(text).is_some() || (text.ends_with(')') && text.contains("+0x"));
     let text = rows[at].text.as_str();
-    let is_whole = place(text).is_some() || (text.ends_with(')') && text.contains("+0x"));
-    if is_whole { text.into() } else { unwrapped(rows, at, opens) }
+    let joined = (!is_whole(text)).then(|| unwrapped(rows, at, opens));
+    joined.filter(|joined| is_whole(joined)).unwrap_or_else(|| text.into())
 }
 
 impl Report {
@@ -86,19 +88,25 @@ impl Report {
         }
         let mut draft = Draft::failure(row);
         draft.process.pid = header.number("pid").or(row.pid);
-        let kind = match first_word(what.trim_start_matches("attempting ")).trim_end_matches(':') {
-            "free" | "to" => "bad-free",
-            "requested" => "allocation-size-too-big",
-            "allocator" | "out" => "out-of-memory",
-            kind => kind,
-        };
+        let kind =
+            match first_word(what.trim_start_matches("attempting ")).trim_end_matches([':', ';']) {
+                "free" | "to" => "bad-free",
+                "requested" => "allocation-size-too-big",
+                "allocator" | "out" => "out-of-memory",
+                kind => kind,
+            };
         let address = address_after(what, " address ").or_else(|| address_after(what, " on "));
         let mut fact = Fact::new("sanitizer-error").with("tool", tool).with("kind", kind);
         fact = fact.with_known("address", address).citing(row.citation());
         if kind == "stack-overflow" {
             draft.process.facts.push(signals::stack_edge(address).citing(row.citation()));
         }
-        let signal = if kind == "stack-overflow" { "SEGV" } else { kind };
+        let signal = match kind {
+            "stack-overflow" | "access-violation" => "SEGV",
+            "illegal-instruction" => "ILL",
+            "int-divide-by-zero" => "FPE",
+            kind => kind,
+        };
         if signal.bytes().all(|byte| byte.is_ascii_uppercase()) {
             let signal = Signal::parse(signal, Numbering::Linux);
             draft.process.signal = signal.map(|signal| Signal { address, ..signal });
@@ -176,7 +184,8 @@ fn frame(text: &str, found: &mut Found) -> Frame {
     if let Some((before, inside)) = text.strip_suffix(')').and_then(|text| text.rsplit_once('('))
         && (inside.contains("+0x") || inside == "<unknown module>")
     {
-        frame.module = inside.rsplit_once("+0x").and_then(|(module, _)| found.name(module));
+        frame.module =
+            inside.rsplit_once("+0x").and_then(|(module, _)| found.name(without_cpu(module)));
         frame.offset = address_after(inside, "+0x");
         text = before.trim_end();
     }
@@ -186,6 +195,14 @@ fn frame(text: &str, found: &mut Found) -> Frame {
         found.locate(&mut frame, place(last).or(Some((last, 0))));
         text = function;
     }
-    frame.function = found.function(text);
+    frame.function = found.function(text.split("+0x").next().unwrap_or(text));
     frame
+}
+
+/// On macOS a module is `path:x86_64`.
+fn without_cpu(module: &str) -> &str {
+    module
+        .rsplit_once(':')
+        .filter(|(_, cpu)| !cpu.contains(['/', '\\']))
+        .map_or(module, |(path, _)| path)
 }

@@ -16,6 +16,9 @@ pub const FORMAT: Format = Format {
     read,
 };
 
+/// `sacct` knows about 110.
+const MOST_COLUMNS: usize = 128;
+
 const STATES: &[&str] = &[
     "COMPLETED",
     "FAILED",
@@ -63,6 +66,7 @@ fn read(rows: &[&Row], found: &mut Found) {
                 .take(3)
                 .take_while(|next| next.text.starts_with(|c: char| c.is_ascii_uppercase()));
             columns.extend(rest.flat_map(|next| next.text.split(' ').map(str::to_ascii_lowercase)));
+            columns.truncate(MOST_COLUMNS);
         } else if !columns.is_empty() && text.split([' ', '|']).any(|word| state(word).is_some()) {
             table_row(row, &columns, &mut record, found);
         } else if let Some(job) = text.strip_prefix("JobId=").or(text.strip_prefix("Job ID: ")) {

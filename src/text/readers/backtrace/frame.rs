@@ -44,7 +44,11 @@ fn glibc(text: &str, found: &mut Found) -> Option<Printed> {
         pc?;
     }
     // What stands before the path is a label or a frame number.
-    let path = path.rsplit([' ', ']']).next().unwrap_or_default();
+    let (label, path) = path.rsplit_once([' ', ']']).unwrap_or(("", path));
+    let is_prose = label.contains(' ') && !path.contains('/');
+    if is_prose {
+        return None;
+    }
     frame.module = found.name(path).filter(|path| !path.ends_with(':'));
     Some(Printed { frame, at_start })
 }

@@ -4,7 +4,7 @@
 use super::frame;
 use crate::evidence::{Numbering, Signal};
 use crate::text::readers::draft::Draft;
-use crate::text::readers::format::{Format, Mark, Row, Scope, contains_any};
+use crate::text::readers::format::{Format, Row, Scope, contains_any};
 use crate::text::readers::found::Found;
 use crate::text::readers::pattern::{Groups, address_after, pattern};
 
@@ -37,7 +37,6 @@ fn read(rows: &[&Row], found: &mut Found) {
             report = open(rows.get(at.saturating_sub(REASON_LINES)..at).unwrap_or_default());
             in_run = true;
         }
-        row.mark(Mark::Taken);
         if let Some(draft) = &mut report {
             let is_caller = frame::next_is_caller(draft.stack.innermost());
             draft.push(row, printed.into_frame(is_caller));

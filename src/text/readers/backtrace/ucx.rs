@@ -16,7 +16,7 @@ pub const FORMAT: Format =
     Format { literals: &["caught signal ", "==== backtrace"], opens, scope: Scope::Log, read };
 
 /// How many waiting reports are compared to find a backtrace's own.
-const MOST_COMPARED: usize = 4096;
+const MOST_COMPARED: usize = 512;
 
 fn opens(text: &str) -> bool {
     text.starts_with("====") || numbered(text).is_some()

@@ -109,7 +109,8 @@ pub fn parse<'t>(text: &'t str, found: &mut Found) -> Option<Printed<'t>> {
             None => {}
         }
     }
-    Some(Printed { frame, arguments })
+    // gdb leaves out the address only where it has a source line.
+    (pc.is_some() || frame.file.is_some()).then_some(Printed { frame, arguments })
 }
 
 impl<'t> Printed<'t> {

@@ -56,6 +56,12 @@ fn opens(text: &str) -> bool {
         || text.strip_prefix("Thread ").and_then(leading_number::<u32>).is_some()
 }
 
+/// The program's own output may stand before it on the line.
+fn announces_signal(text: &str) -> bool {
+    contains_any(text, &["Program received signal SIG", "Program terminated with signal "])
+        || (text.starts_with("Thread ") && text.contains(" received signal SIG"))
+}
+
 fn is_pager(text: &str) -> bool {
     starts_with_any(text, &["---Type <", "--Type <", "quit---", "---Type ", "--Type "])
 }
@@ -166,7 +172,7 @@ impl Reader<'_> {
                 self.command.clear();
                 frame::split(&command[start..]).for_each(|text| self.frame(row, text));
             }
-        } else if contains_any(text, &[" received signal SIG", "Program terminated with signal "]) {
+        } else if announces_signal(text) {
             self.signal(row);
         } else if let Some(name) = ThreadName::in_heading(text) {
             if self.session(row).has_another_thread_like(&name) {
@@ -180,7 +186,11 @@ impl Reader<'_> {
     }
 
     fn signal(&mut self, row: &Row) {
-        let printed = after(&row.text, " signal ").unwrap_or_default();
+        let printed = row
+            .text
+            .rsplit_once(" signal SIG")
+            .map(|(before, _)| &row.text[before.len() + " signal ".len()..]);
+        let printed = printed.or(after(&row.text, "with signal ")).unwrap_or_default();
         // libgfortran has a colon here, and a signal that a script reports has no description.
         let Some((name, words)) = printed.split_once(',').filter(|(name, _)| !name.contains(' '))
         else {
@@ -220,6 +230,9 @@ impl Reader<'_> {
             session.is_core = true;
         } else if text.starts_with("Attaching to pro") {
             self.restart(row).draft.process.pid = number_after(text, "process ");
+        } else if text.ends_with("exited normally]") || text == "Program exited normally." {
+            // Runtimes such as the JVM's take faults on purpose.
+            self.session = None;
         } else if starts_with_any(text, &["[Inferior ", "Detaching from program"]) {
             if let Some(session) = &mut self.session {
                 let process = &mut session.draft.process;
@@ -260,7 +273,16 @@ impl Reader<'_> {
         {
             return;
         }
-        if let Some(heading) = Heading::parse(text).filter(|_| !is_source && !is_local) {
+        // Between a signal and its stack there is only the output of other ranks.
+        let awaits_stack = self
+            .session
+            .as_ref()
+            .is_some_and(|session| session.draft.process.signal.is_some() && !session.has_stacks());
+        if !is_source
+            && !is_local
+            && !awaits_stack
+            && let Some(heading) = Heading::parse(text)
+        {
             self.close_if_shown();
             self.command.clear();
             match &mut self.session {

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::frame::{Printed, TRAMPOLINE};
 use crate::evidence::{Fact, Frame, LockWait, Numbering, Process, Signal, Thread};
-use crate::text::readers::draft::{Draft, Stack};
+use crate::text::readers::draft::{Draft, MOST_THREADS, Stack};
 use crate::text::readers::format::{Row, contains_any};
 use crate::text::readers::heading::Heading;
 use crate::text::readers::pattern::{
@@ -181,13 +181,15 @@ impl Session {
 
     /// Whether a second stack without a heading differs from the first.
     pub fn is_of_another_process(&self, number: Option<u64>, printed: &Printed) -> bool {
+        let process = &self.draft.process;
+        if number != Some(0) || self.heading.is_some() || process.signal.is_some() {
+            return false;
+        }
         let known = self.shown.iter().find(|shown| shown.who.matches(&self.selected));
-        number == Some(0)
-            && self.heading.is_none()
-            && self.draft.process.signal.is_none()
-            && known.is_some_and(|shown| shown.stack.depth() > 1)
-            && (self.draft.process.pid.is_none()
-                || !known.is_some_and(|shown| is_same(&shown.stack.innermost()[0], &printed.frame)))
+        match known.map(|shown| shown.stack.innermost()) {
+            Some([first, _, ..]) => process.pid.is_none() || !is_same(first, &printed.frame),
+            _ => false,
+        }
     }
 
     pub fn frame(&mut self, row: &Row, number: Option<u64>, printed: Printed) {
@@ -213,6 +215,10 @@ impl Session {
         };
         let who = self.heading.take().unwrap_or_else(|| self.selected.clone());
         let at = known.unwrap_or(self.shown.len());
+        if at >= MOST_THREADS {
+            self.current = Some(at);
+            return;
+        }
         self.numbered.extend(who.number.zip(Some(at)));
         self.current = Some(at);
         let shown = Shown { who, ..Shown::default() };
@@ -307,7 +313,7 @@ impl Session {
 }
 
 fn is_same(frame: &Frame, other: &Frame) -> bool {
-    (frame.pc, &frame.function) == (other.pc, &other.function)
+    frame.pc == other.pc && (frame.pc.is_some() || frame.function == other.function)
 }
 
 impl Shown {

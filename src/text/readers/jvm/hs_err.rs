@@ -36,6 +36,9 @@ const BANNERS: &[&str] = &[
 /// HotSpot keeps guard pages at the low end of a stack, and probes a shadow zone above them.
 const GUARD_ZONE: u64 = 128 << 10;
 
+/// How many lines of other ranks may come between two of a banner's.
+const LONGEST_BANNER_GAP: u64 = 100;
+
 fn opens(text: &str) -> bool {
     const STARTS: &[&str] = &[
         "# ",
@@ -97,10 +100,7 @@ fn read(rows: &[&Row], found: &mut Found) {
             done.finish(found);
         }
         match &mut report {
-            Some(report)
-                if matches!(report.part, Part::Banner | Part::ProblematicFrame)
-                    && row.text.starts_with('#') =>
-            {
+            Some(report) if report.continues_banner(row) => {
                 let whole = unwrapped(rows, at, opens);
                 report.banner(row, whole.trim_start_matches(['#', ' ']), found);
             }
@@ -133,6 +133,17 @@ impl Report {
             java_frames: Stack::default(),
             stack_low,
         }
+    }
+
+    fn continues_banner(&self, row: &Row) -> bool {
+        let is_near = self
+            .draft
+            .process
+            .span
+            .is_some_and(|(_, last)| row.number.saturating_sub(last) <= LONGEST_BANNER_GAP);
+        matches!(self.part, Part::Banner | Part::ProblematicFrame)
+            && is_near
+            && (row.text == "#" || row.text.starts_with("# "))
     }
 
     fn keep(&mut self, key: &str, value: Option<&str>) {
@@ -199,7 +210,7 @@ impl Report {
                 signals::named(name, number.map(i32::from), Numbering::Linux);
         } else if text.starts_with("Out of Memory") {
             self.fact.values.insert("kind".into(), "out-of-memory".into());
-        } else {
+        } else if self.fact.value("kind") == Some("signal") {
             self.fact.values.insert("kind".into(), "internal-error".into());
         }
         if text.starts_with("EXCEPTION_STACK_OVERFLOW") {

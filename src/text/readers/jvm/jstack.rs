@@ -20,10 +20,12 @@ pub const FORMAT: Format = Format {
 };
 
 fn opens(text: &str) -> bool {
-    starts_with_any(
-        text,
-        &["\"", "java.lang.Thread.State: ", "- locked <", "- waiting ", "- parking "],
-    )
+    let is_thread = text.starts_with('"') && (text.contains("prio=") || text.ends_with("\":"));
+    is_thread
+        || starts_with_any(
+            text,
+            &["java.lang.Thread.State: ", "- locked <", "- waiting ", "- parking "],
+        )
 }
 
 struct Dump {
@@ -85,8 +87,9 @@ impl Dump {
             self.draft.next_thread(Thread { name: name.clone(), ..Thread::default() });
             self.is_repeat = self.draft.process.threads.iter().any(|thread| thread.name == name);
             self.subject = name;
-        } else if let Some(nid) = after(text, " nid=").filter(|_| text.starts_with('"')) {
-            // Hexadecimal until JDK 18, and decimal since.
+        } else if text.starts_with('"') && name.is_some() {
+            // Hexadecimal until JDK 18, and decimal since. Dumps made through JMX have none.
+            let nid = after(text, " nid=").unwrap_or_default();
             let id =
                 leading_address(nid).map(|(id, _)| id.0).or(leading_number(nid).map(|(id, _)| id));
             self.draft.next_thread(Thread { id, name, ..Thread::default() });
@@ -119,7 +122,7 @@ impl Dump {
         let mut process = self.draft.finish();
         process.program = Some("java".into());
         let mut ids = HashMap::default();
-        // A deadlock report on its own has no ids, so its threads are numbered from 1.
+        // Threads without an id are numbered from 1.
         for (thread, number) in process.threads.iter_mut().zip(1..) {
             ids.extend(thread.name.clone().zip(Some(*thread.id.get_or_insert(number))));
         }

@@ -1,1 +1,0 @@
-//! Each format, read from a small example of what its tool prints.
