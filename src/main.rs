@@ -2,17 +2,20 @@
 
 mod cli;
 mod corefile;
+mod diagnose;
 mod evidence;
 mod input;
 mod inspect;
 mod job;
 mod linkcheck;
 mod names;
+mod report;
+mod rules;
 mod symbols;
 mod target;
 mod text;
 mod unwind;
 
-fn main() -> anyhow::Result<()> {
+fn main() -> std::process::ExitCode {
     cli::run()
 }

@@ -1,48 +1,57 @@
-//! Arguments and exit codes.
+//! The command line: one file a command.
 
-use std::path::PathBuf;
+mod analyse;
+mod gate;
+mod messages;
+mod options;
+mod output;
+mod rules;
 
-use clap::Parser;
-use rayon::prelude::*;
+use std::process::ExitCode;
 
-use crate::evidence::Evidence;
-use crate::input::Input;
-use crate::job::Analyser;
-use crate::symbols::{Library, Search};
+use anyhow::Result;
+use clap::{Parser, Subcommand};
 
+const EXIT_ERROR: u8 = 2;
+
+/// Says what failed first in an HPC job, why, on what evidence, and what to do.
+///
+/// Give it any mix of core files, logs, backtraces and saved reports of one job.
 #[derive(Parser)]
+#[command(
+    name = "hpcdiag",
+    version,
+    args_conflicts_with_subcommands = true,
+    subcommand_negates_reqs = true
+)]
+#[command(arg_required_else_help = true, max_term_width = 100, after_help = analyse::EXAMPLES)]
 struct Arguments {
-    files: Vec<PathBuf>,
-    #[arg(long)]
-    exe: Option<PathBuf>,
-    #[arg(long)]
-    sysroot: Option<PathBuf>,
-    #[arg(long)]
-    lib_path: Vec<PathBuf>,
-    #[arg(long)]
-    debug_dir: Vec<PathBuf>,
-    #[arg(long)]
-    args: bool,
-    #[arg(long)]
-    format: Option<String>,
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    job: analyse::Arguments,
 }
 
-pub fn run() -> anyhow::Result<()> {
-    let given = Arguments::parse();
-    let search = Search {
-        exe: given.exe,
-        sysroot: given.sysroot,
-        lib_paths: given.lib_path,
-        debug_dirs: given.debug_dir,
-        ..Search::default()
-    };
-    let analyser = Analyser { library: Library::new(search), arguments: given.args };
-    let parts: Vec<_> =
-        given.files.par_iter().map(|file| analyser.read(&Input::open(file)?)).collect();
-    let mut evidence = Evidence::default();
-    for part in parts {
-        evidence.absorb(part?);
+#[derive(Subcommand)]
+enum Command {
+    /// Diagnose a job from its logs and printed stacks
+    #[command(after_help = analyse::LOGS_EXAMPLES)]
+    Logs(analyse::Arguments),
+    /// List, show and test the rules in force
+    Rules(rules::Arguments),
+}
+
+pub fn run() -> ExitCode {
+    dispatch(Arguments::parse()).unwrap_or_else(|error| {
+        messages::error(&error);
+        ExitCode::from(EXIT_ERROR)
+    })
+}
+
+fn dispatch(arguments: Arguments) -> Result<ExitCode> {
+    match arguments.command {
+        None => analyse::run(arguments.job),
+        Some(Command::Logs(arguments)) => analyse::run(arguments),
+        Some(Command::Rules(arguments)) => rules::run(arguments),
     }
-    let out = std::io::BufWriter::new(std::io::stdout().lock());
-    Ok(serde_json::to_writer(out, &analyser.conclude(evidence))?)
 }

@@ -43,6 +43,9 @@ pub struct Frame {
     /// Given only on request (`--args`), since arguments can be secrets.
     #[serde(skip_serializing_if = "is_default")]
     pub arguments: Vec<Argument>,
+    /// One bit for each class of frames that the rules in force put it in.
+    #[serde(skip)]
+    pub classes: u64,
 }
 
 impl Frame {

@@ -62,6 +62,11 @@ impl Process {
         caught.find(|signal| signal.is_failure()).or(self.signal.as_ref())
     }
 
+    /// Whether it went wrong by itself, as opposed to being looked at or told to stop.
+    pub fn has_failed(&self) -> bool {
+        self.first_signal().map_or_else(|| self.crashed_thread().is_some(), Signal::is_failure)
+    }
+
     pub fn fact(&self, name: &str) -> Option<&Fact> {
         self.facts.iter().find(|fact| fact.name == name)
     }

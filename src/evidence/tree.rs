@@ -17,3 +17,16 @@ pub struct CallNode {
     /// Their ranks as ranges (`0-3,7`); empty where none is known.
     pub ranks: String,
 }
+
+impl CallNode {
+    /// `ranks 0-3`, or a count where the ranks are unknown or too scattered to read.
+    pub fn members(&self) -> String {
+        const LONGEST_RANGES: usize = 40;
+        match (self.ranks.len(), self.processes) {
+            (0, 1) => "1 process".into(),
+            (0, count) => format!("{count} processes"),
+            (..=LONGEST_RANGES, _) => super::ranks::phrase(&self.ranks),
+            (_, count) => format!("{count} ranks"),
+        }
+    }
+}

@@ -4,4 +4,4 @@ mod demangle;
 mod simplify;
 
 pub use demangle::demangle;
-pub use simplify::{bare, without_parameters, without_templates};
+pub use simplify::{bare, mpi_call, without_parameters, without_templates};

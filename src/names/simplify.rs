@@ -77,6 +77,18 @@ pub fn bare(name: &str) -> String {
     name.trim_start_matches('_').into()
 }
 
+/// The standard's spelling of an MPI call, from its profiling or Fortran name (`pmpi_allreduce_f08`).
+pub fn mpi_call(bare: &str) -> Option<String> {
+    let name = bare.strip_prefix(['p', 'P', 'o']).unwrap_or(bare);
+    name.get(..4).filter(|prefix| prefix.eq_ignore_ascii_case("mpi_"))?;
+    let name = name.get(4..)?.trim_end_matches('_').to_ascii_lowercase();
+    let binding = ["_f08ts", "_f08", "_f"].iter().find_map(|suffix| name.strip_suffix(suffix));
+    // Of Open MPI's `ompi_` names, only the Fortran bindings are calls.
+    let name = if bare.starts_with('o') { binding? } else { binding.unwrap_or(&name) };
+    let (initial, rest) = name.split_at_checked(1)?;
+    Some(format!("MPI_{}{rest}", initial.to_ascii_uppercase()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -87,6 +99,14 @@ mod tests {
         assert_eq!(without_parameters("Less::operator()(int) const"), "Less::operator()");
         assert_eq!(without_parameters("Less::operator()"), "Less::operator()");
         assert_eq!(without_parameters("(anonymous namespace)::run"), "(anonymous namespace)::run");
+    }
+
+    #[test]
+    fn every_binding_of_an_mpi_call_has_one_name() {
+        for name in ["PMPI_Allreduce", "mpi_allreduce_", "pmpi_allreduce_f08", "ompi_allreduce_f"] {
+            assert_eq!(mpi_call(name).as_deref(), Some("MPI_Allreduce"));
+        }
+        assert_eq!(mpi_call("ompi_request_wait"), None);
     }
 
     #[test]

@@ -1,0 +1,42 @@
+//! `hpcdiag FILE...` and `hpcdiag logs FILE...`: the files of one job in, a diagnosis out.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::options::Shared;
+
+pub const EXAMPLES: &str = "\
+Examples:
+  hpcdiag core.1803 --exe osscollect
+  hpcdiag core.* job.e123 --exe ./solver --sysroot /mnt/node-image
+  hpcdiag logs job.e123 job.o123
+
+Exit status: 0 if the analysis ran, 1 if --fail-on tripped, 2 on an error.";
+
+pub const LOGS_EXAMPLES: &str = "\
+Examples:
+  hpcdiag logs job.e123 job.o123
+  hpcdiag logs slurm-54442.out --exe ./solver      # turns solver(+0x1287) into a line
+  hpcdiag logs rank-*.txt --format dot | dot -Tsvg > ranks.svg
+  sacct -j 54442 -l | hpcdiag logs - slurm-54442.out";
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Cores, logs or saved reports, compressed or not; - is standard input
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    shared: Shared,
+}
+
+pub fn run(Arguments { files, shared }: Arguments) -> Result<ExitCode> {
+    let rules = shared.start(&files)?;
+    let analyser = shared.analyser(&rules)?;
+    let report = analyser.conclude(analyser.read_all(&files)?);
+    let status = shared.finish(&report);
+    // Freeing a million frames one by one would only delay the exit.
+    std::mem::forget((report, analyser));
+    status
+}

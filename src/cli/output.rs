@@ -1,0 +1,180 @@
+//! Where results go and in which formats. A file appears whole or not at all.
+
+use std::fs::{File, Permissions};
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::{ColorChoice, ValueEnum};
+
+use crate::report::{Document, Format, Look};
+
+const WIDTH_OF_A_PIPE: usize = 100;
+const NARROWEST: usize = 40;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+pub struct Output {
+    /// The format of the result [default: text]
+    #[arg(long, value_enum)]
+    pub format: Option<Format>,
+    /// Write the result to PATH instead; with FORMAT=, write that format there as well (repeatable)
+    #[arg(long = "output", short = 'o', value_name = "[FORMAT=]PATH", value_parser = target)]
+    targets: Vec<Target>,
+    /// Show every thread, frame and note, with nothing folded or shortened
+    #[arg(long)]
+    pub all: bool,
+    /// When to use colour
+    #[arg(long, value_name = "WHEN", default_value = "auto")]
+    color: ColorChoice,
+}
+
+#[derive(Clone)]
+struct Target {
+    format: Option<Format>,
+    path: PathBuf,
+}
+
+fn target(text: &str) -> Result<Target, String> {
+    let is_a_word =
+        |name: &str| !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_lowercase());
+    match text.split_once('=').filter(|(name, _)| is_a_word(name)) {
+        Some((name, path)) => match Format::from_str(name, false) {
+            Ok(format) => Ok(Target { format: Some(format), path: path.into() }),
+            Err(_) => {
+                Err(format!("`{name}` is no format; for a file of that name, write ./{text}"))
+            }
+        },
+        None => Ok(Target { format: None, path: text.into() }),
+    }
+}
+
+impl Output {
+    /// Refuses to write over an input, or into a folder that is not there.
+    pub fn check<'a>(&self, inputs: impl Iterator<Item = &'a PathBuf> + Clone) -> Result<()> {
+        let identity = |path: &Path| {
+            path.metadata().ok().filter(|file| file.is_file()).map(|file| (file.dev(), file.ino()))
+        };
+        for Target { path, .. } in &self.targets {
+            let existing = identity(path);
+            let is_input =
+                existing.is_some() && inputs.clone().any(|input| identity(input) == existing);
+            ensure!(!is_input, "will not write {}: it is one of the inputs", path.display());
+            folder_of(path)
+                .metadata()
+                .with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        Ok(())
+    }
+
+    pub fn write(&self, document: &dyn Document) -> Result<()> {
+        self.write_or(document, io::stdout())
+    }
+
+    /// Writes to each `--output`, and to `stream` unless one of them takes its place.
+    pub fn write_or(
+        &self,
+        document: &dyn Document,
+        mut stream: impl Write + AsFd + IsTerminal,
+    ) -> Result<()> {
+        let plain = Look {
+            width: WIDTH_OF_A_PIPE,
+            colour: self.color == ColorChoice::Always,
+            all: self.all,
+        };
+        let mut streamed = Some(self.format.unwrap_or(Format::Text));
+        for Target { format, path } in &self.targets {
+            let by_name = || Format::of_extension(path.extension()?.to_str()?);
+            let chosen = format.or(self.format).or_else(by_name).unwrap_or(Format::Text);
+            if format.is_none() || path == Path::new("-") {
+                streamed = None;
+            }
+            if path == Path::new("-") {
+                to_stream(document, chosen, self.look(&io::stdout()), &mut io::stdout())?;
+            } else {
+                to_file(path, |out| document.write(chosen, plain, out))
+                    .with_context(|| format!("cannot write {}", path.display()))?;
+            }
+        }
+        streamed
+            .map_or(Ok(()), |format| to_stream(document, format, self.look(&stream), &mut stream))
+    }
+
+    pub fn look(&self, stream: &(impl AsFd + IsTerminal)) -> Look {
+        look(stream, self.color, self.all)
+    }
+}
+
+pub fn look(stream: &(impl AsFd + IsTerminal), colour: ColorChoice, all: bool) -> Look {
+    let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+    let measured =
+        || terminal_size::terminal_size_of(stream).map(|(width, _)| usize::from(width.0));
+    let width = variable("COLUMNS")
+        .and_then(|columns| columns.parse().ok())
+        .or_else(measured)
+        .unwrap_or(WIDTH_OF_A_PIPE);
+    let suits = stream.is_terminal()
+        && variable("NO_COLOR").is_none()
+        && variable("TERM").as_deref() != Some("dumb");
+    Look {
+        width: width.clamp(NARROWEST, 1000),
+        colour: colour == ColorChoice::Always || (colour == ColorChoice::Auto && suits),
+        all,
+    }
+}
+
+fn to_stream(
+    document: &dyn Document,
+    format: Format,
+    look: Look,
+    stream: &mut impl Write,
+) -> Result<()> {
+    print(stream, |out| document.write(format, look, out))
+}
+
+/// A reader that has seen enough, as `head` has, is no error.
+pub fn print(
+    stream: &mut impl Write,
+    write: impl FnOnce(&mut dyn Write) -> Result<()>,
+) -> Result<()> {
+    let mut out = BufWriter::new(stream);
+    match write(&mut out).and_then(|()| Ok(out.flush()?)) {
+        Err(error)
+            if error
+                .chain()
+                .filter_map(|cause| cause.downcast_ref::<io::Error>())
+                .any(|cause| cause.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            Ok(())
+        }
+        outcome => outcome.context("cannot write the result"),
+    }
+}
+
+fn to_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let existing = path.metadata().ok();
+    // A device or a pipe must be written to, never replaced. So must the file behind /dev/stdout.
+    if existing.as_ref().is_some_and(|file| !file.is_file())
+        || path.starts_with("/dev/") && path.is_symlink()
+    {
+        return print(&mut File::options().append(true).open(path)?, write);
+    }
+    let path = path.canonicalize().unwrap_or_else(|_| path.into());
+    let mode = existing.map_or(0o666, |file| file.mode() & 0o777);
+    let mut draft = tempfile::Builder::new()
+        .prefix(".hpcdiag-")
+        .permissions(Permissions::from_mode(mode))
+        .tempfile_in(folder_of(&path))?;
+    let mut out = BufWriter::new(draft.as_file_mut());
+    write(&mut out)?;
+    out.flush()?;
+    drop(out);
+    draft.persist(&path)?;
+    Ok(())
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}

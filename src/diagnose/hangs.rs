@@ -1,0 +1,249 @@
+//! Compares the ranks of a job that stands still, to find whom the others wait for.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::blame::cite_frame;
+use super::locks::is_in;
+use super::position::{self, Position};
+use super::processes::is_running;
+use crate::evidence::{Citation, Fact, Process, ranks};
+use crate::names;
+use crate::rules::ClassRole as Is;
+
+pub const FACTS: [&str; 4] = ["straggler", "missing-rank", "mpi-wait", "progress"];
+
+const MOST_GROUPS_TOLD: usize = 4;
+/// With more than this share of the ranks absent, only a part of the job was looked at.
+const MOST_MISSING: f64 = 0.34;
+
+type Group<'p, 'a> = Vec<&'p Position<'a>>;
+
+/// At most one fact, with the index of the process that it singles out.
+pub fn find(processes: &[Process]) -> Vec<(usize, Fact)> {
+    let mut positions = position::of_ranks(processes);
+    if processes.iter().any(Process::has_failed) {
+        return Vec::new();
+    }
+    // A launcher or a shell that was sampled with the ranks has no frames of the program's.
+    let may_be_rank = |position: &Position| {
+        position.process.rank.is_some()
+            || position.call.is_some()
+            || position.thread.frames.iter().any(|frame| frame.own)
+    };
+    positions.retain(|position| is_running(position.process) && may_be_rank(position));
+    let (waiting, outside): (Group, Group) =
+        positions.iter().partition(|position| position.is_waiting());
+    let Some(first) = positions.first() else { return Vec::new() };
+    let is_under_way = if waiting.is_empty() { &outside } else { &waiting }
+        .iter()
+        .any(|position| position.has_moved() == Some(true));
+    let found = match () {
+        () if is_under_way => Some((first, Fact::new("progress"))),
+        () if waiting.is_empty() => None,
+        () if outside.is_empty() => missing_rank(&waiting).or_else(|| all_waiting(&waiting)),
+        () => straggler(&waiting, &outside),
+    };
+    found
+        .map(|(position, fact)| (position.index, with_movement(fact, &positions)))
+        .into_iter()
+        .collect()
+}
+
+fn straggler<'p, 'a>(
+    waiting: &Group<'p, 'a>,
+    outside: &Group<'p, 'a>,
+) -> Option<(&'p Position<'a>, Fact)> {
+    let is_stuck = |position: &&Position| {
+        position.has_moved() == Some(false) && blocked_in(position).is_some()
+    };
+    if outside.len() > waiting.len() && !outside.iter().all(is_stuck) {
+        return None;
+    }
+    // Of several outside MPI, those that stand still or are blocked are the likelier culprits.
+    let suspicion =
+        |position: &Position| (position.has_moved() == Some(false), blocked_in(position).is_some());
+    let highest = outside.iter().map(|position| suspicion(position)).max()?;
+    let culprits: Group =
+        outside.iter().copied().filter(|position| suspicion(position) == highest).collect();
+    let culprit = *culprits.first()?;
+    let blocked = culprit.thread.blocked.as_ref();
+    let mut fact = Fact::new("straggler")
+        .with_known("rank", ranges(&culprits))
+        .with("who", who(&culprits))
+        .with("waiting", waiting.len())
+        .with_known("blocked_in", blocked_in(culprit))
+        .with_known("file", blocked.and_then(|blocked| blocked.file.as_ref()))
+        .with("uninterruptible", yes_or_no(blocked.is_some_and(|blocked| blocked.uninterruptible)))
+        .with("culprit_moved", culprit.has_moved().map_or("unknown", yes_or_no));
+    let groups = grouped(waiting);
+    fact = fact.with("waits", tell(&groups));
+    fact.evidence = [culprit].into_iter().chain(leaders(&groups)).filter_map(cite).collect();
+    Some((culprit, fact))
+}
+
+fn missing_rank<'p, 'a>(waiting: &Group<'p, 'a>) -> Option<(&'p Position<'a>, Fact)> {
+    let present: BTreeSet<u32> =
+        waiting.iter().map(|position| position.process.rank).collect::<Option<_>>()?;
+    let stated = waiting.iter().filter_map(|position| position.process.job_size).max();
+    let size = stated.unwrap_or(0).max(present.last()?.checked_add(1)?);
+    let absent = size as usize - present.len();
+    if absent == 0
+        || (absent as f64 > MOST_MISSING * f64::from(size) && (absent > 1 || stated.is_none()))
+    {
+        return None;
+    }
+    let missing = ranks::format((0..size).filter(|rank| !present.contains(rank)));
+    let groups = grouped(waiting);
+    let mut fact = Fact::new("missing-rank")
+        .with("who", ranks::phrase(&missing))
+        .with("rank", missing)
+        .with("size", size)
+        .with("size_known", yes_or_no(stated.is_some()))
+        .with("waits", tell(&groups));
+    fact.evidence = leaders(&groups).filter_map(cite).collect();
+    // Stack files of only some ranks are common, so a gap among them does not outweigh a mismatch.
+    (stated.is_some() || groups.len() == 1 && waiting[0].is_in(Is::MpiCollective))
+        .then_some((waiting[0], fact))
+}
+
+fn all_waiting<'p, 'a>(waiting: &Group<'p, 'a>) -> Option<(&'p Position<'a>, Fact)> {
+    let groups = grouped(waiting);
+    let all_in = |class: Is| waiting.iter().all(|position| position.is_in(class));
+    let calls: BTreeSet<_> = waiting.iter().map(|position| position.call_name()).collect();
+    let collectives: BTreeSet<_> = waiting
+        .iter()
+        .filter(|position| position.is_in(Is::MpiCollective))
+        .map(|position| position.call_name())
+        .collect();
+    let shape = match collectives.len() {
+        _ if waiting.len() < 2 => return None,
+        2.. => "different-collectives",
+        1 if calls.len() > 1 => "collective-and-messages",
+        1 if groups.len() > 1 => "collective-from-different-places",
+        1 => "one-collective",
+        _ if all_in(Is::MpiReceive) => "receives",
+        _ if all_in(Is::MpiSend) => "sends",
+        _ => "messages",
+    };
+    // Ranks in a collective wait for those that have not reached it.
+    let late = groups
+        .iter()
+        .find(|group| shape == "collective-and-messages" && !group[0].is_in(Is::MpiCollective));
+    let odd = late.or(groups.first())?;
+    let mut fact = Fact::new("mpi-wait")
+        .with("shape", shape)
+        .with_known("rank", ranges(odd))
+        .with("who", who(odd))
+        .with_known("call", odd[0].call_name())
+        .with("waits", tell(&groups));
+    let cited: Group = if groups.len() == 1 {
+        odd.iter().copied().take(2).collect()
+    } else {
+        leaders(&groups).collect()
+    };
+    fact.evidence = cited.into_iter().filter_map(cite).collect();
+    Some((odd[0], fact))
+}
+
+fn with_movement(fact: Fact, positions: &[Position]) -> Fact {
+    let those = |moved: bool| {
+        let group: Group =
+            positions.iter().filter(|position| position.has_moved() == Some(moved)).collect();
+        (!group.is_empty()).then(|| who(&group))
+    };
+    let samples =
+        positions.iter().map(|position| position.process.samples.len() + 1).max().unwrap_or(1);
+    let seconds = positions
+        .iter()
+        .filter_map(|position| position.process.samples.first()?.seconds_before_last)
+        .reduce(f64::max);
+    fact.with("total", positions.len())
+        .with("samples", samples)
+        .with_known("seconds", seconds.map(|seconds| format!("{seconds:.1}")))
+        .with_known("moved", those(true))
+        .with_known("still", those(false))
+}
+
+/// By MPI call and its caller, the smallest group first.
+fn grouped<'p, 'a>(positions: &Group<'p, 'a>) -> Vec<Group<'p, 'a>> {
+    let mut groups = BTreeMap::<_, Group>::new();
+    for position in positions {
+        let caller = position.caller().map(|at| &position.thread.frames[at]);
+        groups
+            .entry((position.call_name(), caller.map(|frame| (&frame.function, frame.line))))
+            .or_default()
+            .push(position);
+    }
+    let mut groups: Vec<Group> = groups.into_values().collect();
+    groups.sort_by_key(|group| (group.len(), group[0].process.rank));
+    groups
+}
+
+fn leaders<'p, 'a>(groups: &[Group<'p, 'a>]) -> impl Iterator<Item = &'p Position<'a>> {
+    groups.iter().take(MOST_GROUPS_TOLD).map(|group| group[0])
+}
+
+fn tell(groups: &[Group]) -> String {
+    let one = |group: &Group| {
+        let caller =
+            group[0].caller().map(|at| format!(" from {}", group[0].thread.frames[at].label()));
+        format!(
+            "{} in {}{}",
+            who(group),
+            group[0].call_name().unwrap_or_default(),
+            caller.unwrap_or_default()
+        )
+    };
+    let more = (groups.len() > MOST_GROUPS_TOLD)
+        .then(|| format!("{} more groups", groups.len() - MOST_GROUPS_TOLD));
+    groups.iter().take(MOST_GROUPS_TOLD).map(one).chain(more).collect::<Vec<_>>().join("; ")
+}
+
+fn cite(position: &Position) -> Option<Citation> {
+    let mut cited = cite_frame(
+        position.process,
+        position.thread,
+        position.call.or(position.caller()).unwrap_or(0),
+    )?;
+    if let (None, Some(rank)) = (cited.line, position.process.rank) {
+        cited.text = format!("rank {rank}: {}", cited.text);
+    }
+    Some(cited)
+}
+
+/// The call that a rank outside MPI sleeps in.
+fn blocked_in(position: &Position) -> Option<String> {
+    let thread = position.thread;
+    let syscall = thread.blocked.as_ref().and_then(|blocked| blocked.syscall.clone());
+    let is_asleep = syscall.is_some() || is_in(thread, Is::Waiting) || is_in(thread, Is::LockWait);
+    let called = thread
+        .frames
+        .iter()
+        .take_while(|frame| !frame.own)
+        .filter_map(|frame| frame.function.as_deref())
+        .last();
+    let called = called.map(|name| names::bare(name).trim_start_matches("IO_").to_string());
+    position.call_name().or(syscall.or(called).filter(|_| is_asleep))
+}
+
+fn ranges(group: &Group) -> Option<String> {
+    Some(ranks::format(group.iter().filter_map(|position| position.process.rank)))
+        .filter(|ranges| !ranges.is_empty())
+}
+
+fn who(group: &Group) -> String {
+    const LONGEST_RANGES: usize = 40;
+    match (ranges(group), group.as_slice()) {
+        (Some(ranges), _) if ranges.len() <= LONGEST_RANGES => ranks::phrase(&ranges),
+        (Some(_), _) => format!("{} ranks", group.len()),
+        (None, [only]) => only.process.pid.map_or_else(
+            || format!("the process in {}", only.process.source),
+            |pid| format!("process {pid}"),
+        ),
+        (None, _) => format!("{} processes", group.len()),
+    }
+}
+
+fn yes_or_no(holds: bool) -> &'static str {
+    if holds { "yes" } else { "no" }
+}

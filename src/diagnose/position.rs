@@ -1,0 +1,105 @@
+//! Where each rank of a job stands: in which MPI call, called from where, and whether it moves.
+
+use std::collections::BTreeMap;
+
+use super::blame::{blamed_frame, principal_thread, working_thread};
+use super::locks::is_in;
+use crate::evidence::{Frame, Process, Thread};
+use crate::names;
+use crate::rules::ClassRole as Is;
+
+pub struct Position<'a> {
+    /// An index into the job's processes.
+    pub index: usize,
+    pub process: &'a Process,
+    pub thread: &'a Thread,
+    /// The outermost MPI call, as an index into the thread's frames.
+    pub call: Option<usize>,
+}
+
+impl<'a> Position<'a> {
+    fn of(index: usize, process: &'a Process) -> Option<Self> {
+        let thread = process.threads.get(principal_thread(process)?)?;
+        Some(Position { index, process, thread, call: outermost_call(&thread.frames) })
+    }
+
+    pub fn is_in(&self, class: Is) -> bool {
+        self.call.is_some_and(|at| class.has(&self.thread.frames[at]))
+    }
+
+    /// In a call that only another rank can end.
+    pub fn is_waiting(&self) -> bool {
+        self.call.is_some() && !self.is_in(Is::MpiWork)
+    }
+
+    pub fn call_name(&self) -> Option<String> {
+        Some(call_name(&self.thread.frames[self.call?]))
+    }
+
+    /// The program's own frame that made the call, as an index.
+    pub fn caller(&self) -> Option<usize> {
+        let frames = &self.thread.frames;
+        match self.call {
+            Some(call) => (call..frames.len()).find(|at| frames[*at].own),
+            None => blamed_frame(frames),
+        }
+    }
+
+    /// `None` with only one sample.
+    pub fn has_moved(&self) -> Option<bool> {
+        let earlier = self.process.samples.iter().filter_map(|sample| {
+            sample.threads.get(working_thread(&sample.threads, self.process.pid)?)
+        });
+        earlier.map(|thread| !path(thread).eq(path(self.thread))).reduce(|a, b| a || b)
+    }
+}
+
+pub fn outermost_call(frames: &[Frame]) -> Option<usize> {
+    frames.iter().rposition(|frame| Is::MpiCall.has(frame))
+}
+
+pub fn call_name(frame: &Frame) -> String {
+    let name = names::bare(&frame.label());
+    names::mpi_call(&name).unwrap_or(name)
+}
+
+/// What must change for a rank to count as moving: its chain of own calls. A rank that spins
+/// inside one function, or inside one MPI call, has not moved.
+fn path(thread: &Thread) -> impl Iterator<Item = impl PartialEq> {
+    let call = outermost_call(&thread.frames);
+    let own = thread.frames.iter().skip(call.unwrap_or(0)).filter(|frame| frame.own);
+    own.enumerate().map(move |(depth, frame)| {
+        let is_at_rest = depth > 0 || call.is_some();
+        (&frame.function, frame.pc.filter(|_| is_at_rest))
+    })
+}
+
+/// One position for each rank, in their order. Of a rank's wrapper script, program and children,
+/// the program stands for it. Where no rank is known, each process stands for itself.
+pub fn of_ranks(processes: &[Process]) -> Vec<Position<'_>> {
+    let all =
+        processes.iter().enumerate().filter_map(|(index, process)| Position::of(index, process));
+    let (ranked, unranked): (Vec<_>, Vec<_>) =
+        all.partition(|position| position.process.rank.is_some());
+    if ranked.len() < unranked.iter().filter(|position| position.call.is_some()).count().max(1) {
+        return ranked.into_iter().chain(unranked).collect();
+    }
+    let fitness = |position: &Position| {
+        let has_mpi = position.process.modules.iter().any(|module| module.path.contains("libmpi"));
+        (
+            position.process.has_failed(),
+            position.call.is_some(),
+            position.process.threads.len() > 1,
+            has_mpi,
+            !is_in(position.thread, Is::ChildWait),
+        )
+    };
+    let mut by_rank = BTreeMap::new();
+    for position in ranked {
+        match by_rank.get(&position.process.rank) {
+            Some(chosen) if fitness(chosen) >= fitness(&position) => {}
+            _ => drop(by_rank.insert(position.process.rank, position)),
+        }
+    }
+    by_rank.into_values().collect()
+}

@@ -1,0 +1,80 @@
+//! Facts about a process as a whole: whether it crashed, what is preloaded, and who waits for it.
+
+use foldhash::HashMap;
+
+use super::blame::{blamed_frame, cite_frame};
+use super::locks::is_in;
+use crate::evidence::{Citation, Evidence, Fact, Origin, Process};
+use crate::rules::ClassRole as Is;
+
+pub const FACTS: [&str; 4] = ["crashed", "running", "preloaded", "parent-waits"];
+
+/// Each fact with the index of its process.
+pub fn find(evidence: &Evidence) -> Vec<(usize, Fact)> {
+    let parents: Vec<(&Process, Citation)> = evidence
+        .processes
+        .iter()
+        .filter_map(|process| Some((process, waits_for_child(process)?)))
+        .collect();
+    let by_pid: HashMap<_, _> =
+        parents.iter().map(|parent| ((parent.0.host.as_deref(), parent.0.pid), parent)).collect();
+    let mut facts = Vec::new();
+    for (index, process) in evidence.processes.iter().enumerate() {
+        // Printed stacks seldom say who the parent is.
+        let parent = match process.parent_pid {
+            Some(_) => by_pid.get(&(process.host.as_deref(), process.parent_pid)).copied(),
+            None => parents.iter().take(2).find(|(parent, _)| !std::ptr::eq(*parent, process)),
+        };
+        let found = [
+            process.has_failed().then(|| Fact::new("crashed")),
+            is_running(process)
+                .then(|| Fact::new("running").with("samples", process.samples.len() + 1)),
+            preloaded(process),
+            parent.filter(|_| is_running(process)).map(|(parent, cited)| {
+                Fact::new("parent-waits").with_known("parent", parent.pid).citing(cited.clone())
+            }),
+        ];
+        facts.extend(found.into_iter().flatten().map(|fact| (index, fact)));
+    }
+    facts
+}
+
+/// It was looked at, or made to dump core, while it ran. A stack that a runtime printed on SIGTERM
+/// does not count: each rank of a job that is killed in good health prints one.
+pub fn is_running(process: &Process) -> bool {
+    let is_parting = process.origin == Origin::Text
+        && process.signal.as_ref().is_some_and(|signal| {
+            !["SIGSTOP", "SIGINT", "SIGQUIT", "SIGTSTP", "SIGABRT", "SIGCONT"]
+                .contains(&signal.name.as_str())
+        });
+    !process.has_failed() && !is_parting && !process.threads.is_empty()
+}
+
+fn waits_for_child(process: &Process) -> Option<Citation> {
+    let thread = process
+        .threads
+        .iter()
+        .find(|thread| is_in(thread, Is::ChildWait))
+        .filter(|_| is_running(process))?;
+    cite_frame(process, thread, blamed_frame(&thread.frames).unwrap_or(0))
+}
+
+fn preloaded(process: &Process) -> Option<Fact> {
+    let in_stack = process
+        .threads
+        .iter()
+        .flat_map(|thread| &thread.frames)
+        .filter(|frame| frame.interposer)
+        .find_map(|frame| frame.module.as_deref());
+    let mapped =
+        || process.modules.iter().find(|module| module.preloaded).map(|module| &*module.path);
+    let variable = process.environment.get("LD_PRELOAD").filter(|list| !list.is_empty());
+    let library = in_stack.or_else(mapped).or(variable.map(String::as_str))?;
+    let mut fact =
+        Fact::new("preloaded").with("library", library.rsplit('/').next().unwrap_or(library));
+    let variable = variable.filter(|_| process.origin != Origin::Text);
+    fact.evidence.extend(
+        variable.map(|list| Citation::new(&process.source, None, format!("LD_PRELOAD={list}"))),
+    );
+    Some(fact)
+}

@@ -1,0 +1,65 @@
+//! Finds a cycle of calls that fills a crashed thread's stack.
+
+use super::blame::cite_frame;
+use crate::evidence::{Fact, Frame, Process};
+
+pub const FACT: &str = "recursion";
+
+const LONGEST_CYCLE: usize = 64;
+/// The cycle may start this far below the top: the last call is often a leaf that it makes.
+const LATEST_START: usize = 48;
+const FEWEST_TURNS: usize = 3;
+const FEWEST_FRAMES: usize = 12;
+/// No sound program goes this deep.
+const RUNAWAY_FRAMES: u64 = 1000;
+
+pub fn find(process: &Process) -> Option<Fact> {
+    let thread = process.crashed_thread().filter(|_| process.has_failed())?;
+    let frames = thread.frames.get(..thread.omitted_at.unwrap_or(thread.frames.len()))?;
+    let (start, period, length) = longest_cycle(frames)?;
+    let cycle = &frames[start..start + period];
+    let depth = (thread.frames.len() as u64).saturating_add(thread.frames_omitted);
+    // A printed stack is often cut off; if it is cut inside the cycle, nobody saw where that ends.
+    let is_endless =
+        depth >= RUNAWAY_FRAMES || (start + length == frames.len() && length >= 2 * FEWEST_FRAMES);
+    let named = cycle.iter().position(|frame| frame.own).unwrap_or(0);
+    let mut names: Vec<String> =
+        cycle.iter().rev().filter(|frame| !frame.inlined).map(Frame::label).collect();
+    names.dedup();
+    let mut fact = Fact::new(FACT)
+        .with("repeating", cycle[named].label())
+        .with("cycle", names.join(" > "))
+        .with("depth", depth)
+        .with("endless", if is_endless { "yes" } else { "no" });
+    fact.evidence.extend(
+        [named, named + period].iter().filter_map(|at| cite_frame(process, thread, start + at)),
+    );
+    Some(fact)
+}
+
+/// Where it starts, how many frames a turn has, and how many all its turns have.
+fn longest_cycle(frames: &[Frame]) -> Option<(usize, usize, usize)> {
+    let is_same = |(a, b): (&Frame, &Frame)| match (&a.function, &b.function) {
+        (None, None) => (a.pc, a.offset) == (b.pc, b.offset),
+        (ours, theirs) => ours == theirs,
+    };
+    let mut best = None;
+    for period in 1..=LONGEST_CYCLE.min(frames.len() / FEWEST_TURNS) {
+        let mut start = 0;
+        while start <= LATEST_START && start + period < frames.len() {
+            let repeated = frames[start..]
+                .iter()
+                .zip(&frames[start + period..])
+                .take_while(|pair| is_same(*pair))
+                .count();
+            let length = repeated + period;
+            if length >= (FEWEST_TURNS * period).max(FEWEST_FRAMES)
+                && best.is_none_or(|(_, _, longest)| length > longest)
+            {
+                best = Some((start, period, length));
+            }
+            start += repeated + 1;
+        }
+    }
+    best
+}

@@ -1,0 +1,109 @@
+//! Drops the findings that the job survived, and promotes the errors that it died of.
+
+use foldhash::HashSet;
+
+use super::finding::Finding;
+use crate::evidence::Confidence;
+use crate::rules::Kind;
+
+/// An error counts as the reason for an exit that follows within this many lines,
+const LINES_TO_THE_EXIT: u64 = 8;
+/// or that came just before it, as output is buffered.
+const LINES_FROM_THE_EXIT: u64 = 3;
+/// A log "ends there" with at most this many lines to go.
+const LINES_TO_THE_END: u64 = 3;
+/// How many findings on each side of one are looked at.
+const NEIGHBOURS: usize = 64;
+
+/// Takes and gives findings in order of source and position. None of kind `suspect` or `success` is left.
+pub fn sift(mut findings: Vec<Finding>) -> Vec<Finding> {
+    let harmless: HashSet<usize> = findings
+        .iter()
+        .filter(|finding| finding.kind == Kind::Note)
+        .flat_map(|note| note.found.lines.iter().copied())
+        .collect();
+    findings.retain_mut(|finding| {
+        if finding.is_handled && finding.kind < Kind::Note {
+            if finding.kind > Kind::Suspect || finding.kind == Kind::Generic {
+                return false;
+            }
+            finding.kind = Kind::Suspect;
+        }
+        let is_weak = matches!(finding.kind, Kind::Suspect | Kind::Symptom);
+        !(is_weak && finding.found.lines.first().is_some_and(|line| harmless.contains(line)))
+    });
+    let (mut successes, findings): (Vec<_>, Vec<_>) =
+        findings.into_iter().partition(|finding| finding.kind == Kind::Success);
+    // The last of a rule in each log says all that the others do.
+    successes.reverse();
+    let mut seen = HashSet::default();
+    successes.retain(|success| seen.insert((&success.rule.id, success.place.source)));
+    successes.truncate(NEIGHBOURS);
+    let findings: Vec<_> = findings
+        .into_iter()
+        .filter(|finding| !successes.iter().any(|success| is_undone_by(finding, success)))
+        .collect();
+
+    let has_ended_badly =
+        findings.iter().any(|finding| matches!(finding.kind, Kind::Generic | Kind::Exit));
+    let went_on =
+        |finding: &Finding| successes.iter().any(|success| !success.place.is_above(&finding.place));
+    let sifted = |(at, finding): (usize, &Finding<'_>)| match finding.kind {
+        Kind::Suspect => {
+            let mut around =
+                findings.iter().take(at + NEIGHBOURS).skip(at.saturating_sub(NEIGHBOURS));
+            let is_last = finding.place.lines_after.is_none_or(|lines| lines <= LINES_TO_THE_END);
+            let is_telling = !finding.is_handled
+                && (has_ended_badly || finding.rule.confidence > Confidence::Possible);
+            let is_fatal = around
+                .any(|end| led_to(finding, end) && (end.kind == Kind::Generic || !went_on(end)));
+            (is_fatal || (is_last && is_telling && !went_on(finding))).then_some(Kind::Failure)
+        }
+        Kind::Symptom if went_on(finding) && !has_ended_badly => None,
+        kind => Some(kind),
+    };
+    let kinds: Vec<Option<Kind>> = findings.iter().enumerate().map(sifted).collect();
+    findings
+        .into_iter()
+        .zip(kinds)
+        .filter_map(|(finding, kind)| Some(Finding { kind: kind?, ..finding }))
+        .collect()
+}
+
+fn is_undone_by(finding: &Finding, success: &Finding) -> bool {
+    let is_named = |name: &String| {
+        name == "*" || *name == finding.rule.id || Some(name) == finding.rule.cause.as_ref()
+    };
+    finding.kind != Kind::Note
+        && !success.place.is_above(&finding.place)
+        && success.rule.explains.iter().any(is_named)
+}
+
+fn led_to(error: &Finding, end: &Finding) -> bool {
+    if !matches!(end.kind, Kind::Generic | Kind::Symptom | Kind::Exit)
+        || !error.may_share_a_process(end)
+    {
+        return false;
+    }
+    let distance = error.place.distance(&end.place);
+    // A crash with a stack has its own reason, unless the error is inside its report or it is an abort.
+    let is_independent = end.has_stack && end.signal.as_deref() != Some("SIGABRT");
+    match distance {
+        _ if error.is_handled && end.has_stack => false,
+        None => error.process.is_some() && error.process == end.process,
+        Some(0) => {
+            end.kind != Kind::Symptom || end.found.lines.first() != error.found.lines.first()
+        }
+        Some(_) if end.signal.as_deref().is_some_and(is_fault) => false,
+        Some(lines) if is_independent || error.is_handled => {
+            lines <= LINES_FROM_THE_EXIT && error.place.is_above(&end.place)
+        }
+        Some(lines) if error.place.is_above(&end.place) => lines <= LINES_TO_THE_EXIT,
+        Some(lines) => lines <= LINES_FROM_THE_EXIT && end.kind != Kind::Symptom,
+    }
+}
+
+/// The CPU raises these, and no message that the program printed is their reason.
+pub fn is_fault(signal: &str) -> bool {
+    ["SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL"].contains(&signal)
+}

@@ -1,0 +1,137 @@
+//! Makes one job of evidence from many files: one order, a rank for each process, samples together.
+
+use std::sync::LazyLock;
+
+use foldhash::{HashMap, HashSet};
+use regex::Regex;
+
+use crate::evidence::{Evidence, Origin, Process, Sample};
+
+pub fn assemble(evidence: &mut Evidence) {
+    // The order of the arguments must not matter, and nor must a file given twice.
+    evidence.logs.sort_by(|a, b| a.source.cmp(&b.source));
+    evidence.logs.dedup_by(|a, b| a.source == b.source && a.lines == b.lines);
+    evidence.processes.sort_by(|a, b| (&a.source, a.span, a.pid).cmp(&(&b.source, b.span, b.pid)));
+    evidence.processes.dedup_by(|a, b| {
+        a.origin == Origin::Text
+            && (&a.source, a.span, a.rank, a.pid, &a.threads)
+                == (&b.source, b.span, b.rank, b.pid, &b.threads)
+    });
+    evidence
+        .facts
+        .sort_by(|a, b| (&a.evidence, &a.name, &a.values).cmp(&(&b.evidence, &b.name, &b.values)));
+    evidence.facts.dedup();
+    evidence.warnings.sort();
+    let mut told = HashSet::default();
+    evidence.warnings.retain(|warning| {
+        told.insert((warning.code.clone(), warning.message.clone()))
+            || warning.code.starts_with("core-")
+    });
+    evidence.warnings.dedup();
+
+    rank_by_file_name(evidence);
+    rank_by_pid(evidence);
+    gather_samples(&mut evidence.processes);
+}
+
+/// `rank-3.txt`, `stack.cn017.rank3.txt`, `task_12.err`, and Open MPI's `rank.03/stderr`.
+fn rank_in(path: &str) -> Option<u32> {
+    static RANK: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(
+            r"(?i-u)(?:^|[/._-])(?:rank|task)[._-]?(\d{1,7})(?:[._-][\w.-]*|/std(?:out|err))?$",
+        )
+        .expect("a valid pattern")
+    });
+    let is_worth_a_look =
+        ["rank", "task"].iter().any(|word| path.to_ascii_lowercase().contains(word));
+    RANK.captures(Some(path).filter(|_| is_worth_a_look)?)?.get(1)?.as_str().parse().ok()
+}
+
+fn rank_by_file_name(evidence: &mut Evidence) {
+    for process in evidence.processes.iter_mut().filter(|process| process.rank.is_none()) {
+        process.rank = rank_in(&process.source);
+    }
+    for log in &mut evidence.logs {
+        if let Some(rank) = rank_in(&log.source) {
+            log.lines.iter_mut().for_each(|line| line.rank = line.rank.or(Some(rank)));
+        }
+    }
+}
+
+/// A labelled line or a core says which rank a pid is, and so places that pid's other traces.
+fn rank_by_pid(evidence: &mut Evidence) {
+    let of_lines = evidence
+        .logs
+        .iter()
+        .flat_map(|log| &log.lines)
+        .map(|line| (line.pid, line.rank, &line.host));
+    let of_processes =
+        evidence.processes.iter().map(|process| (process.pid, process.rank, &process.host));
+    let mut known = HashMap::<u32, Vec<(u32, Option<String>)>>::default();
+    for (pid, rank, host) in of_processes.chain(of_lines) {
+        if let Some((ranks, rank)) =
+            pid.zip(rank).map(|(pid, rank)| (known.entry(pid).or_default(), rank))
+            && ranks.len() < 64
+            && ranks.iter().all(|(other, _)| *other != rank)
+        {
+            ranks.push((rank, host.clone()));
+        }
+    }
+    for process in evidence.processes.iter_mut().filter(|process| process.rank.is_none()) {
+        let candidates = process.pid.and_then(|pid| known.get(&pid)).into_iter().flatten();
+        let mut here = candidates
+            .filter(|(_, host)| host.is_none() || process.host.is_none() || *host == process.host);
+        if let (Some((rank, host)), None) = (here.next(), here.next()) {
+            process.rank = Some(*rank);
+            process.host = process.host.take().or(host.clone());
+        }
+    }
+}
+
+/// Several looks at one running process, from repeated `gstack` or snapshots, become its samples.
+fn gather_samples(processes: &mut Vec<Process>) {
+    let mut places = HashMap::default();
+    let mut gathered: Vec<Process> = Vec::with_capacity(processes.len());
+    for mut process in processes.drain(..) {
+        let is_a_look =
+            process.origin != Origin::Core && !process.has_failed() && !process.threads.is_empty();
+        let is_known = process.pid.is_some() || process.rank.is_some();
+        let place = match is_a_look && is_known {
+            true => *places
+                .entry((process.pid, process.rank, process.host.clone()))
+                .or_insert(gathered.len()),
+            false => gathered.len(),
+        };
+        // `bt` and then `thread apply all bt` are two prints of one moment.
+        match gathered
+            .get_mut(place)
+            .filter(|earlier| earlier.threads.len() == process.threads.len())
+        {
+            Some(earlier) => {
+                earlier.samples.push(Sample {
+                    seconds_before_last: None,
+                    threads: std::mem::take(&mut earlier.threads),
+                });
+                earlier.samples.append(&mut process.samples);
+                *earlier = Process { samples: std::mem::take(&mut earlier.samples), ..process };
+            }
+            None => gathered.push(process),
+        }
+    }
+    *processes = gathered;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::rank_in;
+
+    #[test]
+    fn file_names_give_ranks_and_job_ids_do_not() {
+        for name in ["rank-3.txt", "out/stack.cn017.rank3.txt", "1/rank.03/stderr", "task_3.err"] {
+            assert_eq!(rank_in(name), Some(3), "{name}");
+        }
+        for name in ["slurm-3.out", "frank3.txt", "rank3/job.e123", "shape3.log"] {
+            assert_eq!(rank_in(name), None, "{name}");
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! The merged call tree in Graphviz's DOT language.
+
+use std::io::{self, Write};
+
+use super::printable::printable;
+use crate::evidence::{CallNode, Report, ranks};
+use crate::names;
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "digraph calls {{")?;
+    writeln!(
+        out,
+        "  node [shape=box, style=\"rounded,filled\", fillcolor=white, fontname=Helvetica];"
+    )?;
+    writeln!(out, "  edge [fontname=Helvetica, fontsize=10];")?;
+    let root = report.root_cause();
+    if let Some(root) = root {
+        writeln!(
+            out,
+            "  label={}; labelloc=t; fontname=Helvetica;",
+            quoted([root.title.as_str()])
+        )?;
+    }
+    writeln!(out, "  job [label=\"job\", shape=ellipse];")?;
+    let at_fault = root
+        .map(|root| ranks::format(root.ranks.iter().copied()))
+        .filter(|ranks| !ranks.is_empty());
+    let alone = if report.call_tree.is_empty() { lone_stack(report) } else { Vec::new() };
+    let mut callers: Vec<usize> = Vec::new();
+    for (at, node) in report.call_tree.iter().chain(&alone).enumerate() {
+        let name = names::without_templates(&node.function, "<…>");
+        let fill =
+            if at_fault.as_ref() == Some(&node.ranks) { ", fillcolor=\"#ffd9d0\"" } else { "" };
+        writeln!(
+            out,
+            "  n{at} [label={}{fill}];",
+            quoted([&*name].into_iter().chain(node.place.as_deref()))
+        )?;
+        callers.truncate(node.depth);
+        let caller = callers.last().map_or("job".into(), |caller| format!("n{caller}"));
+        writeln!(out, "  {caller} -> n{at} [label={}];", quoted([node.members().as_str()]))?;
+        callers.push(at);
+    }
+    writeln!(out, "}}")
+}
+
+/// A job of one process has no merged tree; its stack is drawn as one branch.
+fn lone_stack(report: &Report) -> Vec<CallNode> {
+    let blamed = report.root_cause().and_then(|root| report.thread_of(root));
+    let thread = blamed.or_else(|| {
+        report
+            .evidence
+            .processes
+            .iter()
+            .flat_map(|process| &process.threads)
+            .find(|thread| !thread.idle)
+    });
+    let frames = thread.into_iter().flat_map(|thread| thread.frames.iter().rev()).enumerate();
+    frames
+        .map(|(depth, frame)| CallNode {
+            depth,
+            function: frame.label(),
+            place: frame.place(),
+            processes: 1,
+            ranks: String::new(),
+        })
+        .collect()
+}
+
+/// Graphviz reads entities in labels, as well as backslashes.
+fn quoted<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {
+    let escape = |line: &str| {
+        printable(line).replace('\\', r"\\").replace('"', "\\\"").replace('&', "&amp;")
+    };
+    format!("\"{}\"", lines.into_iter().map(escape).collect::<Vec<_>>().join(r"\n"))
+}

@@ -1,0 +1,192 @@
+//! Lays text out to the terminal's width. All that it is given is made printable first.
+
+use anstyle::{AnsiColor, Style};
+use comfy_table::{ColumnConstraint, ContentArrangement, Table, Width, presets};
+use textwrap::core::display_width;
+
+use crate::report::document::Look;
+use crate::report::printable::printable;
+
+const INDENT: &str = "  ";
+/// Prose is hard to read in longer lines than this, however wide the terminal is.
+const WIDEST_PROSE: usize = 100;
+
+pub struct Page {
+    pub look: Look,
+    text: String,
+}
+
+impl Page {
+    pub const BAD: Style = AnsiColor::Red.on_default().bold();
+    pub const GOOD: Style = AnsiColor::Green.on_default().bold();
+    pub const STRONG: Style = Style::new().bold();
+    pub const FAINT: Style = Style::new().dimmed();
+
+    pub fn new(look: Look) -> Self {
+        Page { look, text: String::new() }
+    }
+
+    pub fn finish(self) -> String {
+        self.text
+    }
+
+    pub fn blank(&mut self) {
+        if !self.text.is_empty() && !self.text.ends_with("\n\n") {
+            self.text.push('\n');
+        }
+    }
+
+    /// A title, with a tag at the right margin or, if there is no room, below it.
+    pub fn headline(&mut self, title: &str, tag: &str, style: Style) {
+        self.blank();
+        let (title, tag) = (printable(title), printable(tag));
+        match self
+            .prose_width()
+            .checked_sub(display_width(&title) + display_width(&tag))
+            .filter(|gap| *gap >= 2 && !tag.is_empty())
+        {
+            Some(gap) => {
+                let line = format!(
+                    "{}{:gap$}{}",
+                    self.styled(&title, style),
+                    "",
+                    self.styled(&tag, Self::FAINT)
+                );
+                self.push(&line, Style::new());
+            }
+            None => {
+                self.wrapped(&title, "", "", style);
+                self.wrapped(&tag, "", "", Self::FAINT);
+            }
+        }
+    }
+
+    pub fn heading(&mut self, text: &str) {
+        self.blank();
+        self.wrapped(&printable(text), "", INDENT, Self::STRONG);
+    }
+
+    pub fn paragraph(&mut self, text: &str, style: Style) {
+        self.wrapped(&printable(text), INDENT, INDENT, style);
+    }
+
+    /// A paragraph that hangs from a mark such as `1.`.
+    pub fn item(&mut self, mark: &str, text: &str) {
+        let first = format!("{INDENT}{mark} ");
+        self.wrapped(&printable(text), &first, &" ".repeat(display_width(&first)), Style::new());
+    }
+
+    /// One line, cut to fit unless everything is asked for.
+    pub fn line(&mut self, text: &str, style: Style) {
+        let text = printable(text);
+        let text = if self.look.all {
+            text.into_owned()
+        } else {
+            shortened(&text, self.look.width - INDENT.len())
+        };
+        self.push(&format!("{INDENT}{text}"), style);
+    }
+
+    /// Columns without lines. Of a row that is too wide, the column `elastic` wraps first.
+    pub fn table(&mut self, rows: Vec<Vec<String>>, elastic: usize) {
+        self.styled_table(rows.into_iter().map(|row| (row, Style::new())).collect(), elastic);
+    }
+
+    pub fn styled_table(&mut self, rows: Vec<(Vec<String>, Style)>, elastic: usize) {
+        let rows: Vec<(Vec<String>, Style)> = rows
+            .into_iter()
+            .map(|(row, style)| {
+                (row.iter().map(|cell| printable(cell).into_owned()).collect(), style)
+            })
+            .collect();
+        let widths = self.column_widths(&rows, elastic);
+        // Rows are drawn one by one, since each has a style of its own and may take several lines.
+        for (row, style) in rows {
+            let mut table = Table::new();
+            table
+                .load_style(presets::NOTHING)
+                .set_content_arrangement(ContentArrangement::Dynamic)
+                .add_row(row);
+            for (column, width) in table.column_iter_mut().zip(&widths) {
+                let padding = if *width == 0 { 0 } else { INDENT.len() };
+                let whole = u16::try_from(width + padding).unwrap_or(u16::MAX);
+                let constraint = if *width == 0 {
+                    ColumnConstraint::Hidden
+                } else {
+                    ColumnConstraint::Absolute(Width::Fixed(whole))
+                };
+                column.set_padding((padding as u16, 0)).set_constraint(constraint);
+            }
+            table.lines().for_each(|line| self.push(line.trim_end(), style));
+        }
+    }
+
+    fn column_widths(&self, rows: &[(Vec<String>, Style)], elastic: usize) -> Vec<usize> {
+        let count = rows.iter().map(|(row, _)| row.len()).max().unwrap_or(0);
+        let widest = |at: usize| {
+            rows.iter()
+                .filter_map(|(row, _)| row.get(at))
+                .map(|cell| display_width(cell))
+                .max()
+                .unwrap_or(0)
+        };
+        let mut widths: Vec<usize> = (0..count).map(widest).collect();
+        let room = self
+            .look
+            .width
+            .saturating_sub(widths.iter().filter(|width| **width > 0).count() * INDENT.len());
+        widths.iter_mut().for_each(|width| *width = room.min(*width));
+        // The elastic column gives way until it has half the room; then the widest does.
+        for _ in room..widths.iter().sum() {
+            let yields = widths.get(elastic).filter(|width| **width > room / 2).map(|_| elastic);
+            let other = (0..count).filter(|at| *at != elastic).max_by_key(|at| widths[*at]);
+            if let Some(width) = yields.or(other).and_then(|at| widths.get_mut(at)) {
+                *width = width.saturating_sub(1).max(1);
+            }
+        }
+        widths
+    }
+
+    fn prose_width(&self) -> usize {
+        self.look.width.min(WIDEST_PROSE)
+    }
+
+    fn wrapped(&mut self, text: &str, first: &str, rest: &str, style: Style) {
+        // Flags and paths must survive copying, so lines break only at spaces.
+        let options = textwrap::Options::new(self.prose_width())
+            .initial_indent(first)
+            .subsequent_indent(rest)
+            .word_separator(textwrap::WordSeparator::AsciiSpace)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation)
+            .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit);
+        if !text.is_empty() {
+            textwrap::wrap(text, options).iter().for_each(|line| self.push(line, style));
+        }
+    }
+
+    fn styled(&self, text: &str, style: Style) -> String {
+        if self.look.colour { format!("{style}{text}{style:#}") } else { text.into() }
+    }
+
+    fn push(&mut self, line: &str, style: Style) {
+        let line = self.styled(line, style);
+        self.text.extend([line.as_str(), "\n"]);
+    }
+}
+
+/// At most `most` characters, with `…` for the rest.
+pub fn shortened(text: &str, most: usize) -> String {
+    match text.chars().nth(most) {
+        Some(_) => text.chars().take(most.saturating_sub(1)).chain(['…']).collect(),
+        None => text.into(),
+    }
+}
+
+/// `1 thread`, `2 threads`.
+pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    match count.try_into().unwrap_or(u64::MAX) {
+        1 => format!("1 {noun}"),
+        count if noun.ends_with('s') => format!("{count} {noun}es"),
+        count => format!("{count} {noun}s"),
+    }
+}

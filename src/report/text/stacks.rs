@@ -1,0 +1,311 @@
+//! Prints stacks, with identical threads grouped, recursion folded and templates shortened.
+
+use anstyle::Style;
+use foldhash::HashMap;
+
+use super::page::{Page, counted, shortened};
+use crate::evidence::{Argument, Frame, Process, Report, Thread};
+use crate::names;
+
+const MOST_GROUPS: usize = 4;
+const MOST_ROWS: usize = 24;
+/// For threads that the verdict is not about.
+const MOST_ROWS_OF_OTHERS: usize = 10;
+const LONGEST_NAME: usize = 110;
+const LONGEST_CYCLE: usize = 32;
+
+pub fn write(page: &mut Page, report: &Report) {
+    let processes = &report.evidence.processes;
+    let root = report.root_cause();
+    let chosen = root.and_then(|root| root.stack);
+    let has_stack =
+        |at: &usize| processes[*at].threads.iter().any(|thread| !thread.frames.is_empty());
+    let mut order: Vec<usize> = (0..processes.len()).filter(has_stack).collect();
+    order.sort_by_key(|at| Some(*at) != chosen.map(|stack| stack.process));
+    let is_merged = !report.call_tree.is_empty();
+    // The stacks that a log shows beside a verdict from elsewhere are those of bystanders.
+    let shown = match (page.look.all, chosen) {
+        (true, _) => order.len(),
+        (false, None) if is_merged || root.is_some() => 0,
+        (false, _) => 1,
+    };
+    for at in order.iter().take(shown) {
+        let thread = chosen.filter(|stack| stack.process == *at).map(|stack| stack.thread);
+        let blamed = root.and_then(|root| root.blame.as_ref()).filter(|_| thread.is_some());
+        let is_blamed = |frame: &Frame| {
+            blamed.is_some_and(|blame| {
+                (frame.function.as_deref(), frame.offset)
+                    == (blame.function.as_deref(), blame.offset)
+                    && (frame.line.is_none() || frame.line == blame.line)
+            })
+        };
+        process(page, &processes[*at], thread, is_merged, &is_blamed);
+    }
+    if order.len() > shown && !is_merged {
+        page.blank();
+        page.paragraph(
+            &format!(
+                "The stacks of {} hidden (--all).",
+                counted(order.len() - shown, if shown > 0 { "more process" } else { "process" })
+            ),
+            Page::FAINT,
+        );
+    }
+}
+
+fn process(
+    page: &mut Page,
+    process: &Process,
+    chosen: Option<usize>,
+    is_merged: bool,
+    is_blamed: &dyn Fn(&Frame) -> bool,
+) {
+    let all = page.look.all;
+    let first = chosen.or_else(|| process.threads.iter().position(|thread| thread.crashed));
+    let mut groups: Vec<Vec<&Thread>> = first
+        .and_then(|at| process.threads.get(at))
+        .map(|thread| vec![thread])
+        .into_iter()
+        .collect();
+    let mut places = HashMap::default();
+    let others = process
+        .threads
+        .iter()
+        .enumerate()
+        .filter(|(at, thread)| Some(*at) != first && (all || !thread.idle));
+    for (at, thread) in others {
+        let calls: Vec<_> =
+            thread.frames.iter().map(|frame| (frame.pc, &frame.function, frame.line)).collect();
+        let place = *places.entry((all.then_some(at), calls)).or_insert(groups.len());
+        groups.resize_with(groups.len().max(place + 1), Vec::new);
+        groups[place].push(thread);
+    }
+    // Threads that wait for a lock explain a deadlock, so they come before those that merely exist.
+    if let Some(others) = groups.get_mut(usize::from(first.is_some())..) {
+        others.sort_by_key(|group| group[0].waits_for.is_none());
+    }
+    let shown = if all {
+        groups.len()
+    } else if is_merged {
+        1
+    } else {
+        MOST_GROUPS
+    };
+    for (number, group) in groups.iter().take(shown).enumerate() {
+        let is_first = number == 0;
+        page.heading(&heading(process, group, is_first));
+        let most = if all {
+            usize::MAX
+        } else if is_first {
+            MOST_ROWS
+        } else {
+            MOST_ROWS_OF_OTHERS
+        };
+        thread(page, group[0], most, if is_first { is_blamed } else { &|_| false });
+    }
+    let idle = process.threads.iter().filter(|thread| thread.idle).count();
+    let more: usize = groups.iter().skip(shown).map(Vec::len).sum();
+    let hidden: Vec<String> = [(more, "more thread"), (idle, "idle thread")]
+        .iter()
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, noun)| counted(*count, noun))
+        .collect();
+    if !all && !is_merged && !hidden.is_empty() {
+        page.blank();
+        page.paragraph(&format!("{} hidden (--all).", hidden.join(" and ")), Page::FAINT);
+    }
+}
+
+fn heading(process: &Process, group: &[&Thread], names_process: bool) -> String {
+    let thread = group[0];
+    let who = match (group.len(), thread.id) {
+        _ if thread.crashed && process.has_failed() => "the crashed thread".into(),
+        (1, Some(id)) => format!("thread {id}"),
+        (1, None) if process.threads.len() == 1 => "the process".into(),
+        (1, None) => "a thread".into(),
+        (count, _) => {
+            let ids: Vec<String> = group
+                .iter()
+                .filter_map(|thread| thread.id)
+                .take(3)
+                .map(|id| id.to_string())
+                .collect();
+            let more = if count > ids.len() { ", …" } else { "" };
+            if ids.is_empty() {
+                format!("{count} threads")
+            } else {
+                format!("{count} threads: {}{more}", ids.join(", "))
+            }
+        }
+    };
+    let details = [
+        thread.name.clone().filter(|_| group.len() == 1 && process.threads.len() > 1),
+        process.rank.filter(|_| names_process).map(|rank| format!("rank {rank}")),
+        process
+            .pid
+            .filter(|_| names_process && !process.source.starts_with("pid "))
+            .map(|pid| format!("pid {pid}")),
+        process.arch.clone().filter(|_| names_process),
+        names_process.then(|| process.source.clone()),
+    ];
+    let details: Vec<String> = details.into_iter().flatten().collect();
+    if details.is_empty() {
+        format!("Stack of {who}")
+    } else {
+        format!("Stack of {who} ({})", details.join(", "))
+    }
+}
+
+type Row = (Vec<String>, Style);
+
+fn thread(page: &mut Page, thread: &Thread, most: usize, is_blamed: &dyn Fn(&Frame) -> bool) {
+    let all = page.look.all;
+    let is_main = |frame: &Frame| frame.function.as_deref() == Some("main");
+    let main = thread.frames.iter().rposition(is_main).filter(|_| !all);
+    let frames = &thread.frames[..main.map_or(thread.frames.len(), |at| at + 1)];
+    let number = |at: usize| {
+        (at as u64).saturating_add(if thread.omitted_at.is_some_and(|cut| at >= cut) {
+            thread.frames_omitted
+        } else {
+            0
+        })
+    };
+    let remark = |text: String| (vec![String::new(), text], Page::FAINT);
+    let blamed = frames.iter().position(is_blamed);
+    let mut rows: Vec<Row> = Vec::new();
+    let mut blamed_row = 0;
+    let mut at = 0;
+    while at < frames.len() {
+        let (period, length) = if all { (1, 1) } else { repetition(&frames[at..]) };
+        for at in at..at + period {
+            if thread.omitted_at == Some(at) {
+                rows.push(remark(format!(
+                    "… {} not kept",
+                    counted(thread.frames_omitted, "frame")
+                )));
+            }
+            if frames[at].interrupted && at > 0 {
+                let signal = frames[at].signal.as_ref().map_or("a signal", |signal| &signal.name);
+                rows.push(remark(format!("-- handler called for {signal} --")));
+            }
+            if blamed == Some(at) {
+                blamed_row = rows.len();
+            }
+            rows.push(row(&frames[at], number(at), blamed == Some(at), all));
+        }
+        if length > period {
+            let (from, to) = (number(at + period), number(at + length - 1));
+            let what =
+                if period == 1 { "this frame".into() } else { format!("these {period} frames") };
+            rows.push(remark(format!("… #{from} to #{to} repeat {what}")));
+        }
+        at += length;
+    }
+    if rows.len() > most.saturating_add(1) {
+        // The top, the blamed frame and the bottom are what a reader needs.
+        let tail = most / 4;
+        let head = (most - tail).max(blamed_row + 2);
+        if head + tail + 1 < rows.len() {
+            let cut = head..rows.len() - tail;
+            rows.splice(cut.clone(), [remark(format!("… {} more (--all)", cut.len()))]);
+        }
+    }
+    page.styled_table(rows, 1);
+    for note in notes(thread).into_iter().chain(
+        thread
+            .stopped_early
+            .as_ref()
+            .filter(|_| main.is_none())
+            .map(|reason| format!("The stack stops here: {reason}")),
+    ) {
+        page.paragraph(&note, Page::FAINT);
+    }
+}
+
+fn notes(thread: &Thread) -> Vec<String> {
+    let lock = thread.waits_for.as_ref().map(|lock| {
+        let name = lock
+            .name
+            .clone()
+            .or(lock.address.map(|address| format!("the lock at {address}")))
+            .unwrap_or("a lock".into());
+        format!(
+            "It waits for {name}{}.",
+            lock.owner.map(|owner| format!(", held by thread {owner}")).unwrap_or_default()
+        )
+    });
+    let blocked = thread
+        .blocked
+        .as_ref()
+        .filter(|blocked| blocked.file.is_some() || blocked.uninterruptible)
+        .map(|blocked| {
+            let how = if blocked.uninterruptible { "sleeps uninterruptibly" } else { "sleeps" };
+            let file = blocked.file.as_ref().map(|file| format!(" on {file}")).unwrap_or_default();
+            format!("It {how} in {}{file}.", blocked.syscall.as_deref().unwrap_or("the kernel"))
+        });
+    lock.into_iter().chain(blocked).collect()
+}
+
+/// The length of the cycle of calls that starts here, and of all its turns; (1, 1) if there is none.
+fn repetition(frames: &[Frame]) -> (usize, usize) {
+    let is_same = |(a, b): &(&Frame, &Frame)| {
+        (&a.function, a.line, a.offset) == (&b.function, b.line, b.offset)
+            && (a.function.is_some() || a.pc == b.pc)
+            && !b.interrupted
+    };
+    let turns = |period: usize| {
+        Some((
+            period,
+            period + frames.iter().zip(frames.get(period..)?).take_while(is_same).count(),
+        ))
+    };
+    (1..=LONGEST_CYCLE)
+        .filter_map(turns)
+        .find(|(period, length)| *length >= (3 * period).max(4))
+        .unwrap_or((1, 1))
+}
+
+fn row(frame: &Frame, number: u64, is_blamed: bool, all: bool) -> Row {
+    let label = frame.label();
+    let mut name = if all {
+        label
+    } else {
+        shortened(&names::without_templates(&label, "<…>"), LONGEST_NAME)
+    };
+    if !frame.arguments.is_empty() {
+        let argument = |argument: &Argument| {
+            format!("{}={}", argument.name, argument.value.as_deref().unwrap_or("?"))
+        };
+        name = format!(
+            "{name}({})",
+            frame.arguments.iter().map(argument).collect::<Vec<_>>().join(", ")
+        );
+    }
+    let marks = [
+        (frame.inlined, "inlined"),
+        (frame.tail_call, "tail call"),
+        (frame.interposer, "interposer"),
+        (frame.is_guess(), "guess"),
+    ];
+    name.extend(marks.iter().filter(|(holds, _)| *holds).map(|(_, mark)| format!(" [{mark}]")));
+    let module = frame.module_name().filter(|_| frame.function.is_some()).unwrap_or_default();
+    let mut cells = vec![
+        format!("{}#{number}", if is_blamed { ">" } else { " " }),
+        name,
+        frame.place().unwrap_or_default(),
+        module.into(),
+    ];
+    if all {
+        cells.push(frame.pc.map(|pc| pc.to_string()).unwrap_or_default());
+    }
+    (
+        cells,
+        if is_blamed {
+            Page::BAD
+        } else if frame.own {
+            Style::new()
+        } else {
+            Page::FAINT
+        },
+    )
+}

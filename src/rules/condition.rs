@@ -1,0 +1,96 @@
+//! The `when` of a rule, as it is written.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::list::{List, TextOr};
+use crate::evidence::Sender;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Condition {
+    pub scope: Option<Scope>,
+    pub line: List<String>,
+    pub count: Option<u64>,
+    pub distinct: BTreeMap<String, usize>,
+    pub after: List<String>,
+    pub before: List<String>,
+    pub within: Option<u64>,
+    pub near_end: Option<u64>,
+    pub signal: List<String>,
+    pub code: List<String>,
+    pub address: List<AddressKind>,
+    pub sender: List<Sender>,
+    pub cpu: List<String>,
+    pub os: List<String>,
+    pub stack: Vec<StackItem>,
+    pub fact: Option<String>,
+    #[serde(rename = "where")]
+    pub values: BTreeMap<String, String>,
+    pub all: List<Condition>,
+    pub any: List<Condition>,
+    pub unless: List<Condition>,
+    pub also: List<Condition>,
+}
+
+impl Condition {
+    pub fn asks_of_a_process(&self) -> bool {
+        let texts = [&self.signal, &self.code, &self.cpu, &self.os];
+        texts.iter().any(|list| !list.is_empty())
+            || !(self.address.is_empty() && self.sender.is_empty() && self.stack.is_empty())
+    }
+
+    /// This condition and all that it holds, at any depth.
+    pub fn parts(&self) -> Vec<&Condition> {
+        let nested = [&self.all, &self.any, &self.unless, &self.also];
+        let nested = nested.into_iter().flat_map(|list| list.iter()).flat_map(Condition::parts);
+        std::iter::once(self).chain(nested).collect()
+    }
+
+    pub fn line_patterns(&self) -> impl Iterator<Item = &String> {
+        self.line.iter().chain(self.after.iter()).chain(self.before.iter())
+    }
+
+    pub fn frame_patterns(&self) -> impl Iterator<Item = &FramePattern> {
+        self.stack.iter().filter_map(|item| match item {
+            TextOr::Table(frame) => Some(frame),
+            TextOr::Text(_) => None,
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Scope {
+    Line,
+    Thread,
+    Process,
+    Job,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum AddressKind {
+    Null,
+    Other,
+    Unknown,
+}
+
+/// A frame, or one of the marks [`GAP`] and [`TOP`].
+pub type StackItem = TextOr<FramePattern>;
+pub const GAP: &str = "...";
+pub const TOP: &str = "^";
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct FramePattern {
+    pub function: List<String>,
+    pub module: List<String>,
+    pub file: List<String>,
+    pub class: List<String>,
+    pub not: List<String>,
+    pub repeat: bool,
+    #[serde(rename = "as")]
+    pub capture: Option<String>,
+}

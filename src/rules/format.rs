@@ -1,0 +1,158 @@
+//! A rule file as it is written. Sites keep these, so a key may be added and never changed.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::condition::Condition;
+use super::list::{List, TextOr};
+use crate::evidence::{Confidence, Sender};
+
+pub const FORMAT: u32 = 1;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RuleFile {
+    pub format: Spanned<u32>,
+    #[serde(default)]
+    pub disable: Vec<String>,
+    #[serde(default)]
+    pub rule: Vec<Spanned<Rule>>,
+    #[serde(default)]
+    pub class: Vec<Class>,
+    #[serde(default)]
+    pub cause: Vec<Cause>,
+    #[serde(default)]
+    pub fact: Vec<FactKind>,
+    #[serde(default)]
+    pub phrases: BTreeMap<String, List<String>>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    pub id: String,
+    pub cause: Option<String>,
+    #[serde(default)]
+    pub kind: Kind,
+    #[serde(default = "likely")]
+    pub confidence: Confidence,
+    #[serde(default)]
+    pub explains: List<String>,
+    pub signal: Option<String>,
+    pub title: String,
+    #[serde(default)]
+    pub explanation: List<String>,
+    #[serde(default)]
+    pub advice: List<String>,
+    pub when: Condition,
+    pub examples: Examples,
+    #[serde(skip)]
+    pub origin: Origin,
+}
+
+fn likely() -> Confidence {
+    Confidence::Likely
+}
+
+/// Where a rule is written.
+#[derive(Debug, Default)]
+pub struct Origin {
+    pub file: String,
+    pub line: usize,
+    pub built_in: bool,
+    pub text: String,
+}
+
+/// How much a finding proves.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    #[default]
+    Failure,
+    Generic,
+    Stop,
+    Suspect,
+    Symptom,
+    Exit,
+    Note,
+    Success,
+}
+
+impl Kind {
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Examples {
+    #[serde(rename = "match")]
+    pub matching: Vec<Example>,
+    pub no_match: Vec<Example>,
+}
+
+/// The logs and processes of one job.
+pub type Example = List<TextOr<Specimen>>;
+
+/// A process as a core would show it.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Specimen {
+    pub signal: Option<String>,
+    pub code: Option<String>,
+    pub address: Option<crate::evidence::Address>,
+    pub sender: Option<Sender>,
+    pub cpu: Option<String>,
+    pub os: Option<String>,
+    pub rank: Option<u32>,
+    /// How many ranks the job has.
+    pub size: Option<u32>,
+    pub stack: Vec<String>,
+    /// The stack in an earlier sample.
+    pub earlier: Option<Vec<String>>,
+    pub facts: BTreeMap<String, BTreeMap<String, String>>,
+    pub preload: Option<String>,
+}
+
+/// A kind of frame, such as an allocator's.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Class {
+    pub name: String,
+    #[serde(default)]
+    pub about: String,
+    /// Classes that each frame of this one is in too.
+    #[serde(default)]
+    pub part_of: List<String>,
+    #[serde(default)]
+    pub functions: Vec<String>,
+    #[serde(default)]
+    pub modules: Vec<String>,
+    #[serde(default)]
+    pub files: Vec<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Cause {
+    pub name: String,
+    pub about: String,
+    /// What each of its rules explains, if it is at least `likely`.
+    #[serde(default)]
+    pub explains: Vec<String>,
+    /// A bare signal gets this cause, so a `generic` rule that has it says least of all.
+    #[serde(default)]
+    pub vague: bool,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FactKind {
+    pub name: String,
+    pub about: String,
+    #[serde(default)]
+    pub values: Vec<String>,
+}

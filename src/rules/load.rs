@@ -1,0 +1,160 @@
+//! Reads the built-in rule files and a site's, and lays the later over the earlier.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use rayon::prelude::*;
+
+use super::check::check_rule;
+use super::classes::Classes;
+use super::format::{Cause, FORMAT, FactKind, Origin, Rule, RuleFile};
+use super::patterns::Patterns;
+use super::set::RuleSet;
+use crate::input::open_regular;
+
+const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/rule_files.rs"));
+const LARGEST_FILE: u64 = 4 << 20;
+
+/// Each of `site` is a rule file or a folder of them. Site rules are checked in full here; the
+/// built-in ones are by the tests, so that a run compiles only the patterns that it needs.
+pub fn load(site: &[PathBuf]) -> Result<RuleSet> {
+    let built_in = BUILT_IN.par_iter().map(|(name, text)| parse(name, text, true));
+    let mut layers = vec![built_in.collect::<Result<Vec<_>>>()?];
+    for path in site {
+        let files =
+            rule_files(path).with_context(|| format!("cannot read rules in {}", path.display()))?;
+        layers.push(files.iter().map(|file| read(file)).collect::<Result<_>>()?);
+    }
+    let set = merge(layers)?;
+    set.rules
+        .par_iter()
+        .filter(|rule| !rule.origin.built_in)
+        .map(|rule| check_rule(&set, rule))
+        .collect::<Vec<_>>()
+        .into_iter()
+        .collect::<Result<()>>()?;
+    Ok(set)
+}
+
+fn rule_files(path: &Path) -> Result<Vec<PathBuf>> {
+    if !path.metadata()?.is_dir() {
+        return Ok(vec![path.into()]);
+    }
+    let mut files = Vec::new();
+    let visible = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    for entry in walkdir::WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(visible) {
+        files.push(entry?.into_path());
+    }
+    files.retain(|file| {
+        file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+    });
+    Ok(files)
+}
+
+fn read(path: &Path) -> Result<RuleFile> {
+    let name = path.to_string_lossy();
+    let mut bytes = Vec::new();
+    let read =
+        open_regular(path).and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes));
+    let length = read.with_context(|| format!("cannot read {name}"))?;
+    ensure!(
+        length as u64 <= LARGEST_FILE,
+        "{name}: a rule file may hold {} MiB; split it",
+        LARGEST_FILE >> 20
+    );
+    let text = std::str::from_utf8(&bytes).map_err(|error| {
+        anyhow!(
+            "{name}:{}: not UTF-8, which TOML requires; save it as that",
+            line_at(&bytes, error.valid_up_to())
+        )
+    })?;
+    parse(&name, text, false)
+}
+
+fn parse(name: &str, text: &str, built_in: bool) -> Result<RuleFile> {
+    let mut file: RuleFile = toml::from_str(text).map_err(|error| {
+        let line = line_at(text.as_bytes(), error.span().map_or(0, |span| span.start));
+        anyhow!("{name}:{line}: {}", error.message())
+    })?;
+    let format = *file.format.get_ref();
+    if format != FORMAT {
+        let line = line_at(text.as_bytes(), file.format.span().start);
+        bail!("{name}:{line}: this hpcdiag reads rule format {FORMAT}, not {format}");
+    }
+    for rule in &mut file.rule {
+        let start = rule.span().start;
+        let line = line_at(text.as_bytes(), start);
+        let text = table_at(text, start).into();
+        rule.get_mut().origin = Origin { file: name.into(), line, built_in, text };
+    }
+    Ok(file)
+}
+
+fn line_at(text: &[u8], offset: usize) -> usize {
+    1 + memchr::memchr_iter(b'\n', text.get(..offset).unwrap_or(text)).count()
+}
+
+/// The text of the `[[rule]]` table that starts there, less the comments that lead to the next.
+fn table_at(text: &str, start: usize) -> &str {
+    let rest = text.get(start..).unwrap_or_default();
+    let opens_another = |line: &str| {
+        ["[[rule]]", "[[class]]", "[[cause]]", "[[fact]]", "[phrases]"]
+            .iter()
+            .any(|header| line.starts_with(header))
+    };
+    let (mut at, mut end) = (0, 0);
+    for line in rest.split_inclusive('\n') {
+        if at > 0 && opens_another(line) {
+            break;
+        }
+        at += line.len();
+        if !line.trim().is_empty() && !line.starts_with('#') {
+            end = at;
+        }
+    }
+    rest.get(..end).unwrap_or(rest).trim_end()
+}
+
+/// An id may be used again in a later layer, which is how a site replaces a rule.
+fn merge(layers: Vec<Vec<RuleFile>>) -> Result<RuleSet> {
+    let mut rules = BTreeMap::<String, Rule>::new();
+    let mut causes = Vec::<Cause>::new();
+    let mut facts = BTreeMap::<String, FactKind>::new();
+    let mut phrases = BTreeMap::<String, Vec<String>>::new();
+    let mut classes = Vec::new();
+    for layer in layers {
+        let mut added = BTreeMap::<String, Rule>::new();
+        let mut disabled = Vec::new();
+        for file in layer {
+            for rule in file.rule.into_iter().map(toml::Spanned::into_inner) {
+                if let Some(Rule { origin: first, .. }) = added.get(&rule.id) {
+                    let Origin { file, line, .. } = &rule.origin;
+                    bail!(
+                        "{file}:{line}: the id `{}` is already used at {}:{}",
+                        rule.id,
+                        first.file,
+                        first.line
+                    );
+                }
+                added.insert(rule.id.clone(), rule);
+            }
+            for (name, texts) in file.phrases {
+                phrases.entry(name).or_default().extend(texts.0);
+            }
+            causes.retain(|old| file.cause.iter().all(|new| new.name != old.name));
+            causes.extend(file.cause);
+            facts.extend(file.fact.into_iter().map(|fact| (fact.name.clone(), fact)));
+            classes.extend(file.class);
+            disabled.extend(file.disable);
+        }
+        rules.extend(added);
+        rules.retain(|id, _| !disabled.contains(id));
+    }
+    let rules: Vec<Rule> = rules.into_values().collect();
+    let patterns = Patterns::new(rules.iter().flat_map(|rule| rule.when.parts()), phrases);
+    Ok(RuleSet { rules, causes, facts, classes: Classes::new(classes)?, patterns })
+}

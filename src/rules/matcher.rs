@@ -1,0 +1,395 @@
+//! Finds each place in a job where a rule's condition holds.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::condition::{AddressKind, Condition, Scope};
+use super::format::Rule;
+use super::scene::{Hit, Scene};
+use super::set::RuleSet;
+use super::stack::{self, allows};
+use crate::evidence::{Fact, Process};
+
+/// Linux maps nothing below this (`vm.mmap_min_addr`), so an access there is through a null pointer.
+const NULL_PAGES_END: u64 = 64 << 10;
+/// A further condition is tried on this many lines or processes around the first, and keeps a few
+/// of its matches. That holds the work in proportion to the job.
+const NEIGHBOURS_TRIED: usize = 256;
+const ALTERNATIVES_KEPT: usize = 4;
+
+/// One way in which a condition holds.
+#[derive(Clone, Default)]
+pub struct Match<'a> {
+    pub values: BTreeMap<String, String>,
+    /// Indexes into [`Scene::lines`]. The first is where the finding stands.
+    pub lines: Vec<usize>,
+    pub facts: Vec<&'a Fact>,
+    pub process: Option<usize>,
+    pub thread: Option<usize>,
+    /// The frames of that thread that a stack pattern named.
+    pub frames: Vec<usize>,
+    /// The one that it captured as `blame`.
+    pub blamed: Option<usize>,
+}
+
+impl<'a> Match<'a> {
+    fn is_anchored(&self) -> bool {
+        !self.lines.is_empty() || !self.facts.is_empty() || self.process.is_some()
+    }
+
+    /// `None` where a name already has another value.
+    fn binding<'v>(
+        &self,
+        values: impl Iterator<Item = (&'v String, &'v String)> + Clone,
+    ) -> Option<Self> {
+        values
+            .clone()
+            .all(|(name, value)| self.values.get(name).is_none_or(|old| old == value))
+            .then(|| {
+                let mut bound = self.clone();
+                bound.values.extend(values.map(|(name, value)| (name.clone(), value.clone())));
+                bound
+            })
+    }
+
+    fn with_hit(&self, hit: &Hit) -> Option<Self> {
+        let mut bound = self.binding(hit.captures.iter().map(|(name, value)| (name, value)))?;
+        if !bound.lines.contains(&hit.line) {
+            bound.lines.push(hit.line);
+        }
+        Some(bound)
+    }
+}
+
+pub fn find_matches<'a>(set: &RuleSet, rule: &Rule, scene: &Scene<'a>) -> Vec<Match<'a>> {
+    let matcher = Matcher { set, scene };
+    let mut seen = BTreeSet::new();
+    let found = matcher
+        .matches(&rule.when, Subject::default(), Match::default())
+        .into_iter()
+        .map(|(_, found)| found);
+    let anchor = |found: &Match| {
+        (
+            found.lines.first().copied(),
+            found.process,
+            found.thread,
+            found.facts.first().map(|fact| &raw const **fact),
+        )
+    };
+    found.filter(|found| found.is_anchored() && seen.insert(anchor(found))).collect()
+}
+
+/// What the parts of a condition share.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Subject {
+    line: Option<usize>,
+    process: Option<usize>,
+    thread: Option<usize>,
+}
+
+type Candidate<'a> = (Subject, Match<'a>);
+
+struct Matcher<'m, 'a> {
+    set: &'m RuleSet,
+    scene: &'m Scene<'a>,
+}
+
+impl<'m, 'a> Matcher<'m, 'a> {
+    fn matches(&self, when: &Condition, within: Subject, so_far: Match<'a>) -> Vec<Candidate<'a>> {
+        let within = match when.scope {
+            Some(Scope::Job) => Subject::default(),
+            Some(Scope::Process | Scope::Thread) => Subject { line: None, ..within },
+            Some(Scope::Line) | None => within,
+        };
+        let is_further = so_far.is_anchored();
+        let mut found = vec![(within, so_far)];
+        let mut narrow = |step: &dyn Fn(Subject, Match<'a>) -> Vec<Candidate<'a>>| {
+            found = std::mem::take(&mut found)
+                .into_iter()
+                .flat_map(|(subject, found)| step(subject, found))
+                .collect();
+        };
+        if !when.line.is_empty() {
+            narrow(&|subject, found| self.lines(when, subject, &found));
+        }
+        if let Some(name) = &when.fact {
+            narrow(&|subject, found| self.facts(when, name, subject, &found));
+        }
+        if when.asks_of_a_process() || matches!(when.scope, Some(Scope::Process | Scope::Thread)) {
+            narrow(&|subject, found| self.processes(when, subject, &found));
+        }
+        let shared =
+            |subject| if when.scope == Some(Scope::Job) { Subject::default() } else { subject };
+        let nested = |part: &Condition, subject, found| -> Vec<Candidate<'a>> {
+            self.matches(part, shared(subject), found)
+                .into_iter()
+                .map(|(_, found)| (subject, found))
+                .collect()
+        };
+        for part in when.all.iter() {
+            narrow(&|subject, found| nested(part, subject, found));
+        }
+        if !when.any.is_empty() {
+            narrow(&|subject, found| {
+                when.any.iter().flat_map(|part| nested(part, subject, found.clone())).collect()
+            });
+        }
+        found.retain(|(subject, found)| {
+            when.unless.iter().all(|part| nested(part, *subject, found.clone()).is_empty())
+        });
+        if is_further {
+            found.truncate(ALTERNATIVES_KEPT);
+        }
+        for (subject, found) in &mut found {
+            for part in when.also.iter() {
+                if let Some((_, richer)) = nested(part, *subject, found.clone()).into_iter().next()
+                {
+                    *found = richer;
+                }
+            }
+        }
+        found
+    }
+
+    fn hits_of(&self, patterns: &[String]) -> impl Iterator<Item = &'m [Hit]> {
+        patterns
+            .iter()
+            .filter_map(|source| self.set.patterns.number_of(source))
+            .map(|number| self.scene.hits(number))
+    }
+
+    /// The hits around a line, the nearest first.
+    fn hits_near(&self, patterns: &[String], line: usize, reach: usize) -> Vec<&'m Hit> {
+        let around = |hits: &'m [Hit]| {
+            let at = hits.partition_point(|hit| hit.line < line);
+            hits.iter().take(at + reach).skip(at.saturating_sub(reach))
+        };
+        let mut hits: Vec<&Hit> = self.hits_of(patterns).flat_map(around).collect();
+        let here = &self.scene.lines[line];
+        hits.sort_by_key(|hit| {
+            let there = &self.scene.lines[hit.line];
+            (there.source != here.source, there.line.number.abs_diff(here.line.number))
+        });
+        hits
+    }
+
+    fn lines(&self, when: &Condition, within: Subject, so_far: &Match<'a>) -> Vec<Candidate<'a>> {
+        let is_counted = when.count.is_some() || !when.distinct.is_empty();
+        let mut hits = match (within.line, so_far.lines.first()) {
+            (Some(line), _) => self.hits_near(&when.line, line, 1),
+            (None, Some(line)) if !is_counted => {
+                self.hits_near(&when.line, *line, NEIGHBOURS_TRIED)
+            }
+            _ => {
+                let mut hits: Vec<&Hit> = self.hits_of(&when.line).flatten().collect();
+                hits.sort_by_key(|hit| hit.line);
+                hits
+            }
+        };
+        hits.dedup_by_key(|hit| hit.line);
+        let candidate = |hit: &&Hit| {
+            let seen = &self.scene.lines[hit.line];
+            let is_shared = match within {
+                Subject { line: Some(line), .. } => line == hit.line,
+                Subject { process, .. } => process.is_none() || process == seen.process,
+            };
+            (is_shared && when.near_end.is_none_or(|most| seen.lines_after.unwrap_or(0) <= most))
+                .then_some(())?;
+            let found =
+                self.beside(when, &when.after, hit.line, so_far.with_hit(hit)?, |other| {
+                    other < hit.line
+                })?;
+            let found =
+                self.beside(when, &when.before, hit.line, found, |other| other > hit.line)?;
+            let line = matches!(when.scope, None | Some(Scope::Line)).then_some(hit.line);
+            Some((Subject { line, process: within.process.or(seen.process), ..within }, found))
+        };
+        let mut found: Vec<(&Hit, Candidate)> =
+            hits.iter().filter_map(|hit| Some((*hit, candidate(hit)?))).collect();
+        let count: u64 = found
+            .iter()
+            .map(|(hit, _)| self.scene.lines[hit.line].line.repeats.saturating_add(1))
+            .fold(0, u64::saturating_add);
+        let is_varied = when.distinct.iter().all(|(name, least)| {
+            let values = found.iter().filter_map(|(_, (_, found))| found.values.get(name));
+            values.collect::<BTreeSet<_>>().len() >= *least
+        });
+        if !is_varied || when.count.is_some_and(|least| count < least) {
+            return Vec::new();
+        }
+        if when.count.is_some() {
+            for (_, (_, found)) in &mut found {
+                found.values.entry("count".into()).or_insert_with(|| count.to_string());
+            }
+        }
+        found.into_iter().map(|(_, candidate)| candidate).collect()
+    }
+
+    /// Adds the nearest line on one side that `after` or `before` asks for.
+    fn beside(
+        &self,
+        when: &Condition,
+        patterns: &[String],
+        line: usize,
+        found: Match<'a>,
+        is_on_side: impl Fn(usize) -> bool,
+    ) -> Option<Match<'a>> {
+        if patterns.is_empty() {
+            return Some(found);
+        }
+        let here = &self.scene.lines[line];
+        // Lines that were wrongly joined as a wrap can hold both messages.
+        let is_placed =
+            |hit: &&Hit| is_on_side(hit.line) || (hit.line == line && !here.line.joints.is_empty());
+        self.hits_near(patterns, line, NEIGHBOURS_TRIED).into_iter().filter(is_placed).find_map(
+            |hit| {
+                let there = &self.scene.lines[hit.line];
+                let is_near = when
+                    .within
+                    .is_none_or(|most| there.line.number.abs_diff(here.line.number) <= most);
+                let is_same_rank =
+                    here.line.rank.zip(there.line.rank).is_none_or(|(ours, theirs)| ours == theirs);
+                (there.source == here.source && is_near && is_same_rank)
+                    .then(|| found.with_hit(hit))?
+            },
+        )
+    }
+
+    fn facts(
+        &self,
+        when: &Condition,
+        name: &str,
+        within: Subject,
+        so_far: &Match<'a>,
+    ) -> Vec<Candidate<'a>> {
+        let all = self.scene.facts(name);
+        // The facts of processes come in their order, and those of the job last.
+        let (of_processes, of_job) =
+            all.split_at(all.partition_point(|(process, _)| process.is_some()));
+        let of_processes = match within.process {
+            Some(_) => {
+                let start = of_processes.partition_point(|(process, _)| *process < within.process);
+                &of_processes
+                    [start..of_processes.partition_point(|(process, _)| *process <= within.process)]
+            }
+            None if so_far.is_anchored() => {
+                &of_processes[..of_processes.len().min(NEIGHBOURS_TRIED)]
+            }
+            None => of_processes,
+        };
+        let candidate = |&(process, fact): &(Option<usize>, &'a Fact)| {
+            let mut found = so_far.clone();
+            for (key, pattern) in &when.values {
+                let captures = self.set.patterns.match_value(pattern, fact.value(key)?)?;
+                found = found.binding(captures.iter().map(|(name, value)| (name, value)))?;
+            }
+            for (key, value) in &fact.values {
+                found.values.entry(key.clone()).or_insert_with(|| value.clone());
+            }
+            let threads = process
+                .and_then(|index| self.scene.evidence.processes.get(index))
+                .map(|process| &process.threads);
+            let thread = threads.and_then(|threads| {
+                threads.iter().position(|thread| thread.id.is_some() && thread.id == fact.thread)
+            });
+            within.thread.zip(thread).is_none_or(|(ours, theirs)| ours == theirs).then_some(())?;
+            found.facts.push(fact);
+            if found.process.is_none() || found.process == process {
+                (found.process, found.thread) = (process, found.thread.or(thread));
+            }
+            Some((Subject { process: within.process.or(process), ..within }, found))
+        };
+        of_processes.iter().chain(of_job).filter_map(candidate).collect()
+    }
+
+    fn processes(
+        &self,
+        when: &Condition,
+        within: Subject,
+        so_far: &Match<'a>,
+    ) -> Vec<Candidate<'a>> {
+        let all = &self.scene.evidence.processes;
+        let range = match within {
+            Subject { process: Some(index), .. } => index..index + 1,
+            Subject { line: Some(_), .. } => 0..0,
+            _ if so_far.is_anchored() => 0..all.len().min(NEIGHBOURS_TRIED),
+            _ => 0..all.len(),
+        };
+        let mut found = Vec::new();
+        for index in range.filter(|index| fits(when, &all[*index])) {
+            let process = &all[index];
+            let threads = match (within.thread, when.scope) {
+                (Some(thread), _) => vec![Some(thread)],
+                (None, Some(Scope::Thread)) => (0..process.threads.len())
+                    .filter(|at| !process.threads[*at].idle)
+                    .map(Some)
+                    .collect(),
+                (None, _) => vec![None],
+            };
+            for thread in threads {
+                let subject = Subject { process: Some(index), thread, ..within };
+                found.extend(
+                    self.stack(when, process, subject, so_far).map(|found| (subject, found)),
+                );
+            }
+        }
+        found
+    }
+
+    fn stack(
+        &self,
+        when: &Condition,
+        process: &Process,
+        subject: Subject,
+        so_far: &Match<'a>,
+    ) -> Option<Match<'a>> {
+        let thread =
+            subject.thread.or_else(|| process.threads.iter().position(|thread| thread.crashed));
+        let frames =
+            thread.and_then(|at| process.threads.get(at)).map_or(&[][..], |thread| &thread.frames);
+        let placed = if when.stack.is_empty() {
+            Vec::new()
+        } else {
+            stack::find(&when.stack, frames, &self.set.classes)?
+        };
+        let mut found = so_far.clone();
+        let is_first = found.process.is_none()
+            || (found.process == subject.process && found.frames.is_empty());
+        if is_first {
+            found.process = subject.process;
+            found.thread =
+                if when.stack.is_empty() { found.thread.or(subject.thread) } else { thread };
+        }
+        let is_reported = found.process == subject.process && found.thread == thread;
+        for (pattern, at) in placed {
+            found.frames.extend(is_reported.then_some(at));
+            let (Some(name), frame) = (&pattern.capture, frames.get(at)?) else { continue };
+            let module =
+                frame.module_name().map(|module| (format!("{name}_module"), module.to_string()));
+            let values: Vec<_> =
+                module.into_iter().chain([(name.clone(), frame.label())]).collect();
+            found = found.binding(values.iter().map(|(name, value)| (name, value)))?;
+            if name == "blame" && is_reported {
+                found.blamed = Some(at);
+            }
+        }
+        Some(found)
+    }
+}
+
+fn fits(when: &Condition, process: &Process) -> bool {
+    let signal = process.first_signal();
+    let address = match signal.and_then(|signal| signal.address) {
+        Some(address) if address.0 < NULL_PAGES_END => AddressKind::Null,
+        Some(_) => AddressKind::Other,
+        None => AddressKind::Unknown,
+    };
+    allows(&when.signal, signal.map(|signal| signal.name.as_str()))
+        && allows(&when.code, signal.and_then(|signal| signal.code.as_deref()))
+        && (when.address.is_empty() || when.address.contains(&address))
+        && (when.sender.is_empty()
+            || signal
+                .and_then(|signal| signal.sender)
+                .is_some_and(|sender| when.sender.contains(&sender)))
+        && allows(&when.cpu, process.arch.as_deref())
+        && allows(&when.os, process.os.as_deref())
+}

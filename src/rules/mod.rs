@@ -1,0 +1,24 @@
+//! Loads, checks and matches the rule files. `docs/rules.md` defines their format.
+
+mod check;
+mod classes;
+mod condition;
+mod format;
+mod list;
+mod literals;
+mod load;
+mod matcher;
+mod patterns;
+mod scene;
+mod set;
+mod stack;
+pub mod template;
+
+pub use check::check_all;
+pub use classes::{Classes, Role as ClassRole};
+pub use format::{Example, Kind, Rule, Specimen};
+pub use list::TextOr;
+pub use load::load;
+pub use matcher::{Match, find_matches};
+pub use scene::Scene;
+pub use set::RuleSet;

@@ -1,0 +1,30 @@
+//! The rules in force, with the tables that they refer to.
+
+use std::collections::BTreeMap;
+
+use super::classes::Classes;
+use super::format::{Cause, FactKind, Rule};
+use super::patterns::Patterns;
+
+pub struct RuleSet {
+    /// Sorted by id.
+    pub rules: Vec<Rule>,
+    pub causes: Vec<Cause>,
+    pub facts: BTreeMap<String, FactKind>,
+    pub classes: Classes,
+    pub patterns: Patterns,
+}
+
+impl RuleSet {
+    pub fn rule(&self, id: &str) -> Option<&Rule> {
+        self.rules.iter().find(|rule| rule.id == id)
+    }
+
+    pub fn cause(&self, name: &str) -> Option<&Cause> {
+        self.causes.iter().find(|cause| cause.name == name)
+    }
+
+    pub fn cause_of(&self, rule: &Rule) -> Option<&Cause> {
+        self.cause(rule.cause.as_deref()?)
+    }
+}
