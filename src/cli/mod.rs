@@ -25,7 +25,7 @@ const EXIT_ERROR: u8 = 2;
     subcommand_negates_reqs = true
 )]
 #[command(arg_required_else_help = true, max_term_width = 100, after_help = analyse::EXAMPLES)]
-struct Arguments {
+struct CommandLine {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
@@ -42,15 +42,15 @@ enum Command {
 }
 
 pub fn run() -> ExitCode {
-    dispatch(Arguments::parse()).unwrap_or_else(|error| {
+    dispatch(CommandLine::parse()).unwrap_or_else(|error| {
         messages::error(&error);
         ExitCode::from(EXIT_ERROR)
     })
 }
 
-fn dispatch(arguments: Arguments) -> Result<ExitCode> {
-    match arguments.command {
-        None => analyse::run(arguments.job),
+fn dispatch(line: CommandLine) -> Result<ExitCode> {
+    match line.command {
+        None => analyse::run(line.job),
         Some(Command::Logs(arguments)) => analyse::run(arguments),
         Some(Command::Rules(arguments)) => rules::run(arguments),
     }

@@ -66,14 +66,18 @@ fn check(set: &RuleSet, rule: &Rule) -> Result<()> {
     );
     rule.signal.iter().try_for_each(|name| check_signal(name))?;
     let mut names: BTreeSet<String> = ALWAYS_KNOWN.map(String::from).into();
-    for part in rule.when.parts() {
-        check_lines(set, part, &mut names)?;
+    for (part, has_line) in rule.when.parts() {
+        check_lines(set, part, has_line, &mut names)?;
         check_stack(set, part, &mut names)?;
         check_fact(set, part, &mut names)?;
         part.signal.iter().try_for_each(|name| check_signal(name))?;
         let combines = [&part.all, &part.any, &part.unless].iter().any(|list| !list.is_empty());
         ensure!(
-            combines || !part.line.is_empty() || part.asks_of_a_process() || part.fact.is_some(),
+            combines
+                || part.places_a_line()
+                || !part.line.is_empty()
+                || part.asks_of_a_process()
+                || part.fact.is_some(),
             "a condition asks for nothing"
         );
     }
@@ -95,20 +99,29 @@ fn check_signal(name: &str) -> Result<()> {
     Ok(())
 }
 
-fn check_lines(set: &RuleSet, part: &Condition, names: &mut BTreeSet<String>) -> Result<()> {
-    for pattern in part.line_patterns() {
-        names.extend(
-            set.patterns.check_line(pattern).with_context(|| format!("pattern '{pattern}'"))?,
-        );
+fn check_lines(
+    set: &RuleSet,
+    part: &Condition,
+    has_line: bool,
+    names: &mut BTreeSet<String>,
+) -> Result<()> {
+    for (pattern, is_searched) in part.line_patterns(has_line) {
+        let captured = set.patterns.check_line(pattern, is_searched);
+        names.extend(captured.with_context(|| format!("pattern '{pattern}'"))?);
     }
-    let has_order = !part.after.is_empty() || !part.before.is_empty();
-    let qualifies =
-        has_order || part.count.is_some() || !part.distinct.is_empty() || part.near_end.is_some();
+    let is_counted = part.count.is_some() || !part.distinct.is_empty();
     ensure!(
-        !qualifies || !part.line.is_empty(),
-        "`count`, `distinct`, `after`, `before` and `near_end` need a `line`"
+        !is_counted || (!part.line.is_empty() && !has_line),
+        "`count` and `distinct` need a `line` of their own"
     );
-    ensure!(part.within.is_none() || has_order, "`within` needs `after` or `before`");
+    ensure!(
+        !part.places_a_line() || has_line || !part.line.is_empty(),
+        "`after`, `before` and `near_end` need a `line`"
+    );
+    ensure!(
+        part.within.is_none() || !part.after.is_empty() || !part.before.is_empty(),
+        "`within` needs `after` or `before`"
+    );
     if let Some(name) = part.distinct.keys().find(|name| !names.contains(*name)) {
         bail!("`distinct` counts `{name}`, which nothing captures");
     }

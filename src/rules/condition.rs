@@ -41,15 +41,36 @@ impl Condition {
             || !(self.address.is_empty() && self.sender.is_empty() && self.stack.is_empty())
     }
 
-    /// This condition and all that it holds, at any depth.
-    pub fn parts(&self) -> Vec<&Condition> {
-        let nested = [&self.all, &self.any, &self.unless, &self.also];
-        let nested = nested.into_iter().flat_map(|list| list.iter()).flat_map(Condition::parts);
-        std::iter::once(self).chain(nested).collect()
+    /// This condition and all that it holds, at any depth. Each comes with whether a condition
+    /// around it has already picked the line that it is about.
+    pub fn parts(&self) -> Vec<(&Condition, bool)> {
+        self.parts_within(false)
     }
 
-    pub fn line_patterns(&self) -> impl Iterator<Item = &String> {
-        self.line.iter().chain(self.after.iter()).chain(self.before.iter())
+    fn parts_within(&self, has_line: bool) -> Vec<(&Condition, bool)> {
+        let has_line = has_line && self.shares_a_line();
+        let passes_line = has_line || (self.shares_a_line() && !self.line.is_empty());
+        let nested = [&self.all, &self.any, &self.unless, &self.also]
+            .into_iter()
+            .flat_map(|list| list.iter());
+        std::iter::once((self, has_line))
+            .chain(nested.flat_map(|part| part.parts_within(passes_line)))
+            .collect()
+    }
+
+    pub fn shares_a_line(&self) -> bool {
+        matches!(self.scope, None | Some(Scope::Line))
+    }
+
+    /// Whether it asks where a line stands.
+    pub fn places_a_line(&self) -> bool {
+        !self.after.is_empty() || !self.before.is_empty() || self.near_end.is_some()
+    }
+
+    /// Each line pattern, with whether logs must be searched for it.
+    pub fn line_patterns(&self, has_line: bool) -> impl Iterator<Item = (&String, bool)> {
+        let others = self.after.iter().chain(self.before.iter()).map(|pattern| (pattern, true));
+        self.line.iter().map(move |pattern| (pattern, !has_line)).chain(others)
     }
 
     pub fn frame_patterns(&self) -> impl Iterator<Item = &FramePattern> {

@@ -43,6 +43,7 @@ fn best_within(regex: &Hir) -> Option<Texts> {
 
 /// Each run of parts that match only a few texts is a candidate, and so is each part alone.
 fn best_in_sequence(parts: &[Hir]) -> Option<Texts> {
+    let parts = parts.iter().flat_map(in_sequence);
     let mut candidates = Vec::new();
     let mut run = vec![Vec::new()];
     for part in parts {
@@ -59,6 +60,15 @@ fn best_in_sequence(parts: &[Hir]) -> Option<Texts> {
     }
     candidates.push(run);
     candidates.into_iter().max_by_key(worth)
+}
+
+/// Groups do not interrupt a literal.
+fn in_sequence(regex: &Hir) -> Vec<&Hir> {
+    match regex.kind() {
+        HirKind::Capture(group) => in_sequence(&group.sub),
+        HirKind::Concat(parts) => parts.iter().flat_map(in_sequence).collect(),
+        _ => vec![regex],
+    }
 }
 
 /// All that `regex` can match, if that is only a few texts.

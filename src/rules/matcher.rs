@@ -108,7 +108,14 @@ impl<'m, 'a> Matcher<'m, 'a> {
                 .flat_map(|(subject, found)| step(subject, found))
                 .collect();
         };
-        if !when.line.is_empty() {
+        if let Some(line) = within.line {
+            narrow(&|subject, found| {
+                self.same_line(when, line, found)
+                    .map(|found| (subject, found))
+                    .into_iter()
+                    .collect()
+            });
+        } else if !when.line.is_empty() {
             narrow(&|subject, found| self.lines(when, subject, &found));
         }
         if let Some(name) = &when.fact {
@@ -174,11 +181,8 @@ impl<'m, 'a> Matcher<'m, 'a> {
 
     fn lines(&self, when: &Condition, within: Subject, so_far: &Match<'a>) -> Vec<Candidate<'a>> {
         let is_counted = when.count.is_some() || !when.distinct.is_empty();
-        let mut hits = match (within.line, so_far.lines.first()) {
-            (Some(line), _) => self.hits_near(&when.line, line, 1),
-            (None, Some(line)) if !is_counted => {
-                self.hits_near(&when.line, *line, NEIGHBOURS_TRIED)
-            }
+        let mut hits = match so_far.lines.first() {
+            Some(line) if !is_counted => self.hits_near(&when.line, *line, NEIGHBOURS_TRIED),
             _ => {
                 let mut hits: Vec<&Hit> = self.hits_of(&when.line).flatten().collect();
                 hits.sort_by_key(|hit| hit.line);
@@ -188,19 +192,9 @@ impl<'m, 'a> Matcher<'m, 'a> {
         hits.dedup_by_key(|hit| hit.line);
         let candidate = |hit: &&Hit| {
             let seen = &self.scene.lines[hit.line];
-            let is_shared = match within {
-                Subject { line: Some(line), .. } => line == hit.line,
-                Subject { process, .. } => process.is_none() || process == seen.process,
-            };
-            (is_shared && when.near_end.is_none_or(|most| seen.lines_after.unwrap_or(0) <= most))
-                .then_some(())?;
-            let found =
-                self.beside(when, &when.after, hit.line, so_far.with_hit(hit)?, |other| {
-                    other < hit.line
-                })?;
-            let found =
-                self.beside(when, &when.before, hit.line, found, |other| other > hit.line)?;
-            let line = matches!(when.scope, None | Some(Scope::Line)).then_some(hit.line);
+            (within.process.is_none() || within.process == seen.process).then_some(())?;
+            let found = self.placed(when, hit.line, so_far.with_hit(hit)?)?;
+            let line = when.shares_a_line().then_some(hit.line);
             Some((Subject { line, process: within.process.or(seen.process), ..within }, found))
         };
         let mut found: Vec<(&Hit, Candidate)> =
@@ -222,6 +216,24 @@ impl<'m, 'a> Matcher<'m, 'a> {
             }
         }
         found.into_iter().map(|(_, candidate)| candidate).collect()
+    }
+
+    /// What a condition asks of the line that one around it has picked.
+    fn same_line(&self, when: &Condition, line: usize, found: Match<'a>) -> Option<Match<'a>> {
+        let refined = |source: &String| {
+            let captures = self.set.patterns.refine(source, &self.scene.lines[line].line)?;
+            found.with_hit(&Hit { line, captures })
+        };
+        let found =
+            if when.line.is_empty() { found } else { when.line.iter().find_map(refined)? };
+        self.placed(when, line, found)
+    }
+
+    fn placed(&self, when: &Condition, line: usize, found: Match<'a>) -> Option<Match<'a>> {
+        let lines_after = self.scene.lines[line].lines_after.unwrap_or(0);
+        when.near_end.is_none_or(|most| lines_after <= most).then_some(())?;
+        let found = self.beside(when, &when.after, line, found, |other| other < line)?;
+        self.beside(when, &when.before, line, found, |other| other > line)
     }
 
     /// Adds the nearest line on one side that `after` or `before` asks for.

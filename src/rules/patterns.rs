@@ -22,6 +22,8 @@ pub struct Patterns {
     phrases: BTreeMap<String, Vec<String>>,
     lines: Vec<Pattern>,
     line_numbers: HashMap<String, usize>,
+    /// Patterns that are tried only on a line that another has matched, and so need no literal.
+    refinements: HashMap<String, Pattern>,
     values: HashMap<String, Pattern>,
     index: OnceLock<Index>,
 }
@@ -40,24 +42,29 @@ struct Index {
 
 impl Patterns {
     pub fn new<'a>(
-        conditions: impl Iterator<Item = &'a Condition>,
+        conditions: impl Iterator<Item = (&'a Condition, bool)>,
         phrases: BTreeMap<String, Vec<String>>,
     ) -> Self {
         let pattern = |source: String| Pattern { source, regex: OnceLock::new() };
         let (mut lines, mut line_numbers, mut values) =
             (Vec::new(), HashMap::default(), HashMap::default());
-        for condition in conditions {
-            for source in condition.line_patterns() {
-                line_numbers.entry(source.clone()).or_insert_with(|| {
-                    lines.push(pattern(source.clone()));
-                    lines.len() - 1
-                });
+        let mut refinements = HashMap::default();
+        for (condition, has_line) in conditions {
+            for (source, is_searched) in condition.line_patterns(has_line) {
+                if is_searched {
+                    line_numbers.entry(source.clone()).or_insert_with(|| {
+                        lines.push(pattern(source.clone()));
+                        lines.len() - 1
+                    });
+                } else {
+                    refinements.insert(source.clone(), pattern(source.clone()));
+                }
             }
             values.extend(
                 condition.values.values().map(|source| (source.clone(), pattern(whole(source)))),
             );
         }
-        Patterns { phrases, lines, line_numbers, values, index: OnceLock::new() }
+        Patterns { phrases, lines, line_numbers, refinements, values, index: OnceLock::new() }
     }
 
     pub fn number_of(&self, source: &str) -> Option<usize> {
@@ -108,6 +115,12 @@ impl Patterns {
         numbers.into_iter().filter_map(captured).collect()
     }
 
+    /// Matches a pattern against a line that another pattern has picked.
+    pub fn refine(&self, source: &str, line: &Line) -> Option<Captures> {
+        let regex = self.regex(self.refinements.get(source)?)?;
+        readings(line).find_map(|text| captures(regex, text))
+    }
+
     /// Matches a `where` pattern against the whole of a fact's value.
     pub fn match_value(&self, source: &str, value: &str) -> Option<Captures> {
         let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_| ".contains(&byte);
@@ -118,8 +131,10 @@ impl Patterns {
     }
 
     /// The names that a sound line pattern captures.
-    pub fn check_line(&self, source: &str) -> Result<Vec<String>> {
-        self.literals_of(source)?;
+    pub fn check_line(&self, source: &str, is_searched: bool) -> Result<Vec<String>> {
+        if is_searched {
+            self.literals_of(source)?;
+        }
         self.capture_names(source)
     }
 
