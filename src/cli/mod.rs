@@ -1,7 +1,9 @@
 //! The command line: one file a command.
 
 mod analyse;
+mod check;
 mod gate;
+mod generate;
 mod messages;
 mod options;
 mod output;
@@ -10,7 +12,7 @@ mod rules;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 const EXIT_ERROR: u8 = 2;
 
@@ -37,8 +39,17 @@ enum Command {
     /// Diagnose a job from its logs and printed stacks
     #[command(after_help = analyse::LOGS_EXAMPLES)]
     Logs(analyse::Arguments),
+    /// Find missing libraries, symbol clashes and risky preloads, without running the program
+    #[command(after_help = check::EXAMPLES)]
+    Check(check::Arguments),
     /// List, show and test the rules in force
     Rules(rules::Arguments),
+    /// Print a script that makes a shell complete hpcdiag's commands
+    #[command(after_help = generate::COMPLETIONS_EXAMPLES)]
+    Completions(generate::Completions),
+    /// Write the man pages
+    #[command(after_help = generate::MANUAL_EXAMPLES)]
+    Manual(generate::Manual),
 }
 
 pub fn run() -> ExitCode {
@@ -52,6 +63,9 @@ fn dispatch(line: CommandLine) -> Result<ExitCode> {
     match line.command {
         None => analyse::run(line.job),
         Some(Command::Logs(arguments)) => analyse::run(arguments),
+        Some(Command::Check(arguments)) => check::run(arguments),
         Some(Command::Rules(arguments)) => rules::run(arguments),
+        Some(Command::Completions(shell)) => generate::completions(shell, CommandLine::command()),
+        Some(Command::Manual(folder)) => generate::manual(folder, CommandLine::command()),
     }
 }

@@ -32,7 +32,7 @@ pub struct Shared {
     pub workers: Option<NonZeroUsize>,
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "Finding symbols")]
 pub struct Symbols {
     /// The program; its folder is searched for libraries too

@@ -11,6 +11,7 @@ use anyhow::Result;
 
 use crate::evidence::Evidence;
 
+pub use findings::is_listing;
 pub use load::Request;
 
 pub fn check(request: &Request) -> Result<Evidence> {

@@ -1,3 +1,5 @@
 //! Runs the built program as its users do.
 
+mod check;
+mod generate;
 mod run;

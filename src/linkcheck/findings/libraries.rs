@@ -7,10 +7,17 @@ use super::citing::{cite, path};
 use crate::evidence::{Citation, Fact};
 use crate::linkcheck::load::{Failure, Image, Problem, Role};
 
+const LOADED: &str = "loaded-library";
+
+/// Whether a fact only lists a library that loads, and finds no fault.
+pub fn is_listing(fact: &Fact) -> bool {
+    fact.name == LOADED
+}
+
 pub fn loaded(image: &Image) -> impl Iterator<Item = Fact> {
     image.objects.iter().filter_map(|loaded| {
         let parent = &image.objects.get(loaded.parent?)?.object;
-        let fact = Fact::new("loaded-library").with("path", path(&loaded.object));
+        let fact = Fact::new(LOADED).with("path", path(&loaded.object));
         Some(fact.with("needed_by", parent.name()).with("found_by", loaded.found_by))
     })
 }

@@ -12,6 +12,7 @@ mod variables;
 
 use super::load::Image;
 use crate::evidence::{Evidence, Fact, Warning};
+pub use libraries::is_listing;
 use scope::Scope;
 
 /// How many findings of each check are looked at, and how many of those that merge are cited.

@@ -76,7 +76,7 @@ fn load_under(root: Root, request: &Request) -> Result<Image> {
         let message = "it is linked statically, so nothing is preloaded into it";
         loader.image.warnings.push(Warning::new("static-program", &source, message));
     } else {
-        for name in request.preloads.iter().flat_map(|list| list.split(':')) {
+        for name in &request.preloads {
             loader.ask_on_this_machine(name, Role::Preload)?;
         }
     }
