@@ -205,7 +205,7 @@ fn two_mpi_implementations_clash_and_a_profiler_does_not() {
 
     let checked = bench.library("libeos.so", "eos.c libtwo.so").check("program --lib-path .");
     assert_eq!(checked.says("title"), "Two MPI libraries in one process: libone.so and libtwo.so");
-    assert!(checked.says("explanation").contains("libeos.so the second"));
+    assert!(checked.says("explanation").contains("the second with libeos.so"));
 }
 
 #[test]
