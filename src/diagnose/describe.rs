@@ -27,10 +27,10 @@ fn diagnosis(event: &Event, scene: &Scene) -> Diagnosis {
     let values = values(&first, scene);
     let cause = rule.cause.clone().or((event.role == Role::Cause).then(|| UNKNOWN.into()));
     let mut evidence = citations(&event.first, scene);
-    let stack_witness = event
-        .witnesses
-        .iter()
-        .find(|witness| event.first.process != first.process && witness.process == first.process);
+    let stack_witness =
+        event.witnesses.iter().chain(&event.repeats).find(|witness| {
+            event.first.process != first.process && witness.process == first.process
+        });
     evidence.extend(stack_witness.into_iter().flat_map(|witness| citations(witness, scene)));
     let witnesses = event.witnesses.iter().filter(|witness| {
         witness.found.process != first.process || !witness.found.lines.is_empty()
@@ -81,7 +81,10 @@ fn diagnosis(event: &Event, scene: &Scene) -> Diagnosis {
 fn with_testimony<'a>(event: &Event<'a>) -> Finding<'a> {
     let mut first = event.first.clone();
     // A core, whose source has no lines, shows more than a printed stack does.
-    let stacks = event.witnesses.iter().filter(|witness| witness.has_stack);
+    let alike = event.repeats.iter().filter(|repeat| {
+        !first.has_stack && first.signal.is_some() && repeat.signal == first.signal
+    });
+    let stacks = event.witnesses.iter().chain(alike).filter(|witness| witness.has_stack);
     let best = stacks.min_by_key(|witness| witness.place.lines.is_some());
     if let Some(witness) = best.filter(|witness| {
         !first.has_stack

@@ -92,7 +92,9 @@ impl<'a> Finding<'a> {
             pid: value("pid")
                 .and_then(|pid| pid.parse().ok())
                 .or(label.and_then(|line| line.pid))
-                .or(subject.and_then(|process| process.pid)),
+                .or(subject.and_then(|process| process.pid))
+                // Open MPI prints 0 for a pid that it does not know.
+                .filter(|pid| *pid != 0),
             is_handled: seen.is_some_and(|seen| seen.line.handled),
             found,
         }

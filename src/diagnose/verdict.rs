@@ -1,6 +1,6 @@
 //! Decides which finding is the first failure, and what the others are to it.
 
-use std::cmp::{Ordering, Reverse};
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::finding::Finding;
@@ -22,83 +22,53 @@ pub struct Event<'a> {
 }
 
 /// The root cause, if there is one, then other causes, consequences and notes.
-pub fn decide<'a>(findings: Vec<Finding<'a>>, rules: &RuleSet) -> Vec<Event<'a>> {
+pub fn decide<'a>(mut findings: Vec<Finding<'a>>, rules: &RuleSet) -> Vec<Event<'a>> {
     let judge = Judge::new(&findings, rules);
-    let root = judge.root(&findings).map(|at| (at, findings[at].clone()));
-    let mut events: Vec<Event> = Vec::new();
-    events.extend(root.iter().map(|(_, first)| Event {
-        role: Role::Cause,
-        first: first.clone(),
-        witnesses: Vec::new(),
-        repeats: Vec::new(),
-    }));
-    let mut by_rule = BTreeMap::<(&str, Role), usize>::new();
-    let mut rest: Vec<_> = findings
-        .into_iter()
-        .enumerate()
-        .filter(|(at, _)| root.as_ref().is_none_or(|(root, _)| root != at))
-        .map(|(_, finding)| finding)
-        .collect();
-    // Of the findings on one process, the most telling founds the event and the others join it.
-    let mut founders = BTreeMap::new();
-    for finding in &rest {
-        if let Some(process) = finding.process.filter(|_| finding.kind < Kind::Note) {
-            let worth = (
-                !judge.is_explained(finding),
-                judge.detail(finding),
-                finding.rule.confidence,
-                Reverse(finding.rule.id.as_str()),
-            );
-            founders
-                .entry(process)
-                .and_modify(|best: &mut (_, _, _, _)| *best = worth.max(*best))
-                .or_insert(worth);
-        }
-    }
-    for finding in rest.drain(..) {
-        let role = match &root {
-            Some((_, root)) if finding.kind != Kind::Note => {
-                let is_same_event =
-                    judge.is_same_event(root, &finding) || judge.is_same_event(&finding, root);
-                if is_same_event && finding.kind != Kind::Stop && finding.kind != Kind::Symptom {
-                    events[0].witnesses.push(finding);
-                    continue;
-                }
-                if finding.rule.id == root.rule.id
-                    || (finding.rule.cause.is_some()
-                        && finding.rule.cause == root.rule.cause
-                        && finding.kind != Kind::Symptom)
-                {
-                    events[0].repeats.push(finding);
-                    continue;
-                }
-                if judge.stands_alone(&finding, root) { Role::Cause } else { Role::Consequence }
+    let mut root = judge.root(&findings).map(|at| Event::new(Role::Cause, findings.remove(at)));
+    let spokesmen = judge.best_rule_of_each_process(&findings);
+    let mut others = Vec::<Event>::new();
+    let mut places = BTreeMap::<(&str, Role), usize>::new();
+    for finding in findings {
+        let role = match root.as_mut().filter(|_| finding.kind != Kind::Note) {
+            Some(root) if judge.is_witness(&finding, &root.first) => {
+                root.witnesses.push(finding);
+                continue;
             }
-            _ => Role::Note,
+            Some(root) if is_repeat(&finding, &root.first) => {
+                root.repeats.push(finding);
+                continue;
+            }
+            Some(_)
+                if finding
+                    .process
+                    .and_then(|at| spokesmen.get(&at))
+                    .is_some_and(|id| *id != finding.rule.id) =>
+            {
+                continue;
+            }
+            Some(root) if judge.stands_alone(&finding, &root.first) => Role::Cause,
+            Some(_) => Role::Consequence,
+            None => Role::Note,
         };
-        if role != Role::Note
-            && finding
-                .process
-                .and_then(|process| founders.get(&process))
-                .is_some_and(|best| best.3.0 != finding.rule.id)
-        {
-            continue;
-        }
-        match by_rule.get(&(finding.rule.id.as_str(), role)) {
-            Some(at) => events[*at].repeats.push(finding),
-            None => {
-                by_rule.insert((&finding.rule.id, role), events.len());
-                events.push(Event {
-                    role,
-                    first: finding,
-                    witnesses: Vec::new(),
-                    repeats: Vec::new(),
-                });
-            }
+        let place = *places.entry((&finding.rule.id, role)).or_insert(others.len());
+        match others.get_mut(place) {
+            Some(event) => event.repeats.push(finding),
+            None => others.push(Event::new(role, finding)),
         }
     }
-    events.sort_by_key(|event| event.role);
-    events
+    others.sort_by_key(|event| event.role);
+    root.into_iter().chain(others).collect()
+}
+
+impl<'a> Event<'a> {
+    fn new(role: Role, first: Finding<'a>) -> Self {
+        Event { role, first, witnesses: Vec::new(), repeats: Vec::new() }
+    }
+}
+
+fn is_repeat(finding: &Finding, root: &Finding) -> bool {
+    let has_its_cause = finding.rule.cause.is_some() && finding.rule.cause == root.rule.cause;
+    finding.rule.id == root.rule.id || (has_its_cause && finding.kind != Kind::Symptom)
 }
 
 struct Judge<'r> {
@@ -150,6 +120,28 @@ impl<'r> Judge<'r> {
             _ => 0,
         };
         2 * level + u8::from(finding.has_stack && level < 3)
+    }
+
+    /// Several rules match each crash, and only the one that says the most is reported.
+    fn best_rule_of_each_process<'a>(&self, findings: &[Finding<'a>]) -> BTreeMap<usize, &'a str> {
+        let merit = |finding: &Finding| {
+            (finding.kind < Kind::Exit, !self.is_explained(finding), self.worth(finding))
+        };
+        let mut best = BTreeMap::<usize, &Finding<'a>>::new();
+        for finding in findings.iter().filter(|finding| finding.kind < Kind::Note) {
+            if let Some(held) =
+                finding.process.map(|process| best.entry(process).or_insert(finding))
+                && merit(finding) > merit(held)
+            {
+                *held = finding;
+            }
+        }
+        best.into_iter().map(|(process, finding)| (process, finding.rule.id.as_str())).collect()
+    }
+
+    fn is_witness(&self, finding: &Finding, root: &Finding) -> bool {
+        !matches!(finding.kind, Kind::Stop | Kind::Symptom)
+            && (self.is_same_event(root, finding) || self.is_same_event(finding, root))
     }
 
     fn root(&self, findings: &[Finding]) -> Option<usize> {
@@ -235,32 +227,22 @@ impl<'r> Judge<'r> {
             return false;
         }
         let is_one_pid = first.pid.is_some() && first.pid == other.pid;
-        let are_two_reports = first.found.process.is_some() && other.found.process.is_some();
-        let is_near =
-            first.place.distance(&other.place).is_some_and(|lines| lines <= LINES_OF_AN_EVENT);
         let is_one_rank = !first.ranks.is_empty() && !other.ranks.is_empty();
+        let distance = first.place.distance(&other.place);
+        let is_near = distance.is_some_and(|lines| lines <= LINES_OF_AN_EVENT);
+        // Two stacks in one log, or two cores, are two processes unless they say otherwise.
+        let are_alike =
+            distance.is_some() || (first.place.lines.is_none() && other.place.lines.is_none());
+        if are_alike && first.has_stack && other.has_stack && !is_one_pid && !is_one_rank {
+            return false;
+        }
         match (first.signal.as_deref(), other.signal.as_deref()) {
-            _ if are_two_reports
-                && !is_one_pid
-                && !is_one_rank
-                && first.place.source == other.place.source
-                && first.has_stack
-                && other.has_stack =>
-            {
-                false
-            }
-            _ if are_two_reports
-                && !is_one_pid
-                && !is_one_rank
-                && first.place.lines.is_none()
-                && other.place.lines.is_none() =>
-            {
-                false
-            }
             (Some(ours), Some(theirs)) => ours == theirs || (is_one_pid && theirs == "SIGABRT"),
+            // A wrapper script reports the fault, and the launcher then names the rank that left.
+            (Some(_), None) if other.kind == Kind::Exit => is_one_pid || is_one_rank || is_near,
             (Some(signal), None) | (None, Some(signal)) if is_fault(signal) => is_one_pid,
             _ if first.has_stack => is_one_pid,
-            _ => is_one_pid || is_near || is_one_rank,
+            _ => is_one_pid || is_one_rank || is_near,
         }
     }
 

@@ -1,10 +1,11 @@
 //! Derives from a regex the plain texts of which every match holds at least one.
 
-use regex_syntax::hir::{Class, Hir, HirKind};
+use regex_syntax::hir::{Class, ClassBytes, Hir, HirKind};
 
 pub const SHORTEST: usize = 4;
 /// Past this length a literal is rare enough, and fewer alternatives matter more.
 const LONG_ENOUGH: usize = 16;
+const LARGEST_CLASS: usize = 4;
 const MOST_ALTERNATIVES: usize = 64;
 
 type Texts = Vec<Vec<u8>>;
@@ -76,15 +77,8 @@ fn exactly(regex: &Hir) -> Option<Texts> {
     let texts = match regex.kind() {
         HirKind::Empty | HirKind::Look(_) => vec![Vec::new()],
         HirKind::Literal(literal) => vec![literal.0.to_ascii_lowercase()],
-        HirKind::Class(Class::Bytes(class)) => {
-            let mut bytes: Vec<u8> =
-                class.iter().flat_map(|range| range.start()..=range.end()).take(5).collect();
-            (bytes.len() < 5 && bytes.is_ascii()).then_some(())?;
-            bytes.make_ascii_lowercase();
-            bytes.sort_unstable();
-            bytes.dedup();
-            bytes.into_iter().map(|byte| vec![byte]).collect()
-        }
+        HirKind::Class(Class::Unicode(class)) => few_bytes(&class.to_byte_class()?)?,
+        HirKind::Class(Class::Bytes(class)) => few_bytes(class)?,
         HirKind::Capture(group) => exactly(&group.sub)?,
         HirKind::Repetition(optional) if optional.min == 0 && optional.max == Some(1) => {
             [exactly(&optional.sub)?, vec![Vec::new()]].concat()
@@ -95,9 +89,22 @@ fn exactly(regex: &Hir) -> Option<Texts> {
         HirKind::Concat(parts) => {
             parts.iter().try_fold(vec![Vec::new()], |run, part| joined(&run, &exactly(part)?))?
         }
-        HirKind::Class(Class::Unicode(_)) | HirKind::Repetition(_) => return None,
+        HirKind::Repetition(_) => return None,
     };
     (texts.len() <= MOST_ALTERNATIVES).then_some(texts)
+}
+
+fn few_bytes(class: &ClassBytes) -> Option<Texts> {
+    let mut bytes: Vec<u8> = class
+        .iter()
+        .flat_map(|range| range.start()..=range.end())
+        .take(LARGEST_CLASS + 1)
+        .collect();
+    (bytes.len() <= LARGEST_CLASS && bytes.is_ascii()).then_some(())?;
+    bytes.make_ascii_lowercase();
+    bytes.sort_unstable();
+    bytes.dedup();
+    Some(bytes.into_iter().map(|byte| vec![byte]).collect())
 }
 
 fn joined(heads: &Texts, tails: &Texts) -> Option<Texts> {

@@ -65,7 +65,7 @@ impl<'a> Scene<'a> {
                     source: &log.source,
                     line: Cow::Borrowed(line),
                     lines_after: Some(last.saturating_sub(line.number)),
-                    process: reports.owner(&log.source, line),
+                    process: reports.owner(&log.source, line).filter(|_| !line.handled),
                 });
             }
         }

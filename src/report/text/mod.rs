@@ -8,12 +8,22 @@ mod verdict;
 pub use page::Page;
 
 use super::document::Look;
-use crate::evidence::Report;
+use crate::evidence::{Origin, Process, Report};
 
 pub fn render(report: &Report, look: Look) -> String {
     let mut page = Page::new(look);
     verdict::write(&mut page, report);
-    tree::write(&mut page, report);
-    stacks::write(&mut page, report);
+    // The crash reports in a log are of several runs or of bystanders as often as not.
+    let is_printed_crash = |process: &Process| {
+        process.origin == Origin::Text
+            && (process.has_failed()
+                || process.signal.as_ref().is_some_and(|signal| signal.name == "SIGTERM"))
+    };
+    let is_merged = !report.call_tree.is_empty()
+        && (look.all || !report.evidence.processes.iter().any(is_printed_crash));
+    if is_merged {
+        tree::write(&mut page, report);
+    }
+    stacks::write(&mut page, report, is_merged);
     page.finish()
 }

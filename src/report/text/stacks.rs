@@ -12,9 +12,10 @@ const MOST_ROWS: usize = 24;
 /// For threads that the verdict is not about.
 const MOST_ROWS_OF_OTHERS: usize = 10;
 const LONGEST_NAME: usize = 110;
+const SHORTEST_PLUMBING: usize = 3;
 const LONGEST_CYCLE: usize = 32;
 
-pub fn write(page: &mut Page, report: &Report) {
+pub fn write(page: &mut Page, report: &Report, is_merged: bool) {
     let processes = &report.evidence.processes;
     let root = report.root_cause();
     let chosen = root.and_then(|root| root.stack);
@@ -22,7 +23,6 @@ pub fn write(page: &mut Page, report: &Report) {
         |at: &usize| processes[*at].threads.iter().any(|thread| !thread.frames.is_empty());
     let mut order: Vec<usize> = (0..processes.len()).filter(has_stack).collect();
     order.sort_by_key(|at| Some(*at) != chosen.map(|stack| stack.process));
-    let is_merged = !report.call_tree.is_empty();
     // The stacks that a log shows beside a verdict from elsewhere are those of bystanders.
     let shown = match (page.look.all, chosen) {
         (true, _) => order.len(),
@@ -176,6 +176,12 @@ fn thread(page: &mut Page, thread: &Thread, most: usize, is_blamed: &dyn Fn(&Fra
     let mut blamed_row = 0;
     let mut at = 0;
     while at < frames.len() {
+        let plumbing = if all { 0 } else { plumbing(frames, at, blamed) };
+        if plumbing > 0 {
+            rows.push(remark(format!("… {plumbing} library frames")));
+            at += plumbing;
+            continue;
+        }
         let (period, length) = if all { (1, 1) } else { repetition(&frames[at..]) };
         for at in at..at + period {
             if thread.omitted_at == Some(at) {
@@ -244,6 +250,20 @@ fn notes(thread: &Thread) -> Vec<String> {
             format!("It {how} in {}{file}.", blocked.syscall.as_deref().unwrap_or("the kernel"))
         });
     lock.into_iter().chain(blocked).collect()
+}
+
+/// How many frames from here on are a library's and tell the reader nothing: those past the blamed
+/// frame or, where there is none, past the top. The one that the program called stays.
+fn plumbing(frames: &[Frame], at: usize, blamed: Option<usize>) -> usize {
+    let matters = |frame: &Frame| frame.own || frame.interposer || frame.interrupted;
+    let run = frames[at..].iter().take_while(|frame| !matters(frame)).count();
+    let length = if at + run < frames.len() { run.saturating_sub(1) } else { run };
+    let is_past = at > blamed.unwrap_or(0) && frames.iter().any(|frame| frame.own);
+    if is_past && length >= SHORTEST_PLUMBING && frames.len() <= Thread::INNERMOST_KEPT {
+        length
+    } else {
+        0
+    }
 }
 
 /// The length of the cycle of calls that starts here, and of all its turns; (1, 1) if there is none.

@@ -12,9 +12,6 @@ const MOST_CALLS_A_ROW: usize = 6;
 
 pub fn write(page: &mut Page, report: &Report) {
     let tree = &report.call_tree;
-    if tree.is_empty() {
-        return;
-    }
     let total: usize = tree.iter().filter(|node| node.depth == 0).map(|node| node.processes).sum();
     page.heading(&format!("Merged stacks of {}, smallest group first", counted(total, "process")));
     let at_fault = report.root_cause().map(|root| ranks::format(root.ranks.iter().copied()));

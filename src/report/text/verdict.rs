@@ -82,6 +82,11 @@ fn whereabouts(diagnosis: &Diagnosis) -> String {
     });
     let who = match ranks::format(diagnosis.ranks.iter().copied()) {
         ranges if ranges.is_empty() => None,
+        ranges
+            if diagnosis.signal.is_none() && diagnosis.title.contains(&ranks::phrase(&ranges)) =>
+        {
+            None
+        }
         ranges if ranges.len() > 40 => Some(format!("in {} ranks", diagnosis.ranks.len())),
         ranges => Some(format!("in {}", ranks::phrase(&ranges))),
     };
