@@ -37,7 +37,8 @@ fn read(rows: &[&Row], found: &mut Found) {
             in_stack = true;
         } else if text.starts_with("Traceback") {
             in_stack = false;
-        } else if let Some(draft) = report.as_mut().filter(|_| in_stack && text.starts_with("File"))
+        } else if let Some(draft) =
+            report.as_mut().filter(|_| in_stack && python::starts_frame(text))
             && let Some(frame) = python::frame(&python::frame_line(rows, at).0, found)
         {
             draft.push(row, frame);

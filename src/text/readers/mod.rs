@@ -116,6 +116,7 @@ struct Stream<'a> {
 
 fn streams<'a>(rows: &'a [Row<'a>]) -> Vec<Stream<'a>> {
     let mut streams: Vec<Stream> = Vec::new();
+    let search = Search::fit_for(rows.len());
     let mut places = HashMap::default();
     for row in rows {
         // A rank's own lines carry a host and a pid only now and then.
@@ -125,21 +126,41 @@ fn streams<'a>(rows: &'a [Row<'a>]) -> Vec<Stream<'a>> {
             streams.len() - 1
         });
         streams[place].rows.push(row);
-        streams[place].formats |= formats_in(&row.text);
+        streams[place].formats |= search.formats_in(&row.text);
     }
     streams
 }
 
-fn formats_in(text: &str) -> u32 {
-    static SEARCH: LazyLock<(AhoCorasick, Vec<u32>)> = LazyLock::new(|| {
-        let search = AhoCorasick::builder()
+/// Finds the formats' literals in a line.
+struct Search {
+    automaton: AhoCorasick,
+    /// The bit of each literal's format.
+    bits: Vec<u32>,
+}
+
+impl Search {
+    /// The faster automaton takes longer to build than a small log takes to read.
+    fn fit_for(lines: usize) -> &'static Search {
+        const MANY_LINES: usize = 20_000;
+        static COMPACT: LazyLock<Search> =
+            LazyLock::new(|| Search::new(AhoCorasickKind::ContiguousNFA));
+        static FAST: LazyLock<Search> = LazyLock::new(|| Search::new(AhoCorasickKind::DFA));
+        if lines < MANY_LINES { &COMPACT } else { &FAST }
+    }
+
+    fn new(kind: AhoCorasickKind) -> Self {
+        let automaton = AhoCorasick::builder()
             .ascii_case_insensitive(true)
-            .kind(Some(AhoCorasickKind::ContiguousNFA))
+            .kind(Some(kind))
             .build(literals().iter().map(|literal| literal.replace("  ", " ")))
             .expect("a few short literals fit an automaton");
-        let bits = FORMATS.iter().zip(0..);
-        (search, bits.flat_map(|(format, bit)| vec![1 << bit; format.literals.len()]).collect())
-    });
-    let (search, bits) = &*SEARCH;
-    search.find_overlapping_iter(text).fold(0, |all, hit| all | bits[hit.pattern().as_usize()])
+        let bits =
+            FORMATS.iter().zip(0..).flat_map(|(format, bit)| vec![1 << bit; format.literals.len()]);
+        Search { automaton, bits: bits.collect() }
+    }
+
+    fn formats_in(&self, text: &str) -> u32 {
+        let hits = self.automaton.find_overlapping_iter(text);
+        hits.fold(0, |all, hit| all | self.bits[hit.pattern().as_usize()])
+    }
 }

@@ -55,6 +55,11 @@ pub fn frame(text: &str, found: &mut Found) -> Option<Frame> {
     Some(frame)
 }
 
+/// Wrapping can leave the first word alone before a long path.
+pub fn starts_frame(text: &str) -> bool {
+    text == "File" || text.starts_with("File \"")
+}
+
 /// A frame's line, with the next ones if it was wrapped before its function.
 pub fn frame_line(rows: &[&Row], at: usize) -> (String, usize) {
     let mut text = plain(rows[at]).to_string();
@@ -100,8 +105,7 @@ fn read(rows: &[&Row], found: &mut Found) {
     let mut chain: Vec<Traceback> = Vec::new();
     let mut at = 0;
     while let Some(row) = rows.get(at) {
-        let starts =
-            row.is_unread() && (row.text.ends_with(HEADER) || row.text.starts_with("File"));
+        let starts = row.is_unread() && (row.text.ends_with(HEADER) || starts_frame(&row.text));
         let Some(traceback) = starts.then(|| traceback(rows, &mut at, found)).flatten() else {
             at += 1;
             continue;
@@ -131,7 +135,7 @@ fn traceback(rows: &[&Row], at: &mut usize, found: &mut Found) -> Option<Traceba
         let since = *at - latest.unwrap_or(first);
         if text.ends_with(HEADER) {
             headers += 1;
-        } else if text == "File" || text.starts_with("File \"") {
+        } else if starts_frame(text) {
             let (whole, taken) = frame_line(rows, *at);
             let frame = Frame { log_line: Some(row.number), ..frame(&whole, found)? };
             let is_same = |other: &Frame| (&other.file, other.line) == (&frame.file, frame.line);

@@ -53,6 +53,7 @@ fn opens(text: &str) -> bool {
     ];
     numbered_frame(text).is_some()
         || starts_with_any(text, STARTS)
+        || values::library_row(text).is_some()
         || text.strip_prefix("Thread ").and_then(leading_number::<u32>).is_some()
 }
 

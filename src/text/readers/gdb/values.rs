@@ -94,13 +94,15 @@ fn owner(session: &mut Session, command: &str, owner: Option<u64>) {
 }
 
 /// `0x7f30c0 0x7f327e Yes (*) /lib/libtrace.so`. The range is that of the code alone.
-fn library(text: &str, rest: &[&Row], found: &mut Found) -> Option<Module> {
+pub fn library_row(text: &str) -> Option<(Address, Address, &str)> {
     let (start, text) = leading_address(text)?;
     let (end, text) = leading_address(text)?;
-    let path = text
-        .strip_prefix("Yes")
-        .or(text.strip_prefix("No"))?
-        .trim_start_matches([' ', '(', '*', ')']);
+    let path = text.strip_prefix("Yes").or(text.strip_prefix("No"))?;
+    Some((start, end, path.trim_start_matches([' ', '(', '*', ')'])))
+}
+
+fn library(text: &str, rest: &[&Row], found: &mut Found) -> Option<Module> {
+    let (start, end, path) = library_row(text)?;
     let path = if path.is_empty() { &rest.first()?.text } else { path };
     Some(Module { path: found.name(path)?, base: Some(start), end: Some(end), ..Module::default() })
 }

@@ -1,6 +1,8 @@
 //! Reads HotSpot's crash report (`hs_err_pid*.log`), and the banner that opens it, which the JVM
 //! also prints on its own.
 
+use std::collections::BTreeMap;
+
 use super::frame;
 use super::memory_map::{self, Mapping};
 use crate::evidence::{Address, Fact, Frame, Numbering, Signal};
@@ -17,6 +19,8 @@ use crate::text::readers::{platform, signals};
 pub const FORMAT: Format = Format {
     literals: &[
         "java runtime environment",
+        ") at pc=0x",
+        "#  internal error (",
         "problematic frame:",
         "native frames: ",
         "dynamic libraries:",
@@ -82,6 +86,7 @@ struct Report {
 
 fn read(rows: &[&Row], found: &mut Found) {
     let mut report: Option<Report> = None;
+    let mut earlier = Vec::new();
     for (at, row) in rows.iter().enumerate().filter(|(_, row)| row.is_unread()) {
         let text = row.text.trim_start_matches(['#', ' ']);
         let is_summary =
@@ -96,8 +101,8 @@ fn read(rows: &[&Row], found: &mut Found) {
                     text,
                     &["Current thread (0x", "Native frames: ", "siginfo: si_"],
                 ));
-        if starts && let Some(done) = report.replace(Report::open(row, text)) {
-            done.finish(found);
+        if starts {
+            earlier.extend(report.replace(Report::open(row, text)));
         }
         match &mut report {
             Some(report) if report.continues_banner(row) => {
@@ -108,7 +113,12 @@ fn read(rows: &[&Row], found: &mut Found) {
             _ => {}
         }
     }
-    if let Some(report) = report {
+    earlier.extend(report);
+    // A banner that was cut short failed in the same code as a whole one with the same pc.
+    let known = earlier.iter().filter_map(|report| Some((report.pc?, report.problematic.clone()?)));
+    let known: BTreeMap<Address, Frame> = known.collect();
+    for mut report in earlier {
+        report.problematic = report.problematic.or_else(|| known.get(&report.pc?).cloned());
         report.finish(found);
     }
 }
