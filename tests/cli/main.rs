@@ -2,4 +2,5 @@
 
 mod check;
 mod generate;
+mod readers;
 mod run;
