@@ -8,6 +8,8 @@ mod messages;
 mod options;
 mod output;
 mod rules;
+mod snapshot;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -39,6 +41,12 @@ enum Command {
     /// Diagnose a job from its logs and printed stacks
     #[command(after_help = analyse::LOGS_EXAMPLES)]
     Logs(analyse::Arguments),
+    /// Read the stacks of a running job, and say why it is stuck
+    #[command(after_help = snapshot::EXAMPLES)]
+    Snapshot(snapshot::Arguments),
+    /// Run a job, and diagnose it if it fails, stalls or nears its time limit
+    #[command(after_help = watch::EXAMPLES)]
+    Watch(watch::Arguments),
     /// Find missing libraries, symbol clashes and risky preloads, without running the program
     #[command(after_help = check::EXAMPLES)]
     Check(check::Arguments),
@@ -63,6 +71,8 @@ fn dispatch(line: CommandLine) -> Result<ExitCode> {
     match line.command {
         None => analyse::run(line.job),
         Some(Command::Logs(arguments)) => analyse::run(arguments),
+        Some(Command::Snapshot(arguments)) => snapshot::run(arguments),
+        Some(Command::Watch(arguments)) => watch::run(arguments),
         Some(Command::Check(arguments)) => check::run(arguments),
         Some(Command::Rules(arguments)) => rules::run(arguments),
         Some(Command::Completions(shell)) => generate::completions(shell, CommandLine::command()),

@@ -6,7 +6,7 @@ use super::blame::cite_frame;
 use super::locks::is_in;
 use super::position::{self, Position};
 use super::processes::is_running;
-use crate::evidence::{Citation, Fact, Process, ranks};
+use crate::evidence::{Citation, Fact, Origin, Process, ranks};
 use crate::names;
 use crate::rules::ClassRole as Is;
 
@@ -74,6 +74,7 @@ fn straggler<'p, 'a>(
         .with_known("blocked_in", blocked_in(culprit))
         .with_known("file", blocked.and_then(|blocked| blocked.file.as_ref()))
         .with("uninterruptible", yes_or_no(blocked.is_some_and(|blocked| blocked.uninterruptible)))
+        .with("stopped", yes_or_no(blocked.is_some_and(|blocked| blocked.stopped)))
         .with("culprit_moved", culprit.has_moved().map_or("unknown", yes_or_no));
     let groups = grouped(waiting);
     fact = fact.with("waits", tell(&groups));
@@ -87,9 +88,13 @@ fn missing_rank<'p, 'a>(waiting: &Group<'p, 'a>) -> Option<(&'p Position<'a>, Fa
     let stated = waiting.iter().filter_map(|position| position.process.job_size).max();
     let size = stated.unwrap_or(0).max(present.last()?.checked_add(1)?);
     let absent = size as usize - present.len();
-    if absent == 0
-        || (absent as f64 > MOST_MISSING * f64::from(size) && (absent > 1 || stated.is_none()))
-    {
+    let is_a_part =
+        absent as f64 > MOST_MISSING * f64::from(size) && (absent > 1 || stated.is_none());
+    // Stack files are often a sample, but a snapshot takes all that it can reach. Only different
+    // collectives are a fault whatever the absent ranks do.
+    let is_out_of_reach =
+        stated.is_some() && waiting[0].process.origin == Origin::Live && collectives(waiting) < 2;
+    if absent == 0 || is_a_part && !is_out_of_reach {
         return None;
     }
     let missing = ranks::format((0..size).filter(|rank| !present.contains(rank)));
@@ -99,6 +104,7 @@ fn missing_rank<'p, 'a>(waiting: &Group<'p, 'a>) -> Option<(&'p Position<'a>, Fa
         .with("rank", missing)
         .with("size", size)
         .with("size_known", yes_or_no(stated.is_some()))
+        .with("many", yes_or_no(is_a_part))
         .with("waits", tell(&groups));
     fact.evidence = leaders(&groups).filter_map(cite).collect();
     // Stack files of only some ranks are common, so a gap among them does not outweigh a mismatch.
@@ -110,12 +116,7 @@ fn all_waiting<'p, 'a>(waiting: &Group<'p, 'a>) -> Option<(&'p Position<'a>, Fac
     let groups = grouped(waiting);
     let all_in = |class: Is| waiting.iter().all(|position| position.is_in(class));
     let calls: BTreeSet<_> = waiting.iter().map(|position| position.call_name()).collect();
-    let collectives: BTreeSet<_> = waiting
-        .iter()
-        .filter(|position| position.is_in(Is::MpiCollective))
-        .map(|position| position.call_name())
-        .collect();
-    let shape = match collectives.len() {
+    let shape = match collectives(waiting) {
         _ if waiting.len() < 2 => return None,
         2.. => "different-collectives",
         1 if calls.len() > 1 => "collective-and-messages",
@@ -143,6 +144,12 @@ fn all_waiting<'p, 'a>(waiting: &Group<'p, 'a>) -> Option<(&'p Position<'a>, Fac
     };
     fact.evidence = cited.into_iter().filter_map(cite).collect();
     Some((odd[0], fact))
+}
+
+/// How many different ones they are in.
+fn collectives(waiting: &Group) -> usize {
+    let inside = waiting.iter().filter(|position| position.is_in(Is::MpiCollective));
+    inside.map(|position| position.call_name()).collect::<BTreeSet<_>>().len()
 }
 
 fn with_movement(fact: Fact, positions: &[Position]) -> Fact {

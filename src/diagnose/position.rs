@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::blame::{blamed_frame, principal_thread, working_thread};
 use super::locks::is_in;
-use crate::evidence::{Frame, Process, Thread};
+use crate::evidence::{Blocked, Frame, Process, Thread};
 use crate::names;
 use crate::rules::ClassRole as Is;
 
@@ -29,7 +29,11 @@ impl<'a> Position<'a> {
 
     /// In a call that only another rank can end.
     pub fn is_waiting(&self) -> bool {
-        self.call.is_some() && !self.is_in(Is::MpiWork)
+        // A rank that is stopped, or stuck in the kernel, holds the others up wherever it is.
+        let is_held = |blocked: &Blocked| blocked.stopped || blocked.uninterruptible;
+        self.call.is_some()
+            && !self.is_in(Is::MpiWork)
+            && !self.thread.blocked.as_ref().is_some_and(is_held)
     }
 
     pub fn call_name(&self) -> Option<String> {
@@ -50,8 +54,23 @@ impl<'a> Position<'a> {
         let earlier = self.process.samples.iter().filter_map(|sample| {
             sample.threads.get(working_thread(&sample.threads, self.process.pid)?)
         });
-        earlier.map(|thread| !path(thread).eq(path(self.thread))).reduce(|a, b| a || b)
+        let differs = |thread| !path(thread).eq(path(self.thread)) || has_looped(thread);
+        earlier.map(differs).reduce(|a, b| a || b).map(|moved| moved || has_looped(self.thread))
     }
+}
+
+/// The variables of the callers changed, which they cannot while one call lasts.
+fn has_looped(thread: &Thread) -> bool {
+    let frames = &thread.frames;
+    let callers = match outermost_call(frames) {
+        // A loop that polls may count its tries.
+        Some(call) if ["Test", "probe"].iter().any(|it| call_name(&frames[call]).contains(it)) => {
+            return false;
+        }
+        Some(call) => call + 1,
+        None => frames.iter().position(|frame| frame.own).unwrap_or(1),
+    };
+    frames.iter().skip(callers).any(|frame| frame.changed)
 }
 
 pub fn outermost_call(frames: &[Frame]) -> Option<usize> {

@@ -47,7 +47,10 @@ pub fn is_running(process: &Process) -> bool {
             !["SIGSTOP", "SIGINT", "SIGQUIT", "SIGTSTP", "SIGABRT", "SIGCONT"]
                 .contains(&signal.name.as_str())
         });
-    !process.has_failed() && !is_parting && !process.threads.is_empty()
+    !process.has_failed()
+        && !is_parting
+        && process.fact("ended").is_none()
+        && !process.threads.is_empty()
 }
 
 fn waits_for_child(process: &Process) -> Option<Citation> {

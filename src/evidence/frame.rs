@@ -37,6 +37,9 @@ pub struct Frame {
     /// The frame is the program's own, and not a runtime's, a handler's or a guess.
     #[serde(skip_serializing_if = "is_default")]
     pub own: bool,
+    /// Its variables differ from those in the sample before.
+    #[serde(skip_serializing_if = "is_default")]
+    pub changed: bool,
     /// Where a log shows this frame.
     #[serde(skip_serializing_if = "is_default")]
     pub log_line: Option<u64>,

@@ -144,8 +144,11 @@ pub struct LockWait {
 pub struct Blocked {
     pub syscall: Option<String>,
     pub file: Option<String>,
-    /// State D: no signal can wake it, so it has no stack here.
+    /// State D: no signal can wake it, so its stack may be short.
     pub uninterruptible: bool,
+    /// A signal or a debugger has stopped it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub stopped: bool,
 }
 
 /// An earlier look at a process.

@@ -15,3 +15,5 @@ mod module;
 mod space;
 
 pub use examine::examine;
+pub use identity::identify;
+pub use space::Space;

@@ -4,6 +4,8 @@ mod analyser;
 mod assemble;
 mod core;
 pub mod examples;
+pub mod live;
 pub mod saved;
+pub mod watched;
 
 pub use analyser::Analyser;

@@ -8,7 +8,7 @@ const MOST_LINKS: usize = 40;
 const SYSTEM_DEBUG_DIR: &str = "/usr/lib/debug";
 
 /// Where to look for binaries, debug files and sources.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Search {
     pub exe: Option<PathBuf>,
     pub sysroot: Option<PathBuf>,

@@ -1,0 +1,253 @@
+//! Takes running processes through the stages, on this node or on all of a job's.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::saved;
+use crate::evidence::{Evidence, Fact, Process, Report, Sample, Warning};
+use crate::inspect::{self, Space};
+use crate::launch::{Route, wire};
+use crate::live::{self, Capture, Member, Motion, Scope, Task};
+use crate::symbols::{Library, Search};
+
+/// Each needs a thread, an open file and a copy of its stacks until it has been unwound.
+const MOST_AT_ONCE: usize = 128;
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Sampling {
+    pub count: u32,
+    pub interval: Duration,
+}
+
+/// What a node is asked for.
+#[derive(Serialize, Deserialize)]
+pub struct Request {
+    scope: Scope,
+    sampling: Sampling,
+    pub search: Search,
+    has_slurm_name: bool,
+}
+
+/// One process over all samples.
+struct Subject {
+    member: Member,
+    identity: Process,
+    latest: Option<Process>,
+    earlier: Vec<Sample>,
+    times: Vec<Instant>,
+    motion: Motion,
+    warnings: Vec<Warning>,
+}
+
+/// What cannot be read becomes a warning, so the evidence may hold no process.
+pub fn here(scope: &Scope, sampling: Sampling, library: &Library) -> Evidence {
+    let host = live::host_name();
+    let mut evidence = Evidence::default();
+    let mut subjects: Vec<Subject> =
+        live::members(scope).into_iter().map(|member| Subject::new(member, &host)).collect();
+    choose(&mut subjects, scope, &mut evidence.warnings);
+    let mut began = Instant::now();
+    for sample in 0..sampling.count {
+        if sample > 0 && subjects.iter().any(|subject| subject.latest.is_some()) {
+            std::thread::sleep(sampling.interval.saturating_sub(began.elapsed()));
+            began = Instant::now();
+        }
+        for batch in subjects.chunks_mut(MOST_AT_ONCE) {
+            let mut present: Vec<_> =
+                batch.iter_mut().filter(|it| it.member.is_present()).collect();
+            let pids: Vec<u32> = present.iter().map(|subject| subject.member.pid).collect();
+            present.par_iter_mut().zip(live::capture_all(&pids)).for_each(|(subject, capture)| {
+                match capture {
+                    Ok(Some(capture)) => subject.add(&capture, library, sampling.count > 1),
+                    Ok(None) => {}
+                    Err(reason) => {
+                        subject.warn("attach-refused", format!("cannot be read: {reason}"))
+                    }
+                }
+            });
+        }
+    }
+    subjects.into_iter().for_each(|subject| subject.finish(sampling, &mut evidence));
+    evidence
+}
+
+/// Leaves out launchers and, of a job, the monitors and pipelines that its script runs beside the ranks.
+fn choose(subjects: &mut Vec<Subject>, scope: &Scope, warnings: &mut Vec<Warning>) {
+    let is_rank =
+        |subject: &Subject| subject.identity.rank.is_some() && !subject.member.is_launcher;
+    match scope {
+        Scope::Job { id, .. } if id.is_none() || subjects.iter().any(is_rank) => {
+            subjects.retain(is_rank)
+        }
+        Scope::Trees(_) if subjects.iter().all(|subject| subject.member.is_launcher) => {
+            if let Some(first) = subjects.first_mut() {
+                first.warn(
+                    "only-launchers",
+                    "is a launcher with no ranks below it; --job or --launcher finds them".into(),
+                );
+            }
+        }
+        _ => subjects.retain(|subject| !subject.member.is_launcher),
+    }
+    let Scope::Trees(roots) = scope else { return };
+    for pid in roots.iter().filter(|pid| Task(**pid).living_thread().is_none()) {
+        let why = if Task(*pid).stat().is_some() {
+            "has ended, and is a zombie"
+        } else {
+            "does not exist"
+        };
+        let source = format!("pid {pid}");
+        warnings.push(Warning::new("process-gone", &source, format!("{source} {why}")));
+    }
+}
+
+impl Subject {
+    fn new(member: Member, host: &str) -> Subject {
+        let mut identity = Process {
+            source: format!("pid {} on {host}", member.pid),
+            pid: Some(member.pid),
+            parent_pid: Some(member.parent),
+            host: Some(host.into()),
+            ..Process::default()
+        };
+        inspect::identify(&mut identity, &member.environment);
+        let (earlier, times, warnings, motion) = Default::default();
+        Subject { member, identity, latest: None, earlier, times, motion, warnings }
+    }
+
+    fn warn(&mut self, code: &str, predicate: String) {
+        let source = &self.identity.source;
+        let rank = self.identity.rank.filter(|_| !self.member.is_launcher);
+        let rank = rank.map(|rank| format!(" (rank {rank})")).unwrap_or_default();
+        self.warnings.push(Warning::new(code, source, format!("{source}{rank} {predicate}")));
+    }
+
+    fn add(&mut self, capture: &Capture, library: &Library, is_one_of_several: bool) {
+        let mut target = capture.target(&self.identity, &self.member.environment);
+        let mut motion = Motion::default();
+        let is_whole = |index: usize| !capture.threads[index].is_undisturbed;
+        if is_one_of_several || !(0..target.threads.len()).all(is_whole) {
+            let (space, mut threads) = (Space::new(&target, library), target.threads.clone());
+            for (_, thread) in threads.iter_mut().enumerate().filter(|(at, _)| !is_whole(*at)) {
+                live::recover_frame_pointer(&space, target.machine, &mut thread.registers);
+            }
+            if is_one_of_several {
+                motion = Motion::new(&space, target.machine, &threads, is_whole);
+            }
+            target.threads = threads;
+        }
+        let Evidence { mut processes, warnings, .. } = inspect::examine(&target, library, false);
+        let Some(mut process) = processes.pop() else { return };
+        for (thread, seen) in process.threads.iter_mut().zip(&capture.threads) {
+            motion.mark(thread, &self.motion);
+            thread.blocked = seen.blocked.clone();
+            // A thread that was running has been given its lock, or has not yet asked for it.
+            thread.waits_for = thread.waits_for.take().filter(|_| thread.blocked.is_some());
+            if seen.is_undisturbed && !thread.frames.is_empty() && thread.stopped_early.is_some() {
+                thread.stopped_early =
+                    Some("it was left asleep, so few of its registers are known".into());
+            }
+        }
+        if let Some(previous) = self.latest.replace(process) {
+            self.earlier.push(Sample { seconds_before_last: None, threads: previous.threads });
+        }
+        self.times.push(capture.taken);
+        self.motion = motion;
+        self.warnings.extend(warnings);
+        if let Some(obstacle) = &capture.obstacle {
+            self.warn("process-partly-read", format!("was read only in part: {obstacle}"));
+        }
+    }
+
+    fn finish(mut self, sampling: Sampling, evidence: &mut Evidence) {
+        let has_ended = self.times.len() < sampling.count as usize
+            && (!self.member.is_present() || Task(self.member.pid).living_thread().is_none());
+        if has_ended && self.latest.is_some() {
+            self.warn("process-gone", "ended between samples".into());
+            self.latest.iter_mut().for_each(|process| process.facts.push(Fact::new("ended")));
+        }
+        self.warnings.sort();
+        self.warnings.dedup();
+        evidence.warnings.append(&mut self.warnings);
+        let Some((mut process, last)) = self.latest.zip(self.times.last()) else { return };
+        for (sample, taken) in self.earlier.iter_mut().zip(&self.times) {
+            sample.seconds_before_last = Some((*last - *taken).as_millis() as f64 / 1000.0);
+        }
+        process.samples = self.earlier;
+        if self.member.is_launcher {
+            (process.rank, process.job_size) = (None, None);
+        }
+        evidence.processes.push(process);
+    }
+}
+
+/// `step` and `watch` narrow the job down. The nodes get `patience` on top of the sampling's time.
+pub fn on_nodes(
+    route: Route,
+    (step, watch): (Option<String>, Option<String>),
+    sampling: Sampling,
+    search: Search,
+    patience: Duration,
+) -> Result<Evidence> {
+    let scope = Scope::Job { id: route.job.clone(), step, watch };
+    let request = wire::pack(&Request { scope, sampling, search, has_slurm_name: route.is_slurm })?;
+    let limit = patience.saturating_add(sampling.interval.saturating_mul(sampling.count - 1));
+    let (inbox, silence) = route.gather(&["snapshot", "--node", &request], limit)?;
+    let read = |node: &str| saved::parse(&format!("the answer of {node}"), inbox.report(node)?);
+    let nodes: Vec<&str> = inbox.nodes().collect();
+    let mut evidence = Evidence { warnings: Vec::from_iter(silence), ..Evidence::default() };
+    for (node, part) in nodes.par_iter().map(|node| (node, read(node))).collect::<Vec<_>>() {
+        match part {
+            Ok(part) => evidence.absorb(part),
+            Err(error) => {
+                evidence.warnings.push(Warning::new("node-silent", node, format!("{error:#}")))
+            }
+        }
+    }
+    evidence.warnings.extend(several_programs(&evidence.processes));
+    Ok(evidence)
+}
+
+/// The other end of [`on_nodes`].
+pub fn answer(request: &Request, library: &Library) -> Result<()> {
+    let evidence = here(&request.scope, request.sampling, library);
+    let report = serde_json::to_vec(&Report::new(Vec::new(), Vec::new(), evidence))?;
+    let slurm_name = std::env::var("SLURMD_NODENAME").ok().filter(|_| request.has_slurm_name);
+    let node = slurm_name.unwrap_or_else(live::host_name);
+    Ok(wire::send(&node, &report, &mut std::io::stdout().lock())?)
+}
+
+/// Steps that run side by side each have a rank 0.
+fn several_programs(processes: &[Process]) -> Option<Warning> {
+    let firsts: BTreeMap<_, _> = processes
+        .iter()
+        .filter(|process| process.rank == Some(0))
+        .filter_map(|process| {
+            Some((process.environment.get("SLURM_STEP_ID")?, process.job_id.as_ref()?))
+        })
+        .collect();
+    let steps: Vec<_> = firsts.iter().map(|(step, job)| format!("{job}.{step}")).collect();
+    (steps.len() > 1).then(|| Warning {
+        code: "several-steps".into(),
+        source: None,
+        message: format!(
+            "the ranks of steps {} are mixed here; give one of them to --job",
+            steps.join(", ")
+        ),
+    })
+}
+
+/// Without a process there is nothing to report, and the warnings say why.
+pub fn require_processes(evidence: Evidence) -> Result<Evidence> {
+    match (&evidence.processes[..], &evidence.warnings[..]) {
+        ([], []) => bail!("no running process of the job was found"),
+        ([], warnings) => {
+            bail!("{}", Vec::from_iter(warnings.iter().map(|it| it.message.as_str())).join("\n"))
+        }
+        _ => Ok(evidence),
+    }
+}

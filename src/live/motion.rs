@@ -1,0 +1,94 @@
+//! Tells a thread that stands still from one that has come round to the same place.
+//!
+//! A loop that spends its time in one call has the same stack at every look. Its callers'
+//! variables, such as the step counter, do change; those of a thread that is stuck cannot.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use foldhash::HashMap;
+
+use crate::evidence::Thread;
+use crate::target::{Machine, StoppedThread};
+use crate::unwind::{Depth, Program, StackFrame, Walker, cpu};
+
+/// Of a larger frame, this much at each end is compared.
+const FRAME_END_BYTES: u64 = 2048;
+const DEPTH: Depth =
+    Depth { walked: 1024, innermost: Thread::INNERMOST_KEPT, outermost: 0, all_registers: true };
+
+/// A digest of the variables of each frame of each thread, at one look.
+#[derive(Default)]
+pub struct Motion(HashMap<u64, Vec<Digest>>);
+
+struct Digest {
+    pc: u64,
+    frame_address: u64,
+    registers: u64,
+    memory: u64,
+    /// Of a thread that was left asleep, few registers are known.
+    has_registers: bool,
+}
+
+impl Motion {
+    pub fn new(
+        program: &dyn Program,
+        machine: Machine,
+        threads: &[StoppedThread],
+        is_whole: impl Fn(usize) -> bool,
+    ) -> Motion {
+        let Some(cpu) = cpu::of(machine) else { return Motion::default() };
+        let mut walker = Walker::new(cpu, program, machine);
+        let threads = threads.iter().enumerate().filter_map(|(index, thread)| {
+            let frames = walker.walk(cpu.registers(&thread.registers)?, DEPTH).frames;
+            let digest = |frame| digest(program, frame, cpu.stack_pointer(), is_whole(index));
+            Some((thread.id, frames.iter().filter_map(digest).collect()))
+        });
+        Motion(threads.collect())
+    }
+
+    /// Marks the frames of `thread`, from this look, whose variables differ from `earlier`'s.
+    pub fn mark(&self, thread: &mut Thread, earlier: &Motion) {
+        let Some((now, before)) = thread.id.and_then(|id| self.0.get(&id).zip(earlier.0.get(&id)))
+        else {
+            return;
+        };
+        let differs = |now: &&Digest| {
+            let same_place = |old: &&Digest| old.frame_address == now.frame_address;
+            before.iter().find(same_place).is_some_and(|old| {
+                let are_comparable = old.has_registers && now.has_registers;
+                old.memory != now.memory || are_comparable && old.registers != now.registers
+            })
+        };
+        for changed in now.iter().filter(differs) {
+            let frames = thread.frames.iter_mut();
+            for frame in frames.filter(|frame| frame.pc.is_some_and(|pc| pc.0 == changed.pc)) {
+                frame.changed = true;
+            }
+        }
+    }
+}
+
+fn digest(
+    program: &dyn Program,
+    frame: &StackFrame,
+    sp: u16,
+    has_registers: bool,
+) -> Option<Digest> {
+    let registers = frame.registers.as_ref()?;
+    let (low, high) = (registers.get(sp)?, frame.frame_address?);
+    let length = high.checked_sub(low)?.min(FRAME_END_BYTES);
+    let ends = [low, high - length].map(|start| program.bytes(start, length as usize));
+    Some(Digest {
+        pc: frame.pc,
+        frame_address: high,
+        registers: hash(Vec::from_iter(registers.values().filter(|value| *value != frame.pc))),
+        memory: hash(ends),
+        has_registers,
+    })
+}
+
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}

@@ -1,0 +1,63 @@
+//! Says why the kernel would not let us look at a process, and what to do about it.
+
+use nix::unistd::{Uid, User, geteuid};
+
+use super::procfs::Task;
+
+const YAMA: &str = "/proc/sys/kernel/yama/ptrace_scope";
+
+#[derive(Default)]
+struct Circumstances {
+    tracer: Option<String>,
+    other_user: Option<String>,
+    scope: u32,
+}
+
+pub fn explain(task: Task) -> String {
+    let tracer = task.status("TracerPid").filter(|pid| *pid != 0).map(|pid| {
+        let name = Task(pid).stat().map(|stat| format!(" ({})", stat.name));
+        format!("{pid}{}", name.unwrap_or_default())
+    });
+    let owner = task.status("Uid").map(Uid::from_raw).filter(|owner| *owner != geteuid());
+    let other_user = owner.map(|owner| {
+        User::from_uid(owner).ok().flatten().map_or(format!("uid {owner}"), |user| user.name)
+    });
+    let scope = std::fs::read_to_string(YAMA).ok().and_then(|text| text.trim().parse().ok());
+    reason(Circumstances { tracer, other_user, scope: scope.unwrap_or(0) })
+}
+
+fn reason(circumstances: Circumstances) -> String {
+    match circumstances {
+        Circumstances { other_user: Some(user), tracer: None, .. } => {
+            format!("it belongs to another user, {user}; run hpcdiag as that user")
+        }
+        Circumstances { tracer: Some(tracer), .. } => {
+            format!("process {tracer} already traces it; detach that debugger first")
+        }
+        Circumstances { scope: 1, .. } => "kernel.yama.ptrace_scope is 1, so only its ancestors \
+            may attach; start it under `hpcdiag watch`, have it call prctl(PR_SET_PTRACER, \
+            PR_SET_PTRACER_ANY), or ask for ptrace_scope 0"
+            .into(),
+        Circumstances { scope: scope @ 2.., .. } => format!(
+            "kernel.yama.ptrace_scope is {scope}, which forbids ptrace to users; ask for \
+             ptrace_scope 0, or end the job with SIGABRT and read its cores"
+        ),
+        _ => "the kernel refused: it is set-user-id or not dumpable, or a container or a security \
+            policy forbids ptrace"
+            .into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_most_direct_obstacle_is_named() {
+        let strict = || Circumstances { scope: 1, ..Circumstances::default() };
+        assert!(reason(strict()).contains("ptrace_scope is 1"));
+        assert!(reason(Circumstances { scope: 3, ..strict() }).contains("ptrace_scope is 3"));
+        let foreign = Circumstances { other_user: Some("daemon".into()), ..strict() };
+        assert!(reason(foreign).contains("another user, daemon"));
+    }
+}
