@@ -92,8 +92,9 @@ fn missing_rank<'p, 'a>(waiting: &Group<'p, 'a>) -> Option<(&'p Position<'a>, Fa
         absent as f64 > MOST_MISSING * f64::from(size) && (absent > 1 || stated.is_none());
     // Stack files are often a sample, but a snapshot takes all that it can reach. Only different
     // collectives are a fault whatever the absent ranks do.
-    let is_out_of_reach =
-        stated.is_some() && waiting[0].process.origin == Origin::Live && collectives(waiting) < 2;
+    let first = waiting[0].process;
+    let is_snapshot = first.origin == Origin::Live || !first.samples.is_empty();
+    let is_out_of_reach = is_snapshot && stated.is_some() && collectives(waiting) < 2;
     if absent == 0 || is_a_part && !is_out_of_reach {
         return None;
     }

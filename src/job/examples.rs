@@ -6,7 +6,7 @@ use super::analyser::Analyser;
 use super::assemble::assemble;
 use crate::diagnose::try_rule;
 use crate::evidence::{
-    Evidence, Fact, FoundBy, Frame, Module, Origin, Process, Sample, Signal, Thread,
+    Blocked, Evidence, Fact, FoundBy, Frame, Module, Origin, Process, Sample, Signal, Thread,
 };
 use crate::rules::{Example, Rule, Specimen, TextOr, template};
 
@@ -96,6 +96,7 @@ fn process_of(specimen: &Specimen, source: String) -> Process {
     };
     let thread = |stack: &[String]| Thread {
         crashed: specimen.signal.is_some(),
+        blocked: specimen.stopped.then(|| Blocked { stopped: true, ..Blocked::default() }),
         frames: stack.iter().map(frame).collect(),
         ..Thread::default()
     };

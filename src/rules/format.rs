@@ -101,6 +101,8 @@ pub type Example = List<TextOr<Specimen>>;
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Specimen {
+    /// A signal or a debugger holds it.
+    pub stopped: bool,
     pub signal: Option<String>,
     pub code: Option<String>,
     pub address: Option<crate::evidence::Address>,
