@@ -14,6 +14,14 @@ fail() { echo "$0: $*" >&2 && exit 1; }
 
 heading() { printf '\n======== %s ========\n\n' "$*"; }
 
+# licence_texts CRATE_FOLDER
+licence_texts() {
+    find "$1" -maxdepth 2 -type f \( -iname 'licen[cs]e*' -o -iname 'notice*' -o -iname 'copyright*' \) -print0 |
+        sort -z | xargs -0r cat | grep '' && return
+    echo "The crate holds no licence file; the standard text applies. Its manifest gives:"
+    grep -E '^(authors|repository) =' "$1/Cargo.toml"
+}
+
 notices() {
     local name version licence
     echo "hpcdiag's binary holds the following works of others."
@@ -25,8 +33,7 @@ notices() {
     cargo tree --locked --edges normal,no-proc-macro --prefix none --no-dedupe --format '{p} {l}' |
         tail -n +2 | sort -u | while read -r name version licence; do
         heading "$name $version ($licence)"
-        find "${CARGO_HOME:-$HOME/.cargo}"/registry/src/*/"$name-${version#v}" -maxdepth 2 -type f \
-            \( -iname 'licen[cs]e*' -o -iname 'notice*' -o -iname 'copyright*' \) -print0 | sort -z | xargs -0r cat
+        licence_texts "${CARGO_HOME:-$HOME/.cargo}"/registry/src/*/"$name-${version#v}"
     done
 }
 

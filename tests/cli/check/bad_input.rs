@@ -113,3 +113,21 @@ fn run_path_past_the_limit_is_refused() {
         assert!(outcome.stderr.contains(limit), "{}", outcome.stderr);
     }
 }
+
+#[test]
+fn libraries_past_the_limit_are_refused() {
+    let names: Vec<_> = (0..2100).map(|number| format!("./lib{number}.so")).collect();
+    let outcome = run(bench().folder(), &["check", "program", "--preload", &names.join(":")]);
+    assert_eq!(outcome.code, Some(2));
+    assert!(outcome.stderr.contains("over 2048 libraries"), "{}", outcome.stderr);
+}
+
+#[test]
+fn library_with_versions_past_the_limit_loads_with_a_warning() {
+    let bench = bench();
+    let versions: Vec<_> = (0..4200).map(|number| format!("V{number} {{ }};")).collect();
+    fs::write(bench.path("versions.map"), versions.join("\n")).unwrap();
+    let checked =
+        bench.library("libeos.so", "eos.c -Wl,--version-script=versions.map").check("program");
+    assert!(checked.rules().is_empty() && checked.warns("symbols-unread"));
+}
