@@ -22,6 +22,7 @@ mod openfoam;
 mod pattern;
 mod platform;
 mod pstack;
+mod py_spy;
 mod python;
 mod sanitizer;
 mod scripts;
@@ -54,6 +55,7 @@ const FORMATS: &[&Format] = &[
     &jvm::exception::FORMAT,
     &faulthandler::FORMAT,
     &python::FORMAT,
+    &py_spy::FORMAT,
     &eu_stack::FORMAT,
     &lldb::FORMAT,
     &macos::FORMAT,

@@ -26,6 +26,9 @@ const LONGEST_MESSAGE: usize = 40;
 /// A repeated frame is spelt out only to this depth, which is Python's own limit unless raised.
 const MOST_REPEATED: u64 = 1000;
 
+/// Later caught exceptions give no fact.
+const MOST_LOGGED: usize = 200;
+
 /// Functions from which the interpreter itself starts a program, a thread or a worker.
 const ENTRY_POINTS: &[&str] = &[
     "<module>",
@@ -177,7 +180,11 @@ fn finish(rows: &[&Row], mut chain: Vec<Traceback>, found: &mut Found) {
     let (start, first_row) = (earliest.first, rows[earliest.last]);
     let lines = rows.get(start..=last.last).unwrap_or_default();
     if was_caught(rows, start, &last) {
-        return lines.iter().filter(|row| row.is_unread()).for_each(|row| row.mark(Mark::Handled));
+        lines.iter().filter(|row| row.is_unread()).for_each(|row| row.mark(Mark::Handled));
+        if found.facts.len() < MOST_LOGGED && !is_debuggers_own(&last) {
+            found.facts.push(logged(rows[last.last], &last));
+        }
+        return;
     }
     // Without its header, only a syntax error is a traceback; the rest is `print_stack` or prose.
     if !rows[last.first].text.ends_with(HEADER) && !last.name.ends_with("Error") {
@@ -206,13 +213,36 @@ fn finish(rows: &[&Row], mut chain: Vec<Traceback>, found: &mut Found) {
     found.add(draft.finish());
 }
 
+/// A program may print an exception and then end itself, as MPI programs do with `Abort`.
+fn logged(row: &Row, traceback: &Traceback) -> Fact {
+    let is_own = |frame: &&Frame| {
+        frame.file.as_deref().is_some_and(|file| {
+            !contains_any(file, &["/lib/python", "/lib64/python", "-packages/"])
+        })
+    };
+    let frame = traceback.frames.innermost().iter().rfind(is_own);
+    Fact::new("logged-exception")
+        .with("type", &traceback.name)
+        .with_known("message", Some(&traceback.message).filter(|message| !message.is_empty()))
+        .with_known("rank", row.rank)
+        .with_known("blame_function", frame.and_then(|frame| frame.function.as_ref()))
+        .with_known("blame_file", frame.and_then(|frame| frame.file.as_ref()))
+        .with_known("blame_line", frame.and_then(|frame| frame.line))
+        .citing(row.citation())
+}
+
+/// Some builds of lldb and gdb fail to import their own modules as they start.
+fn is_debuggers_own(traceback: &Traceback) -> bool {
+    contains_any(&traceback.message, &["'lldb", "'_lldb", "'gdb"])
+}
+
 /// A traceback reaches only from the `raise` to the `except`, so a caught one starts in the middle.
 fn was_caught(rows: &[&Row], start: usize, last: &Traceback) -> bool {
     let Some(outermost) = last.frames.innermost().first() else { return false };
     let before = start.checked_sub(1).map_or("", |before| rows[before].text.as_str());
     let is_entry = outermost.function.as_deref().is_some_and(|name| ENTRY_POINTS.contains(&name))
         || outermost.file.as_deref().is_some_and(|file| file_name(file) == "runpy.py");
-    let is_debuggers_own = contains_any(&last.message, &["'lldb", "'_lldb", "'gdb"]);
+
     let is_logged = |text: &str, levels: &[&str]| {
         let mut words = pattern!(r"\b[A-Z]{4,8}\b").find_iter(text);
         words.any(|word| levels.contains(&word.as_str()))
@@ -226,7 +256,7 @@ fn was_caught(rows: &[&Row], start: usize, last: &Traceback) -> bool {
     // An excerpt that someone pasted has no header, and may start anywhere.
     let is_whole = rows[last.first].text.ends_with(HEADER);
     (is_whole && !is_entry)
-        || is_debuggers_own
+        || is_debuggers_own(last)
         || before.starts_with("Exception ignored")
         || carries_on()
 }

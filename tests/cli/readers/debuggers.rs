@@ -251,3 +251,17 @@ fn a_fault_that_the_program_survives_is_no_crash() {
                [Inferior 1 (process 70) exited normally]";
     assert!(processes(log).is_empty());
 }
+
+#[test]
+fn a_bare_stack_takes_the_signal_that_the_shell_reported() {
+    let frames =
+        "(gdb) bt\n#0  0x00401a10 in fill () at a.c:3\n#1  0x00401b10 in main () at a.c:9\n";
+    let process = only_process(&format!("Bus error (core dumped)\n{frames}"));
+    assert_eq!(
+        (crashed_stack(&process).as_str(), &process["signal"]["name"]),
+        ("fill < main", &"SIGBUS".into())
+    );
+    let attached =
+        only_process(&format!("Bus error (core dumped)\nAttaching to process 70\n{frames}"));
+    assert!(crashed(&attached).is_none());
+}

@@ -138,3 +138,36 @@ Caused by: java.lang.NullPointerException
     assert_eq!(fact(&process, "exception")["first_type"], "java.lang.NullPointerException");
     assert!(processes(trace).is_empty());
 }
+
+#[test]
+fn a_caught_exception_is_the_cause_only_if_the_program_then_aborts() {
+    let traceback = format!(
+        "{TRACEBACK}  File \"a.py\", line 9, in step\n    cells[i]\nIndexError: out of range\n"
+    );
+    assert!(root_cause(&read(&traceback)).is_null());
+    let report =
+        read(&format!("{traceback}application called MPI_Abort(MPI_COMM_WORLD, 1) - process 3"));
+    assert_eq!(root_cause(&report)["cause"], "uncaught-exception");
+    assert_eq!(root_cause(&report)["blame"]["function"], "step");
+}
+
+#[test]
+fn a_caught_exception_stays_out_of_the_next_traceback() {
+    let report = read(&format!(
+        "{TRACEBACK}  File \"a.py\", line 9, in load\nFileNotFoundError: [Errno 2] No such file or directory: 'cache'\n\
+         recomputing\nstep 1\n{TRACEBACK}  File \"a.py\", line 20, in <module>\nKeyError: 'x'"
+    ));
+    assert_eq!(report["processes"][0]["span"], serde_json::json!([6, 8]));
+}
+
+#[test]
+fn py_spy_shows_a_running_process() {
+    let process = only_process(
+        "Process 70: python train.py\nPython v3.10.12 (/usr/bin/python3.10)\n\n\
+         Thread 70 (idle): \"MainThread\"\n    poll (libc.so.6)\n    main (train.py:88)",
+    );
+    assert_eq!(
+        (stack(&threads(&process)[0]).as_str(), &process["pid"]),
+        ("poll < main", &70.into())
+    );
+}

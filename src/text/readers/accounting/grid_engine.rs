@@ -20,63 +20,54 @@ fn read(rows: &[&Row], found: &mut Found) {
     let mut slots = 1;
     for row in rows {
         let (key, value) = row.text.split_once(' ').unwrap_or_default();
-        let topic = match key {
-            "qname" => {
-                std::mem::take(&mut record).finish("Grid Engine", found);
-                continue;
-            }
-            "jobnumber" => {
-                record.job = Some(value.into());
-                continue;
-            }
-            "hostname" => {
-                record.nodes = Some(value.into());
-                continue;
-            }
-            "slots" => {
-                slots = value.parse().unwrap_or(1);
-                continue;
-            }
+        match key {
+            // Requests that stand before the first record are the job script's.
+            "qname" if record.status.is_some() => finish(std::mem::take(&mut record), slots, found),
+            "jobnumber" => record.job = Some(value.into()),
+            "hostname" => record.nodes = Some(value.into()),
+            "slots" => slots = value.parse().unwrap_or(1),
             "deleted_by" if value != "NONE" => {
-                record.by = Some(value.into());
-                continue;
+                (record.state, record.by) = (Some("deleted".into()), Some(value.into()))
             }
             // `failed 37 : qmaster enforced h_rt, h_cpu, or h_vmem limit`
             "failed" if leading_number::<u32>(value).is_some_and(|(code, _)| code > 0) => {
-                record.state = Some(value.replacen(" :", ":", 1));
-                Topic::State
+                record.state.get_or_insert(value.replacen(" :", ":", 1));
+                record.cite(Topic::State, row.citation());
             }
             "exit_status" => {
                 record.status = first_word(value).parse().ok();
-                Topic::Status
+                record.cite(Topic::Status, row.citation());
             }
             "ru_wallclock" => {
                 record.time.used = units::seconds(value);
-                Topic::TimeUsed
+                record.cite(Topic::TimeUsed, row.citation());
             }
             "maxvmem" => {
                 record.virtual_memory.used = units::bytes(value);
-                Topic::MemoryUsed
+                record.cite(Topic::MemoryUsed, row.citation());
             }
-            _ => {
-                limits(row, slots, &mut record);
-                continue;
-            }
-        };
-        record.cite(topic, row.citation());
+            _ => requests(row, &mut record),
+        }
     }
-    record.finish("Grid Engine", found);
+    finish(record, slots, found);
 }
 
-/// `category -l h_rt=3600,h_vmem=4G`. The memory is for each slot.
-fn limits(row: &Row, slots: u64, record: &mut Record) {
+/// `category -l h_rt=3600,h_vmem=4G`, or the same in a job script.
+fn requests(row: &Row, record: &mut Record) {
     let request = |name: &str| after(&row.text, name)?.split([',', ' ']).next();
     if let Some(limit) = request("h_rt=").and_then(units::seconds) {
         record.time.limit = Some(limit);
         record.cite(Topic::TimeLimit, row.citation());
     }
     if let Some(limit) = request("h_vmem=").and_then(units::bytes) {
-        record.virtual_memory.limit = limit.checked_mul(slots);
+        record.virtual_memory.limit = Some(limit);
         record.cite(Topic::MemoryLimit, row.citation());
     }
+}
+
+/// Memory is requested for each slot.
+fn finish(mut record: Record, slots: u64, found: &mut Found) {
+    let limit = &mut record.virtual_memory.limit;
+    *limit = limit.and_then(|limit| limit.checked_mul(slots));
+    record.finish("Grid Engine", found);
 }

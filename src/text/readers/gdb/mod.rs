@@ -10,7 +10,7 @@ use super::format::{Format, Mark, Row, Scope, contains_any, starts_with_any};
 use super::found::Found;
 use super::pattern::{after, between, first_word, leading_number, number_after, numbered_frame};
 use super::{platform, signals};
-use crate::evidence::Signal;
+use crate::evidence::{Citation, Numbering, Signal};
 use session::{Session, ThreadName};
 
 use super::heading::Heading;
@@ -61,6 +61,14 @@ fn opens(text: &str) -> bool {
 fn announces_signal(text: &str) -> bool {
     contains_any(text, &["Program received signal SIG", "Program terminated with signal "])
         || (text.starts_with("Thread ") && text.contains(" received signal SIG"))
+        // Translations begin `Programme`, `Programm` or `Programa`.
+        || (text.starts_with("Program") && text.contains(" SIG"))
+}
+
+/// `Segmentation fault (core dumped)`, or ROOT's `*** Break *** segmentation violation`.
+fn obituary(text: &str) -> Option<Signal> {
+    let words = text.strip_prefix("*** Break *** ").or(text.strip_suffix(" (core dumped)"))?;
+    Signal::parse(words, Numbering::Linux)
 }
 
 fn is_pager(text: &str) -> bool {
@@ -76,6 +84,8 @@ struct Reader<'a> {
     command: String,
     /// Lines that start with a number are source code here.
     after_frame: bool,
+    /// How a shell or the program said that it died, for a stack that is pasted without its signal.
+    obituary: Option<(Signal, Citation)>,
 }
 
 fn read(rows: &[&Row], found: &mut Found) {
@@ -85,6 +95,7 @@ fn read(rows: &[&Row], found: &mut Found) {
         heading: Heading::default(),
         command: String::new(),
         after_frame: false,
+        obituary: None,
     };
     let mut at = 0;
     while let Some(row) = rows.get(at) {
@@ -127,6 +138,11 @@ impl Reader<'_> {
     }
 
     fn close(&mut self) {
+        if let Some(session) = self.session.as_mut().filter(|session| session.has_shown())
+            && let Some((signal, citation)) = self.obituary.take()
+        {
+            session.presume(signal, citation);
+        }
         if let Some(mut process) = self.session.take().map(Session::finish) {
             values::place_frames(&mut process);
             self.found.add(process);
@@ -187,11 +203,8 @@ impl Reader<'_> {
     }
 
     fn signal(&mut self, row: &Row) {
-        let printed = row
-            .text
-            .rsplit_once(" signal SIG")
-            .map(|(before, _)| &row.text[before.len() + " signal ".len()..]);
-        let printed = printed.or(after(&row.text, "with signal ")).unwrap_or_default();
+        let named = row.text.rfind(" SIG").map(|at| &row.text[at + 1..]);
+        let printed = named.or(after(&row.text, "with signal ")).unwrap_or_default();
         // libgfortran has a colon here, and a signal that a script reports has no description.
         let Some((name, words)) = printed.split_once(',').filter(|(name, _)| !name.contains(' '))
         else {
@@ -266,6 +279,10 @@ impl Reader<'_> {
         let is_local = self.after_frame && row.indent > 0 && text.contains(" = ");
         if is_source || is_local {
             row.mark(Mark::Listing);
+        } else if let Some(signal) = obituary(text)
+            && !self.session.as_ref().is_some_and(Session::has_shown)
+        {
+            self.obituary = Some((signal, row.citation()));
         }
         self.after_frame &=
             is_source || row.indent > 0 || starts_with_any(text, &["No locals", "No symbol table"]);

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::frame::{Printed, TRAMPOLINE};
-use crate::evidence::{Fact, Frame, LockWait, Numbering, Process, Signal, Thread};
+use crate::evidence::{Citation, Fact, Frame, LockWait, Numbering, Process, Signal, Thread};
 use crate::text::readers::draft::{Draft, MOST_THREADS, Stack};
 use crate::text::readers::format::{Row, contains_any};
 use crate::text::readers::heading::Heading;
@@ -71,6 +71,7 @@ pub struct Session {
     selected: ThreadName,
     /// The thread that was selected when the process stopped.
     stopped: ThreadName,
+    has_stopped: bool,
     awaits_stop_frame: bool,
     /// A fault that the program's handler was let through to, before the signal that ended it.
     earlier_signal: Option<Signal>,
@@ -90,6 +91,7 @@ impl Session {
             heading: None,
             selected: ThreadName::default(),
             stopped: ThreadName::default(),
+            has_stopped: false,
             awaits_stop_frame: false,
             earlier_signal: None,
             lowest_id: None,
@@ -135,7 +137,8 @@ impl Session {
         self.numbered.clear();
         self.current = None;
         self.draft.process.span = Some((row.number, row.number));
-        self.awaits_stop_frame = row.text.contains("received");
+        self.has_stopped = true;
+        self.awaits_stop_frame = !row.text.contains("terminated");
         if let Some(number) = number_after(&row.text, "Thread ") {
             self.selected = ThreadName { number: Some(number), ..ThreadName::default() };
         }
@@ -145,6 +148,15 @@ impl Session {
         }
         let earlier = std::mem::replace(&mut self.draft.process.signal, signal);
         self.earlier_signal = earlier.filter(Signal::is_failure);
+    }
+
+    /// Takes a signal from outside the session, unless gdb named one or looked at a live process.
+    pub fn presume(&mut self, signal: Signal, citation: Citation) {
+        let process = &mut self.draft.process;
+        if process.signal.is_none() && process.pid.is_none() && !self.has_stopped {
+            process.signal = Some(signal);
+            process.evidence.push(citation);
+        }
     }
 
     /// `[Switching to Thread 0x7f (LWP 9)]` and `[Current thread is 1 (…)]` come with a stop;
@@ -253,8 +265,12 @@ impl Session {
 
     fn failed_thread(&self) -> Option<usize> {
         let position = |test: &dyn Fn(&Shown) -> bool| self.shown.iter().position(test);
+        let is_in_handler =
+            |shown: &Shown| shown.stack.innermost().iter().any(|frame| frame.interrupted);
         let stopped = || {
-            position(&|shown| shown.who.matches(&self.stopped))
+            // A handler that starts gdb on its own process has the fault in its stack.
+            (if self.has_stopped { None } else { position(&is_in_handler) })
+                .or_else(|| position(&|shown| shown.who.matches(&self.stopped)))
                 .or_else(|| position(&|shown| shown.who.number == Some(1)))
                 .or((!self.shown.is_empty()).then_some(0))
         };

@@ -27,6 +27,7 @@ pub fn read(flat: &Flat) -> Tables {
     let entry = pattern!(
         r"\b(?:nm|readelf|objdump)[ \n](?:-[^ \n]+[ \n])*(?<listed>[\w./$~][^ \n|;]*)",
         r"|(?m:^(?:File: (?<named>[^ \n]+)|(?<headed>[\w./-]+):(?: file format .*)?)$)",
+        r"|(?m:^[=#*> -]*(?<echoed>[\w.-]*/[\w./+-]+|[\w+-]+\.so[.\d]*)[=#*< -]*$)",
         r"|(?:(?<prefix>[\w./+-]+): ?)?\b\h{8,16} (?:(?<nm_size>\h{8,16}) )?(?<letter>[A-Za-z])[ \n](?<nm>[A-Za-z_][\w.$:]{2,})",
         r"|\d+: \h+ (?<size>\d+) (?<type>OBJECT|FUNC) (?<bind>GLOBAL|LOCAL) (?<visibility>[A-Z]+)[ \n]\d+[ \n](?<elf>[\w.$:]+)",
         r"|\h+ g D(?<class>[OF]) (?<section>[\w.]+) (?<dump_size>\h+)[ \n](?:Base[ \n]|\(?[A-Z][A-Z_]*_[\d.]+\)?[ \n])?(?<protected>\.protected[ \n])?(?<dump>[\w.$:]+)",
@@ -39,9 +40,9 @@ pub fn read(flat: &Flat) -> Tables {
     let mut module = None;
     for parts in entry.captures_iter(&flat.text).take(MOST_ENTRIES) {
         let cite = || flat.cite(parts.get_match().range());
-        if let Some(path) = parts.text("listed").or(parts.text("named")) {
-            module = Some(file_name(path));
-        } else if let Some(path) = parts.text("headed") {
+        if let Some(path) =
+            ["listed", "named", "headed", "echoed"].iter().find_map(|name| parts.text(name))
+        {
             module = Some(file_name(path));
         } else if let Some(name) = parts.owned("printed") {
             tables.read_as_zero.insert(name, cite());

@@ -21,6 +21,7 @@ pub const FORMAT: Format = Format {
         "nm --",
         "nm /",
         "nm ./",
+        "nm $",
         "nm lib",
         "readelf -",
         "objdump -",
