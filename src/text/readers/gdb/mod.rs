@@ -2,6 +2,7 @@
 
 mod frame;
 mod session;
+mod thread;
 mod values;
 
 use std::borrow::Cow;
@@ -11,7 +12,8 @@ use super::found::Found;
 use super::pattern::{after, between, first_word, leading_number, number_after, numbered_frame};
 use super::{platform, signals};
 use crate::evidence::{Citation, Numbering, Signal};
-use session::{Session, ThreadName};
+use session::Session;
+use thread::ThreadName;
 
 use super::heading::Heading;
 

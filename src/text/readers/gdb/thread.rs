@@ -1,0 +1,122 @@
+//! One thread as gdb shows it: its name, its stack, and what the frames' arguments tell.
+
+use super::frame::{Printed, TRAMPOLINE};
+use crate::evidence::{Fact, Frame, LockWait, Numbering, Signal};
+use crate::text::readers::draft::Stack;
+use crate::text::readers::format::{Row, contains_any};
+use crate::text::readers::pattern::{between, leading_address, leading_number, number_after};
+use crate::text::readers::signals;
+
+/// How many frames lie between a blocked system call and the function that takes the lock.
+const DEEPEST_LOCK: u64 = 6;
+
+#[derive(Clone, Default, PartialEq)]
+pub struct ThreadName {
+    /// gdb's own count, from 1.
+    pub number: Option<u32>,
+    pub id: Option<u64>,
+    pub name: Option<String>,
+}
+
+impl ThreadName {
+    /// `Thread 3 (Thread 0x7f92 (LWP 385) "solver"):`
+    pub fn in_heading(text: &str) -> Option<ThreadName> {
+        let (number, rest) = leading_number(text.strip_prefix("Thread ")?)?;
+        // With several inferiors, threads are `1.3`.
+        let (number, rest) =
+            rest.strip_prefix('.').and_then(leading_number).unwrap_or((number, rest));
+        let id = number_after(rest, "LWP ").or_else(|| number_after(rest, "process "));
+        let name = between(rest, "\"", "\"").map(Into::into);
+        rest.starts_with(" (").then_some(ThreadName { number: Some(number), id, name })
+    }
+
+    fn is_known(&self) -> bool {
+        self.number.is_some() || self.id.is_some()
+    }
+
+    pub fn matches(&self, other: &ThreadName) -> bool {
+        match (self.id, other.id) {
+            (Some(id), Some(other)) => id == other,
+            _ => self.number == other.number && self.is_known() == other.is_known(),
+        }
+    }
+}
+
+/// One printed stack.
+#[derive(Default)]
+pub struct Shown {
+    pub who: ThreadName,
+    pub stack: Stack,
+    pub waits_for: Option<LockWait>,
+    pub stopped_early: Option<String>,
+    pub null_argument: Option<Fact>,
+    /// The signal that the latest frame was given, if it is a handler.
+    handled: Option<Signal>,
+}
+
+pub fn is_same(frame: &Frame, other: &Frame) -> bool {
+    frame.pc == other.pc && (frame.pc.is_some() || frame.function == other.function)
+}
+
+impl Shown {
+    pub fn of(who: ThreadName) -> Self {
+        Shown { who, ..Shown::default() }
+    }
+
+    pub fn is_twin(&self, unnamed: &Shown) -> bool {
+        let mut pairs = self.stack.innermost().iter().zip(unnamed.stack.innermost());
+        match unnamed.who.id {
+            Some(id) => self.who.id == Some(id),
+            None => pairs.all(|(frame, other)| is_same(frame, other)),
+        }
+    }
+
+    pub fn push(&mut self, row: &Row, mut printed: Printed, numbering: Numbering) {
+        let depth = self.stack.depth();
+        let above = self.stack.last_mut();
+        if above.is_some_and(|frame| frame.function.as_deref() == Some(TRAMPOLINE)) {
+            printed.frame.interrupted = true;
+            printed.frame.signal = self.handled.take().map(Box::new);
+        }
+        let function = printed.frame.function.clone().unwrap_or_default();
+        if &*function != TRAMPOLINE {
+            let first =
+                printed.arguments.starts_with(['s', 'S']).then(|| printed.each_argument().next());
+            let number =
+                first.flatten().filter(|(name, _)| name.len() == 1 || name.starts_with("sig"));
+            self.handled = number.and_then(|(_, value)| Signal::parse(value, numbering));
+        }
+        if depth == 0 || printed.frame.interrupted {
+            self.null_argument = null_argument(&printed).map(|name| {
+                Fact::new("null-argument")
+                    .with("name", name)
+                    .with("function", &function)
+                    .citing(row.citation())
+            });
+        }
+        let takes_lock = depth < DEEPEST_LOCK
+            && function.contains("lock")
+            && contains_any(
+                &function,
+                &["mutex_lock", "mutex_timedlock", "lll_lock_wait", "rwlock_"],
+            );
+        if takes_lock
+            && let Some((address, name)) = printed.pointer(&["mutex", "__mutex", "futex", "rwlock"])
+        {
+            let lock = LockWait { address: Some(address), name: name.map(Into::into), owner: None };
+            self.waits_for.get_or_insert(lock);
+        }
+        self.stack.push(Frame { log_line: Some(row.number), ..printed.frame });
+    }
+}
+
+/// `this` comes first, and is null even at a member's offset.
+fn null_argument<'t>(printed: &Printed<'t>) -> Option<&'t str> {
+    if printed.pointer(&["this"]).is_some_and(|(address, _)| address < signals::NULL_PAGE) {
+        return Some("this");
+    }
+    let is_null = |value: &str| {
+        leading_address(value.trim_start_matches('@')).is_some_and(|(address, _)| address.0 == 0)
+    };
+    printed.each_argument().find(|(_, value)| is_null(value)).map(|(name, _)| name)
+}
