@@ -73,6 +73,7 @@ fn status(bytes: &[u8], machine: Machine) -> Option<(StoppedThread, i32)> {
         if machine.number == EM_X86_64 { Machine { word_bytes: 8, ..machine } } else { machine };
     let thread = StoppedThread {
         id: machine.number_at(bytes, id_at, 4)?,
+        blocked_signals: machine.word_at(bytes, id_at - machine.word_bytes),
         registers: wide.words(bytes.get(registers_at..).unwrap_or_default()).collect(),
         ..StoppedThread::default()
     };

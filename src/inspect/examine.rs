@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 
-use super::frames::{self, Names};
+use super::frames::Names;
 use super::space::Space;
-use super::{abort, exception, fault, gaps, identity, locks};
+use super::{abort, caught, exception, fault, gaps, identity, locks};
 use crate::evidence::{self, Address, Evidence, FoundBy, Process, Thread, Warning};
 use crate::symbols::Library;
 use crate::target::{StoppedThread, Target};
@@ -31,8 +31,12 @@ pub fn examine(target: &Target, library: &Library, arguments: bool) -> Evidence 
 
     let stacks = walk(&space);
     let names = Names::new(&space, &stacks);
-    let mut signals: Vec<_> =
-        stacks.iter().map(|stack| frames::caught_signals(&space, stack)).collect();
+    let mut signals: Vec<_> = target
+        .threads
+        .iter()
+        .zip(&stacks)
+        .map(|(thread, stack)| caught::signals(&space, thread, stack))
+        .collect();
     if let Some(index) = target.threads.iter().position(|thread| thread.crashed) {
         let (stack, signal) = (&stacks[index], process.signal.as_mut());
         process.facts = fault::facts(&space, stack, &mut signals[index], signal);

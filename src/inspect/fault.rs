@@ -35,7 +35,9 @@ pub fn facts(
         return Vec::new();
     }
     let registers = frames.first().and_then(|frame| frame.registers.as_deref());
-    let instruction = registers.and_then(|registers| instruction::at(space, registers));
+    let instruction = registers
+        .filter(|registers| registers.exact)
+        .and_then(|registers| instruction::at(space, registers));
     let fault = Fault { space, frames, instruction: instruction.as_ref() };
 
     // A handler that raises the signal again and returns, as gfortran's does, hides the kernel's report.

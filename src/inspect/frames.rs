@@ -7,10 +7,10 @@ use rayon::prelude::*;
 
 use super::module::Module;
 use super::space::Space;
-use crate::evidence::{Address, Frame, Numbering, Sender, Signal, Thread};
+use crate::evidence::{Address, Frame, Signal, Thread};
 use crate::symbols::{FrameState, Place};
-use crate::target::{SignalInfo, StoppedThread};
-use crate::unwind::{Caught, Stack, StackFrame, Trap};
+use crate::target::StoppedThread;
+use crate::unwind::{Stack, StackFrame};
 
 /// What every address in a process's stacks means. Threads repeat the same few.
 pub struct Names<'a> {
@@ -29,7 +29,8 @@ impl<'a> Names<'a> {
         let sites: Vec<_> = by_module
             .flat_map(|sites| {
                 if let Some(binary) = sites.first().and_then(|(_, module)| space.binary(module)) {
-                    binary.prepare();
+                    binary
+                        .prepare(sites.iter().filter_map(|(site, _)| Some(space.locate(*site)?.1)));
                 }
                 sites.par_iter().map(|(site, module)| {
                     let places = space.locate(*site).map(|(binary, linked)| binary.places(linked));
@@ -129,43 +130,4 @@ impl<'a> Names<'a> {
             frame.arguments = arguments;
         }
     }
-}
-
-/// The signals that interrupted a stack's frames, by index, where they can be told.
-pub fn caught_signals(space: &Space, stack: &Stack) -> Vec<(usize, Signal)> {
-    let frames = stack.frames.iter().enumerate();
-    frames
-        .filter_map(|(index, frame)| Some((index, signal(space, frame.caught.as_deref()?)?)))
-        .collect()
-}
-
-fn signal(space: &Space, caught: &Caught) -> Option<Signal> {
-    let process = &space.target.process;
-    if let Some(number) = caught.number {
-        let Caught { code, address, sender_pid, .. } = *caught;
-        return Some(SignalInfo { number, code, address, sender_pid }.describe(process));
-    }
-    // An access that the mapping allows can have failed only because its file has no page there.
-    let in_file =
-        caught.address.and_then(|address| space.mapping(address)).is_some_and(|mapping| {
-            let is_data = |access: crate::target::Access| {
-                access.write || access.read && space.module(mapping.start).is_none()
-            };
-            mapping.file.is_some() && mapping.access.is_some_and(is_data)
-        });
-    let (name, code) = match caught.trap? {
-        Trap::Access if in_file => ("BUS", Some("BUS_ADRERR")),
-        Trap::Access => ("SEGV", None),
-        Trap::Alignment => ("BUS", Some("BUS_ADRALN")),
-        Trap::Arithmetic => ("FPE", None),
-        Trap::Instruction => ("ILL", None),
-    };
-    let signal =
-        Signal::parse(name, Numbering::of(process.os.as_deref(), process.arch.as_deref()))?;
-    Some(Signal {
-        code: code.map(Into::into),
-        address: caught.address.map(Address),
-        sender: Some(Sender::Kernel),
-        ..signal
-    })
 }

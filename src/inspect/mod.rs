@@ -1,6 +1,7 @@
 //! Turns a stopped process into evidence: its modules, its stacks, and the facts that need its memory.
 
 mod abort;
+mod caught;
 mod examine;
 mod exception;
 mod fault;

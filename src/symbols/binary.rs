@@ -120,10 +120,11 @@ impl Binary {
         self.dwarf().and_then(|dwarf| dwarf.arguments(address, frame)).unwrap_or_default()
     }
 
-    /// Inflates the debug sections side by side. Call it outside any lock: it waits on other threads.
-    pub fn prepare(&self) {
-        if let (None, Some(debug)) = (self.dwarf.get(), self.debug()) {
-            DebugInfo::prepare(debug);
+    /// Inflates the debug sections for `addresses` side by side. Call it outside any lock: it waits
+    /// on other threads.
+    pub fn prepare(&self, addresses: impl Iterator<Item = u64>) {
+        if let Some(dwarf) = self.dwarf() {
+            dwarf.prepare(addresses);
         }
     }
 

@@ -8,17 +8,14 @@ use goblin::elf::SectionHeader;
 use goblin::elf::compression_header::{CompressionHeader, ELFCOMPRESS_ZLIB};
 use goblin::elf::section_header::{SHF_COMPRESSED, SHN_XINDEX, SHT_NOBITS, SHT_NOTE};
 
+use super::inflater::Inflater;
 use super::layout::{self, Layout, slice};
 use super::mapped;
 use crate::input::open_regular;
 
-const ELFCOMPRESS_ZSTD: u32 = 2;
 /// A linked file has under a hundred.
 const MOST_SECTIONS: usize = 1 << 16;
 const LONGEST_SECTION_NAME: usize = 64;
-/// Debug sections shrink about fourfold. One that claims far more is a decompression bomb.
-const LARGEST_INFLATION: u64 = 64;
-const ALWAYS_INFLATED_BYTES: u64 = 16 << 20;
 
 pub struct Elf {
     /// Empty for an image that was read from a process.
@@ -116,44 +113,31 @@ impl Elf {
         slice(self.bytes, section.header.sh_offset, section.header.sh_size)
     }
 
-    fn inflate(&self, section: &Section) -> Option<&'static [u8]> {
-        let stored = self.stored(section)?;
+    /// `None` if the section is stored as it is; `Some(None)` if it cannot be inflated.
+    pub fn inflater(&self, section: &Section) -> Option<Option<Inflater>> {
         let ctx = self.layout.machine.goblin();
-        let (format, size, packed) = if section.header.sh_flags & u64::from(SHF_COMPRESSED) != 0 {
-            let header = CompressionHeader::parse(stored, 0, ctx).ok()?;
-            (header.ch_type, header.ch_size, stored.get(CompressionHeader::size(ctx)..)?)
-        } else if section.name.starts_with(b".zdebug") {
+        let is_flagged = section.header.sh_flags & u64::from(SHF_COMPRESSED) != 0;
+        (is_flagged || section.name.starts_with(b".zdebug")).then(|| {
+            let stored = self.stored(section)?;
+            if is_flagged {
+                let header = CompressionHeader::parse(stored, 0, ctx).ok()?;
+                return Inflater::new(
+                    header.ch_type,
+                    header.ch_size,
+                    stored.get(CompressionHeader::size(ctx)..)?,
+                );
+            }
             let (size, packed) = stored.strip_prefix(b"ZLIB")?.split_first_chunk()?;
-            (ELFCOMPRESS_ZLIB, u64::from_be_bytes(*size), packed)
-        } else {
-            return Some(stored);
-        };
-        if size > most_inflated(packed) {
-            return None;
-        }
-        let mut bytes = Vec::new();
-        bytes.try_reserve_exact(usize::try_from(size).ok()?).ok()?;
-        match format {
-            ELFCOMPRESS_ZLIB => {
-                let mut inflater = flate2::Decompress::new(true);
-                inflater
-                    .decompress_vec(packed, &mut bytes, flate2::FlushDecompress::Finish)
-                    .ok()?;
-            }
-            ELFCOMPRESS_ZSTD => {
-                zstd::bulk::Decompressor::new()
-                    .ok()?
-                    .decompress_to_buffer(packed, &mut bytes)
-                    .ok()?;
-            }
-            _ => return None,
-        }
-        (bytes.len() as u64 == size).then(|| &*bytes.leak())
+            Inflater::new(ELFCOMPRESS_ZLIB, u64::from_be_bytes(*size), packed)
+        })
     }
-}
 
-pub fn most_inflated(packed: &[u8]) -> u64 {
-    ALWAYS_INFLATED_BYTES.max(LARGEST_INFLATION.saturating_mul(packed.len() as u64))
+    fn inflate(&self, section: &Section) -> Option<&'static [u8]> {
+        match self.inflater(section) {
+            Some(inflater) => inflater?.finish(),
+            None => self.stored(section),
+        }
+    }
 }
 
 /// The bytes at `offset` in a string table, up to a zero or to `longest`.

@@ -4,6 +4,7 @@ mod binary;
 mod debug_file;
 mod dwarf;
 mod elf;
+mod inflater;
 mod layout;
 mod library;
 mod mapped;

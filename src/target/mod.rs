@@ -37,6 +37,8 @@ pub struct StoppedThread {
     pub name: Option<String>,
     /// It took the signal that ended the process.
     pub crashed: bool,
+    /// Signal 1 is bit 0.
+    pub blocked_signals: Option<u64>,
     /// In the kernel's order, as `NT_PRSTATUS` and `PTRACE_GETREGSET` give them; empty if unknown.
     pub registers: Vec<u64>,
 }

@@ -15,6 +15,13 @@ pub struct Caller {
     pub found_by: FoundBy,
 }
 
+/// What is left of a stack whose newest frame the kernel could not record.
+pub struct Recovered {
+    /// Known only if the older frames confirm it.
+    pub newest: Option<Caller>,
+    pub older: Option<Caller>,
+}
+
 /// Why a step found no caller.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum End {
@@ -35,6 +42,8 @@ pub struct Caught {
     pub code: Option<i32>,
     pub address: Option<u64>,
     pub sender_pid: Option<u32>,
+    /// The signals that were blocked before the handler ran, signal 1 in bit 0.
+    pub blocked_before: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,7 +111,7 @@ pub trait Cpu: Sync {
     }
 
     /// Frames to start from, where the kernel could not record the thread's own.
-    fn recover(&self, _view: &View, _frame: &Registers) -> Option<(Caller, Option<Caller>)> {
+    fn recover(&self, _view: &View, _frame: &Registers) -> Option<Recovered> {
         None
     }
 }

@@ -11,7 +11,7 @@ use super::registers::Registers;
 use super::rule::Rule;
 use super::scan;
 use super::stack::{Collector, Depth, Stack, StackFrame};
-use super::step::{self, Caller, Caught, Cpu, End, Step};
+use super::step::{self, Caller, Caught, Cpu, End, Recovered, Step};
 use super::view::View;
 use crate::evidence::FoundBy;
 use crate::target::{Machine, Mapping};
@@ -41,15 +41,15 @@ impl<'a> Walker<'a> {
 
     pub fn walk(&mut self, registers: Registers, depth: Depth) -> Stack {
         let mut frames = Collector::new(depth);
-        let Some((first, older)) = self.cpu.recover(&self.view, &registers) else {
+        let Some(Recovered { newest, older }) = self.cpu.recover(&self.view, &registers) else {
             let first = Caller { registers, found_by: FoundBy::Registers };
             let stop = self.climb(first, depth, &mut frames);
             return frames.finish(stop);
         };
-        frames.push(record(&first, None));
+        newest.iter().for_each(|newest| frames.push(record(newest, None)));
         let stop = match older {
             Some(older) => self.climb(older, depth, &mut frames),
-            None => Some("the newest frames lie beyond the end of the stack".into()),
+            None => Some("its frames lie beyond the end of the stack".into()),
         };
         Stack { overflowed_at: self.cpu.stack_address(&registers), ..frames.finish(stop) }
     }
@@ -190,7 +190,7 @@ impl<'a> Walker<'a> {
             (End::Unreadable(address), _) if is_mapped(address) => {
                 format!("the stack at {address:#x} was not saved")
             }
-            (End::Unreadable(_), Code::None) => {
+            (_, Code::None) if !self.cpu.stack_address(frame).is_some_and(is_mapped) => {
                 format!("neither {pc:#x} nor the stack is in a known mapping")
             }
             (_, Code::None) => format!("{pc:#x} is not code: the stack may have been overwritten"),

@@ -1,6 +1,8 @@
 //! Runs the built program as its users do.
 
 mod check;
+mod core_builder;
+mod cores;
 mod generate;
 mod readers;
 mod run;

@@ -3,6 +3,7 @@
 mod arguments;
 mod debug_info;
 mod lines;
+mod ranges;
 mod resolver;
 mod scopes;
 mod sections;

@@ -10,15 +10,13 @@ pub type Reader = EndianSlice<'static, RunTimeEndian>;
 pub type Dwarf = gimli::Dwarf<Reader>;
 pub type UnitRef<'a> = gimli::UnitRef<'a, Reader>;
 
-/// All that names and lines need, the largest first. The others are never inflated for them.
-pub const NEEDED: [SectionId; 10] = [
-    SectionId::DebugInfo,
+/// What a unit refers to for names and lines, the largest first. No other section is inflated for them.
+pub const NEEDED: [SectionId; 8] = [
     SectionId::DebugLine,
     SectionId::DebugStr,
     SectionId::DebugAbbrev,
     SectionId::DebugRngLists,
     SectionId::DebugRanges,
-    SectionId::DebugAranges,
     SectionId::DebugLineStr,
     SectionId::DebugStrOffsets,
     SectionId::DebugAddr,
@@ -37,6 +35,10 @@ pub fn load(mut section: impl FnMut(SectionId) -> Reader) -> Dwarf {
     dwarf
 }
 
-pub fn needed(elf: &Elf, id: SectionId) -> Reader {
-    reader(elf, NEEDED.contains(&id).then(|| id.name()))
+/// The DWARF of `elf`, with `units` in the place of its `.debug_info`.
+pub fn with_units(elf: &Elf, units: &'static [u8]) -> Dwarf {
+    load(|id| match id {
+        SectionId::DebugInfo => EndianSlice::new(units, elf.layout.machine.gimli()),
+        id => reader(elf, NEEDED.contains(&id).then(|| id.name())),
+    })
 }

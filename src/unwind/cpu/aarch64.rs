@@ -21,6 +21,7 @@ const FUTEX: u64 = 98;
 /// `mov x8, #139; svc #0`, which is `rt_sigreturn`.
 const TRAMPOLINE: [u32; 2] = [0xd280_1168, 0xd400_0001];
 // Offsets from the trampoline's stack pointer, where the `siginfo_t` is.
+const BLOCKED_AT: u64 = 168;
 const FAULT_ADDRESS_AT: u64 = 304;
 const REGISTERS_AT: u64 = 312;
 const RECORDS_AT: u64 = 592;
@@ -61,7 +62,8 @@ impl Cpu for Aarch64 {
             None => info.filter(|info| info.address.is_none_or(|at| at == registers.pc)),
         };
         registers.get(SP).filter(|sp| *sp != 0)?;
-        Some((registers, caught.unwrap_or_default()))
+        let blocked_before = view.word(sp, BLOCKED_AT);
+        Some((registers, Caught { blocked_before, ..caught.unwrap_or_default() }))
     }
 
     fn step(&self, view: &View, frame: &Registers, rule: &Rule) -> Step {

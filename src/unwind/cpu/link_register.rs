@@ -31,7 +31,8 @@ pub fn trust(
     if let Some(function) = program.function(pc) {
         return (!function.contains(link.wrapping_sub(1))).then_some(FoundBy::LinkRegister);
     }
-    if program.module_base(link) != program.module_base(pc) {
+    let is_in_another_function = program.function(link.wrapping_sub(1)).is_some();
+    if is_in_another_function || program.module_base(link) != program.module_base(pc) {
         return Some(FoundBy::LinkRegister);
     }
     match cpu.call_before(view, link) {

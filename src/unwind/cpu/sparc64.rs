@@ -7,10 +7,11 @@ use std::collections::VecDeque;
 
 use super::siginfo;
 use crate::evidence::FoundBy;
+use crate::target::Mapping;
 use crate::unwind::program::Code;
 use crate::unwind::registers::Registers;
 use crate::unwind::rule::{Cfa, Rule, Saved};
-use crate::unwind::step::{Call, Caller, Caught, Cpu, End, Futex, Step};
+use crate::unwind::step::{Call, Caller, Caught, Cpu, End, Futex, Recovered, Step};
 use crate::unwind::view::View;
 
 pub struct Sparc64;
@@ -47,6 +48,7 @@ const REGISTERS_AT: u64 = 320;
 const SOLARIS_TRAMPOLINE: &[u8] = b"__sighndlr";
 const SOLARIS_REGISTERS_AT: u64 = 64;
 
+const ILLTRAP: u32 = 0;
 const RETL: u32 = 0x81c3_e008;
 const RET: u32 = 0x81c7_e008;
 const OPERATION: u32 = 0xc1f8_0000;
@@ -57,6 +59,7 @@ const JMPL: u32 = 0x81c0_0000;
 const MOST_INSTRUCTIONS_FOLLOWED: usize = 2048;
 /// How far above the end of an overflowed stack to look for a whole window.
 const RECOVERY_BYTES: u64 = 1 << 20;
+const CONVINCING_DEPTH: usize = 24;
 
 impl Cpu for Sparc64 {
     fn stack_pointer(&self) -> u16 {
@@ -96,6 +99,10 @@ impl Cpu for Sparc64 {
             (Registers::stopped_at(pc, saved).with(NPC, Some(npc)), caught)
         };
         load_window(view, &mut registers);
+        if registers.get(FP).is_none() && !is_solaris {
+            // The stack has overflowed. Linux's trampoline runs in the interrupted window.
+            (L0..=I7).for_each(|number| registers.set(number, frame.get(number)));
+        }
         Some((registers, caught))
     }
 
@@ -140,35 +147,40 @@ impl Cpu for Sparc64 {
     }
 
     /// When the newest window lies beyond the stack's end, Linux records only the global and out
-    /// registers. %o7 still points into the function, and the older windows are whole.
-    fn recover(&self, view: &View, frame: &Registers) -> Option<(Caller, Option<Caller>)> {
+    /// registers. The older windows are whole, and after recursion %o7 points into the function.
+    fn recover(&self, view: &View, frame: &Registers) -> Option<Recovered> {
         let lost = self.stack_address(frame)?;
         if frame.pc != 0 || frame.get(NPC) != Some(0) {
             return None;
         }
-        let first = self.out_of_leaf(frame, O7, FoundBy::LinkRegister).ok()?;
-        let mappings = view.program.mappings().iter();
-        let mut usable =
-            mappings.filter(|mapping| mapping.access.is_some_and(|access| access.write));
-        let older = usable.find(|mapping| mapping.end > lost).and_then(|stack| {
-            let start = stack.start.max(lost & !15);
-            let mut windows =
-                (start..stack.end.min(start.saturating_add(RECOVERY_BYTES))).step_by(16);
-            let next = |window| self.next_window(view, window).filter(|next| *next < stack.end);
-            let window = windows.find(|window| next(*window).and_then(next).is_some())?;
-            let mut holder = Registers::stopped_at(0, []).with(SP, Some(window.wrapping_sub(BIAS)));
-            load_window(view, &mut holder);
-            self.through_window(view, &holder, FoundBy::Scan).ok()
-        });
-        Some((first, older))
+        let window = deep_window_above(view, lost);
+        let recurs = |newest: &Caller| {
+            let function = view.program.function(newest.registers.site());
+            let mut calls = window.into_iter().flat_map(|window| calls_from(view, window));
+            calls.any(|call| {
+                function.is_some_and(|function| function.contains(call))
+                    || Some(call) == frame.get(O7)
+            })
+        };
+        let newest = self.out_of_leaf(frame, O7, FoundBy::LinkRegister).ok().filter(recurs);
+        Some(Recovered {
+            newest,
+            older: window.and_then(|window| self.resume_from(view, window).ok()),
+        })
     }
 }
 
 impl Sparc64 {
     /// The caller's out registers are this frame's in registers, and its window is on the stack.
     fn through_window(&self, view: &View, frame: &Registers, found_by: FoundBy) -> Step {
-        let unreadable = End::Unreadable(self.stack_address(frame).unwrap_or_default());
-        let (fp, call) = frame.get(FP).zip(frame.get(I7)).ok_or(unreadable)?;
+        let Some((fp, call)) = frame.get(FP).zip(frame.get(I7)) else {
+            // A handler on another stack can outlive an overflow that lost the newest windows.
+            let lost = self.stack_address(frame).ok_or(End::NoInformation)?;
+            let is_beyond = Mapping::find(view.program.mappings(), lost)
+                .is_none_or(|mapping| mapping.access.is_some_and(|access| !access.read));
+            let window = is_beyond.then(|| deep_window_above(view, lost)).flatten();
+            return self.resume_from(view, window.ok_or(End::Unreadable(lost))?);
+        };
         if fp == 0 || call == 0 {
             return Err(End::Outermost);
         }
@@ -178,6 +190,12 @@ impl Sparc64 {
         }
         load_window(view, &mut registers);
         Ok(Caller { registers, found_by })
+    }
+
+    fn resume_from(&self, view: &View, window: u64) -> Step {
+        let [fp, call] = view.words(window, SAVED_FP_AT).ok_or(End::Unreadable(window))?;
+        let holder = Registers::stopped_at(0, []).with(FP, Some(fp)).with(I7, Some(call));
+        self.through_window(view, &holder, FoundBy::Scan)
     }
 
     fn out_of_leaf(&self, frame: &Registers, link: u16, found_by: FoundBy) -> Step {
@@ -200,13 +218,29 @@ impl Sparc64 {
             }),
         }
     }
+}
 
-    /// The address of the caller's window, if `window` looks like a saved one.
-    fn next_window(&self, view: &View, window: u64) -> Option<u64> {
+/// The calls that led to the saved window at `window`, for as long as they look like calls.
+fn calls_from(view: &View, mut window: u64) -> impl Iterator<Item = u64> {
+    std::iter::from_fn(move || {
         let next = view.word(window, SAVED_FP_AT)?.wrapping_add(BIAS);
         let call = view.word(window, SAVED_I7_AT)?;
-        (next > window && next % 16 == 0 && view.is_code(call)).then_some(next)
-    }
+        let is_sound = next > window && next % 16 == 0 && view.is_code(call);
+        window = next;
+        is_sound.then_some(call)
+    })
+    .take(CONVINCING_DEPTH)
+}
+
+/// The first window from which a long chain leads, at the end of the stack that `lost` lies beyond.
+/// A short chain proves nothing: the windows of calls that have returned lie there too.
+fn deep_window_above(view: &View, lost: u64) -> Option<u64> {
+    let mut mappings = view.program.mappings().iter();
+    let stack = mappings
+        .find(|mapping| mapping.end > lost && mapping.access.is_some_and(|access| access.write))?;
+    let start = stack.start.max(lost & !15);
+    let mut windows = (start..stack.end.min(lost.saturating_add(RECOVERY_BYTES))).step_by(16);
+    windows.find(|window| calls_from(view, *window).count() == CONVINCING_DEPTH)
 }
 
 fn is_linux_trampoline(view: &View, pc: u64) -> bool {
@@ -223,7 +257,7 @@ fn solaris_context(view: &View, frame: &Registers) -> Option<(Registers, Caught)
         code,
         address: code.filter(|code| *code > 0).and_then(|_| view.word(info, 16)),
         sender_pid: code.filter(|code| *code <= 0).and_then(|_| Some(view.int(info, 16)? as u32)),
-        trap: None,
+        ..Caught::default()
     };
     Some((Registers::stopped_at(pc, [0].into_iter().chain(saved)).with(NPC, Some(npc)), caught))
 }
@@ -257,7 +291,8 @@ fn has_window_ahead(view: &View, frame: &Registers) -> Option<bool> {
     while let Some(at) = ahead.pop_front().filter(|_| seen.len() < MOST_INSTRUCTIONS_FOLLOWED) {
         let Some(word) = view.instruction(at, 0).filter(|_| seen.insert(at)) else { continue };
         match word & OPERATION {
-            _ if word == RETL => return Some(false),
+            // A call into data has made no window.
+            _ if word == RETL || word == ILLTRAP && at == frame.pc => return Some(false),
             _ if word == RET => return Some(true),
             SAVE => return Some(false),
             RESTORE | RETURN => return Some(true),

@@ -36,6 +36,7 @@ const FLAGS_AT: u64 = 176;
 const CODE_SEGMENT_AT: u64 = 184;
 const TRAP_AT: u64 = 200;
 const FAULT_ADDRESS_AT: u64 = 216;
+const BLOCKED_AT: u64 = 296;
 const SIGINFO_AT: u64 = 304;
 const USER_CODE_SEGMENT: u64 = 0x33;
 /// The CPU sets it on a fault. Without it, the trap number is left over from some earlier one.
@@ -76,7 +77,8 @@ impl Cpu for X86_64 {
             && view.word(context, CODE_SEGMENT_AT)? & 0xffff == USER_CODE_SEGMENT;
         let registers = reorder(&view.words::<17>(context, CONTEXT_AT)?, IN_CONTEXT)?;
         let caught = caught(view, context, registers.pc).unwrap_or_default();
-        is_context.then_some((registers, caught))
+        let blocked_before = view.word(context, BLOCKED_AT);
+        is_context.then_some((registers, Caught { blocked_before, ..caught }))
     }
 
     fn step_without_rule(&self, view: &View, frame: &Registers) -> Step {
@@ -137,18 +139,18 @@ impl X86_64 {
     fn frameless_return_slot(&self, view: &View, pc: u64, sp: u64) -> Option<u64> {
         let program = view.program;
         let top = view.word(sp, 0);
-        let call = top.filter(|top| view.is_code(*top)).map(|top| self.call_before(view, top));
+        let is_return =
+            |top| self.call_before(view, top).is_some() || self.is_trampoline(view, top);
+        let on_top = top.filter(|top| view.is_code(*top) && is_return(*top)).map(|_| sp);
         if !view.is_code(pc) {
             // A call through a bad pointer, unless a return jumped here from a damaged stack.
             let unseen = top.is_some_and(|top| program.code(top) == Code::Missing);
-            return (top.is_none() || unseen || call.flatten().is_some()).then_some(sp);
+            return (top.is_none() || unseen || on_top.is_some()).then_some(sp);
         }
         if view.number(pc, 1) == Some(RET) {
             return Some(sp);
         }
-        let Some(function) = program.function(pc) else {
-            return call.flatten().map(|_| sp);
-        };
+        let Some(function) = program.function(pc) else { return on_top };
         let start = function.start;
         let start = start.wrapping_add(if view.number(start, 4) == Some(ENDBR64) { 4 } else { 0 });
         let run = program.bytes(start, PROLOGUE_BYTES.min(pc.saturating_sub(start) as usize));
@@ -157,7 +159,7 @@ impl X86_64 {
             0 => Some(sp),
             1 if view.number(start, 1) == Some(PUSH_RBP) => sp.checked_add(8),
             _ if run.windows(3).any(sets_base) => None,
-            _ => call.flatten().map(|_| sp),
+            _ => on_top,
         }
     }
 }
