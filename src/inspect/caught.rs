@@ -28,7 +28,9 @@ fn signal(space: &Space, caught: &Caught, handled: Option<i32>) -> Option<Signal
             return Some(SignalInfo { number, code, address, sender_pid }.describe(process));
         }
         (_, None) => {
-            return Some(SignalInfo { number: handled?, ..SignalInfo::default() }.describe(process));
+            return Some(
+                SignalInfo { number: handled?, ..SignalInfo::default() }.describe(process),
+            );
         }
         _ => {}
     }

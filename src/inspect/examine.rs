@@ -15,6 +15,8 @@ const MOST_FRAMES_WALKED: usize = 4 << 20;
 /// The other threads share these, so that many deep stacks cannot exhaust the time or the memory.
 const SHARED_FRAMES_WALKED: usize = 16 << 20;
 const SHARED_FRAMES_KEPT: usize = 1 << 20;
+const SHARED_GUESSES: usize = 16 << 10;
+const MOST_GUESSES: usize = 32;
 /// Each task warms a walker of its own.
 const THREADS_PER_TASK: usize = 64;
 
@@ -82,6 +84,7 @@ fn depth(thread: &StoppedThread, threads: usize) -> Depth {
     let share = |total: usize| if thread.crashed { total } else { total / threads };
     Depth {
         walked: share(SHARED_FRAMES_WALKED).min(MOST_FRAMES_WALKED),
+        guesses: share(SHARED_GUESSES).min(MOST_GUESSES),
         innermost: (share(SHARED_FRAMES_KEPT) * 4 / 5).min(Thread::INNERMOST_KEPT),
         outermost: (share(SHARED_FRAMES_KEPT) / 5).min(Thread::OUTERMOST_KEPT),
         all_registers: thread.crashed,

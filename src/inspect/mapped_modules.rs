@@ -50,8 +50,13 @@ fn first_module<'a>(
 ) -> Option<(Option<Module>, &'a [&'a Mapping])> {
     let (first, others) = run.split_first()?;
     let file = first.file.as_ref()?;
-    let (layout, count) = match start_of(target, first) {
-        Start::Module(layout) if file.offset == 0 && is_loaded(&layout, first.start, target) => {
+    let start = match file.offset {
+        0 => start_of(target, first),
+        _ if first.access.is_some_and(|access| access.execute) => Start::Unknown,
+        _ => Start::Other,
+    };
+    let (layout, count) = match start {
+        Start::Module(layout) if is_loaded(&layout, first.start, target) => {
             let end = first.start.saturating_add(layout.span());
             (Some(layout), others.partition_point(|mapping| mapping.start < end))
         }

@@ -10,7 +10,8 @@ use crate::unwind::{Depth, Program, Walker, cpu};
 /// Its place among the kernel's registers.
 const RBP_AT: usize = 4;
 const PROLOGUE_BYTES: usize = 96;
-const DEPTH: Depth = Depth { walked: 4096, innermost: 0, outermost: 1, all_registers: true };
+const DEPTH: Depth =
+    Depth { walked: 4096, guesses: 1, innermost: 0, outermost: 1, all_registers: true };
 
 /// Changes `registers` only if the stack can then be walked to its end.
 pub fn recover_frame_pointer(program: &dyn Program, machine: Machine, registers: &mut Vec<u64>) {

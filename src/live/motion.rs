@@ -13,8 +13,13 @@ use crate::unwind::{Depth, Program, StackFrame, Walker, cpu};
 
 /// Of a larger frame, this much at each end is compared.
 const FRAME_END_BYTES: u64 = 2048;
-const DEPTH: Depth =
-    Depth { walked: 1024, innermost: Thread::INNERMOST_KEPT, outermost: 0, all_registers: true };
+const DEPTH: Depth = Depth {
+    walked: 1024,
+    guesses: 1,
+    innermost: Thread::INNERMOST_KEPT,
+    outermost: 0,
+    all_registers: true,
+};
 
 /// A digest of the variables of each frame of each thread, at one look.
 #[derive(Default)]

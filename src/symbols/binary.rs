@@ -12,6 +12,7 @@ use super::elf::Elf;
 use super::layout::Layout;
 use super::place::Place;
 use super::search::Search;
+use super::stubs;
 use super::table::{self, SymbolTable};
 use crate::evidence::Argument;
 use crate::names::demangle;
@@ -105,10 +106,11 @@ impl Binary {
         self.places.get(address, || {
             let mut places = self.dwarf().map(|dwarf| dwarf.places(address)).unwrap_or_default();
             if places.last().is_none_or(|place| place.function.is_none())
-                && let Some(function) = self.function(address)
+                && let Some(name) = stubs::name(&self.elf, address)
+                    .or_else(|| Some(demangled(self.function(address)?.symbol)))
             {
                 let mut outermost = places.pop().unwrap_or_default();
-                outermost.function = Some(demangled(function.symbol).into());
+                outermost.function = Some(name.into());
                 places.push(outermost);
             }
             places.into()

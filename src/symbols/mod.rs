@@ -11,6 +11,7 @@ mod mapped;
 mod place;
 mod search;
 mod source;
+mod stubs;
 mod table;
 mod text;
 

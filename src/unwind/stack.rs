@@ -10,6 +10,8 @@ use crate::evidence::FoundBy;
 #[derive(Clone, Copy, Debug)]
 pub struct Depth {
     pub walked: usize,
+    /// How often the stack may be searched for a way on.
+    pub guesses: usize,
     pub innermost: usize,
     pub outermost: usize,
     /// Keep the registers of every frame, and not only of stopped ones.

@@ -18,7 +18,7 @@ use crate::target::{Machine, Mapping};
 
 /// Steps that do not go up the stack: out of leaves and signal frames. More of them are a loop.
 const MOST_LEVEL_STEPS: usize = 512;
-const MOST_GUESSES: usize = 32;
+
 const MOST_SITES: usize = 1 << 16;
 
 /// Walks any number of one process's threads, and remembers what it learns about their code.
@@ -41,7 +41,8 @@ impl<'a> Walker<'a> {
 
     pub fn walk(&mut self, registers: Registers, depth: Depth) -> Stack {
         let mut frames = Collector::new(depth);
-        let Some(Recovered { newest, older }) = self.cpu.recover(&self.view, &registers) else {
+        let recovered = (depth.guesses > 0).then(|| self.cpu.recover(&self.view, &registers));
+        let Some(Some(Recovered { newest, older })) = recovered else {
             let first = Caller { registers, found_by: FoundBy::Registers };
             let stop = self.climb(first, depth, &mut frames);
             return frames.finish(stop);
@@ -89,7 +90,7 @@ impl<'a> Walker<'a> {
                     caught = Some(signal);
                     Ok(Caller { registers, found_by: FoundBy::SignalFrame })
                 }
-                None => self.step(registers, &site, guesses < MOST_GUESSES),
+                None => self.step(registers, &site, guesses < depth.guesses),
             };
             let caller = match step {
                 Ok(caller) if caller.registers.pc != 0 || caller.registers.exact => caller,

@@ -12,6 +12,7 @@ use super::arguments::FrameState;
 use super::lines::LineTable;
 use super::ranges::UnitRanges;
 use super::resolver::Resolver;
+use super::scopes;
 use super::sections::{self, Dwarf, Reader};
 use super::split::SplitFiles;
 use crate::evidence::Argument;
@@ -147,7 +148,9 @@ impl DebugInfo {
         let alone = self.dwarf(self.unit_bytes(offset)?, false);
         let unit = alone.unit(alone.units().next().ok()??).ok()?;
         let lines = LineTable::parse(unit.unit_ref(&alone));
-        let resolver = if refers_to_other_units(&unit) {
+        let resolver = if !scopes::is_shallow(&unit) {
+            None
+        } else if refers_to_other_units(&unit) {
             let whole = || Resolver::new(self.dwarf(self.all_units(), true)).map(Arc::new);
             self.whole_file.get_or_init(whole).clone()
         } else {

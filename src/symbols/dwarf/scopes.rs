@@ -9,6 +9,7 @@ use super::sections::{Reader, UnitRef};
 /// A definition leads to its abstract instance, and that to its declaration.
 const MOST_REFERENCES: usize = 8;
 const MOST_QUALIFIERS: usize = 32;
+const DEEPEST_NESTING: isize = 400;
 
 /// The entries of one unit that can hold a function, in the unit's order.
 pub struct Scopes(Vec<Scope>);
@@ -67,6 +68,20 @@ impl Scopes {
             std::iter::successors(self.0.get(last), |scope| self.0.get(scope.parent?));
         outward.find(|scope| entry.0 < scope.end).map(|scope| UnitOffset(scope.start))
     }
+}
+
+/// Whether a unit nests no deeper than real ones do. addr2line recurses once for each level.
+pub fn is_shallow(unit: &gimli::Unit<Reader>) -> bool {
+    let Ok(mut entries) = unit.entries_raw(None) else { return false };
+    while !entries.is_empty() && entries.next_depth() < DEEPEST_NESTING {
+        let skipped = entries.read_abbreviation().and_then(|abbreviation| {
+            abbreviation.map_or(Ok(()), |found| entries.skip_attributes(found.attributes()))
+        });
+        if skipped.is_err() {
+            return false;
+        }
+    }
+    entries.is_empty()
 }
 
 fn is_scope(tag: gimli::DwTag) -> bool {

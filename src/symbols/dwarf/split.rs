@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use addr2line::{LookupContinuation, LookupResult, SplitDwarfLoad};
 use gimli::DwarfPackage;
 
+use super::scopes;
 use super::sections::{self, Dwarf, Reader};
 use crate::symbols::elf::Elf;
 use crate::symbols::search::Search;
@@ -51,6 +52,7 @@ impl SplitFiles {
         let packaged = self
             .package()
             .and_then(|package| package.find_cu(wanted.dwo_id, &wanted.parent).ok()?);
+        let packaged = packaged.filter(|dwarf| is_wanted(dwarf, wanted));
         packaged.or_else(|| {
             let name = PathBuf::from(&*wanted.path?.to_string_lossy());
             let built_in = wanted.comp_dir.map(|folder| folder.to_string_lossy().into_owned());
@@ -93,6 +95,10 @@ fn object(path: &Path, wanted: &SplitDwarfLoad<Reader>) -> Option<Dwarf> {
     let elf = Elf::open(path).ok()?;
     let mut dwarf = sections::load(|id| sections::reader(&elf, id.dwo_name()));
     dwarf.make_dwo(&wanted.parent);
-    let unit = dwarf.unit(dwarf.units().next().ok()??).ok()?;
-    (unit.dwo_id == Some(wanted.dwo_id)).then_some(dwarf)
+    is_wanted(&dwarf, wanted).then_some(dwarf)
+}
+
+fn is_wanted(dwarf: &Dwarf, wanted: &SplitDwarfLoad<Reader>) -> bool {
+    let unit = dwarf.units().next().ok().flatten().and_then(|header| dwarf.unit(header).ok());
+    unit.is_some_and(|unit| unit.dwo_id == Some(wanted.dwo_id) && scopes::is_shallow(&unit))
 }
