@@ -23,8 +23,8 @@ const LONGEST_INTERRUPTION: usize = 30;
 /// How many lines an exception's message may take before the next link of its chain.
 const LONGEST_MESSAGE: usize = 40;
 
-/// A repeated frame is spelt out only to this depth, which is Python's own limit unless raised.
-const MOST_REPEATED: u64 = 1000;
+/// A repeated frame is spelt out only to this depth, which is enough to show a recursion.
+const MOST_REPEATED: u64 = 64;
 
 /// Later caught exceptions give no fact.
 const MOST_LOGGED: usize = 200;

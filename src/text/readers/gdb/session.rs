@@ -15,6 +15,8 @@ pub struct Session {
     pub draft: Draft,
     pub is_core: bool,
     pub shown: Vec<Shown>,
+    /// How many mutexes were printed. Each is looked for in every thread.
+    pub mutexes: usize,
     /// Where each of gdb's thread numbers stands in `shown`.
     numbered: HashMap<u32, usize>,
     /// The stack that the next frame continues.
@@ -38,6 +40,7 @@ impl Session {
             draft,
             is_core: false,
             shown: Vec::new(),
+            mutexes: 0,
             numbered: HashMap::default(),
             current: None,
             heading: None,

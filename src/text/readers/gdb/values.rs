@@ -2,6 +2,7 @@
 
 use super::session::Session;
 use crate::evidence::{Address, LockWait, Module, Process};
+use crate::text::readers::draft::MOST_THREADS;
 use crate::text::readers::format::{Row, contains_any};
 use crate::text::readers::found::Found;
 use crate::text::readers::pattern::{
@@ -62,7 +63,10 @@ fn siginfo(session: &mut Session, row: &Row, command: &str, value: Option<&str>)
 
 /// The command names the mutex by symbol or address; else it is the selected thread's.
 fn owner(session: &mut Session, command: &str, owner: Option<u64>) {
-    let Some(owner) = owner.filter(|owner| *owner > 0) else { return };
+    session.mutexes += 1;
+    let Some(owner) = owner.filter(|owner| *owner > 0 && session.mutexes <= MOST_THREADS) else {
+        return;
+    };
     let address = address_after(command, "0x");
     let is_named = |lock: &LockWait| {
         let name = lock.name.as_deref().and_then(|name| name.rsplit("::").next());

@@ -1,6 +1,6 @@
 //! Reads Java thread dumps, as `jstack`, `jcmd Thread.print` and SIGQUIT give them.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::frame;
 use crate::evidence::{Address, LockWait, Thread};
@@ -30,6 +30,8 @@ fn opens(text: &str) -> bool {
 
 struct Dump {
     draft: Draft,
+    /// The names of the threads whose stacks were shown.
+    shown: HashSet<String>,
     /// The name of the thread that holds each lock.
     holders: HashMap<Address, String>,
     /// For each thread of a deadlock report, the name of the one that it waits for.
@@ -59,8 +61,8 @@ fn read(rows: &[&Row], found: &mut Found) {
             }
             let mut draft = Draft::open(row);
             std::mem::take(&mut heading).name(&mut draft.process);
-            let (holders, blockers) = Default::default();
-            dump = Some(Dump { draft, holders, blockers, subject: None, is_repeat: false });
+            let (shown, holders, blockers) = Default::default();
+            dump = Some(Dump { draft, shown, holders, blockers, subject: None, is_repeat: false });
         }
         if let Some(later) = text.contains("jstack ").then(|| Heading::parse(text)).flatten() {
             heading = later;
@@ -85,7 +87,7 @@ impl Dump {
             self.subject = Some(String::new());
         } else if text.starts_with('"') && self.subject.is_some() {
             self.draft.next_thread(Thread { name: name.clone(), ..Thread::default() });
-            self.is_repeat = self.draft.process.threads.iter().any(|thread| thread.name == name);
+            self.is_repeat = name.as_ref().is_some_and(|name| self.shown.contains(name));
             self.subject = name;
         } else if text.starts_with('"') && name.is_some() {
             // Hexadecimal until JDK 18, and decimal since. Dumps made through JMX have none.
@@ -114,6 +116,9 @@ impl Dump {
                 self.draft.thread.waits_for.as_ref().is_some_and(|wait| wait.address == lock);
             self.holders.extend(lock.filter(|_| !released).zip(self.draft.thread.name.clone()));
         } else if let Some(frame) = frame::java(text, found) {
+            if self.draft.stack.is_empty() {
+                self.shown.extend(self.draft.thread.name.clone());
+            }
             self.draft.push(row, frame);
         }
     }
