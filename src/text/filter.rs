@@ -10,6 +10,8 @@ const GRAM: usize = 4;
 const STRIDE: usize = 2;
 /// This many bytes are sifted at once.
 const GROUP: usize = STRIDE * u64::BITS as usize;
+/// This many bytes around a gram are compared in one step, before the whole literal is.
+const NEAR: usize = size_of::<u128>();
 const SLOT_BITS: u32 = 18;
 const SLOTS: usize = 1 << SLOT_BITS;
 /// Setting this bit makes an ASCII letter lower case.
@@ -30,6 +32,33 @@ pub struct Filter {
 struct Anchor {
     literal: usize,
     offset: usize,
+    /// The `NEAR` bytes around it that lie in the literal, and a mask for them.
+    near: u128,
+    mask: u128,
+}
+
+impl Anchor {
+    fn new(literal: usize, text: &[u8], offset: usize) -> Anchor {
+        let byte = |index: usize| text.get((offset + index).wrapping_sub(NEAR / 2));
+        let near =
+            std::array::from_fn(|index| byte(index).map_or(0, |byte| byte | CASE_BITS as u8));
+        let mask = std::array::from_fn(|index| byte(index).map_or(0, |_| u8::MAX));
+        Anchor { literal, offset, near: u128::from_le_bytes(near), mask: u128::from_le_bytes(mask) }
+    }
+}
+
+/// The bytes around a position, unless a tab or a run of blanks keeps them from being compared at once.
+fn near(text: &[u8], at: usize) -> Option<u128> {
+    const ONES: u128 = u128::MAX / 0xff;
+    let bytes = u128::from_le_bytes(*text.get(at.checked_sub(NEAR / 2)?..)?.first_chunk()?);
+    // The top bit of each byte that equals `byte`, and perhaps of some above it.
+    let equal = |byte: u8| {
+        let difference = bytes ^ (ONES * u128::from(byte));
+        difference.wrapping_sub(ONES) & !difference & (ONES << 7)
+    };
+    let spaces = equal(b' ');
+    (spaces & (spaces >> u8::BITS) | equal(b'\t') == 0)
+        .then_some(bytes | (ONES * u128::from(CASE_BITS as u8)))
 }
 
 fn gram(bytes: [u8; GRAM]) -> u32 {
@@ -59,9 +88,10 @@ impl Filter {
         for (literal, text) in literals.iter().enumerate() {
             let Some(offset) = rarest_offset(text, &counts) else { continue };
             for (template, offset) in templates(text, offset) {
+                let anchor = Anchor::new(literal, text, offset);
                 each_gram(&template, 0, &mut |gram| {
                     table[slot(gram)] = 1;
-                    anchors.entry(gram).or_default().push(Anchor { literal, offset });
+                    anchors.entry(gram).or_default().push(anchor);
                 });
             }
         }
@@ -107,9 +137,18 @@ impl Filter {
             return;
         };
         let Some((before, after)) = text.split_at_checked(at) else { return };
-        for anchor in anchors {
+        let near = near(text, at);
+        for anchor in anchors
+            .iter()
+            .filter(|anchor| near.is_none_or(|near| near & anchor.mask == anchor.near))
+        {
             let (head, tail) = self.literals[anchor.literal].split_at(anchor.offset);
-            if leads(tail.iter(), after.iter()) && leads(head.iter().rev(), before.iter().rev()) {
+            let exact = text.get(at.wrapping_sub(head.len())..at + tail.len());
+            let is_exact = exact
+                .is_some_and(|exact| exact.eq_ignore_ascii_case(&self.literals[anchor.literal]));
+            if is_exact
+                || leads(tail.iter(), after.iter()) && leads(head.iter().rev(), before.iter().rev())
+            {
                 found(at, anchor.literal);
             }
         }

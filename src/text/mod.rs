@@ -29,7 +29,7 @@ const SMALL_BYTES: usize = 2 << 20;
 /// The part of a large log from which its search learns what is common.
 const SAMPLE_BYTES: usize = 512 << 10;
 /// A compressed log is read up to this size, or to `MOST_INFLATION` times its stored size.
-const ALWAYS_INFLATED_BYTES: u64 = 1 << 30;
+const ALWAYS_INFLATED_BYTES: u64 = 256 << 20;
 const MOST_INFLATION: u64 = 100;
 
 /// One reader serves all logs and threads of a run.
@@ -109,9 +109,13 @@ impl<'a> Reader<'a> {
         let sample = &head[head.len().saturating_sub(SAMPLE_BYTES)..];
         let (excerpts, end) = scan::scan(head.chain(rest), most_bytes, self.wanted, sample);
         let (length, totals, is_full) = (excerpts.length(), excerpts.totals(), excerpts.is_full);
+        let endless_line = excerpts.endless_line.map(|number| too_long(source, number));
         let lines =
             repair::excerpts(excerpts.into_lines().into_iter().map(|raw| (raw.number, raw.bytes)));
         let mut evidence = self.conclude(source, length, lines, &totals);
+        evidence
+            .warnings
+            .extend(endless_line.filter(|warning| !evidence.warnings.contains(warning)));
         if is_full {
             let message =
                 "it holds more stacks and errors than fit in memory; some later ones were skipped";
@@ -128,14 +132,8 @@ impl<'a> Reader<'a> {
         totals: &BTreeMap<usize, u64>,
     ) -> Evidence {
         let mut evidence = readers::read(source, &mut lines);
-        if let Some(line) = lines.iter().find(|line| repair::was_shortened(line)) {
-            let message = format!(
-                "line {} is longer than {} KiB, and only parts of it were read",
-                line.number,
-                repair::LONGEST_LINE >> 10
-            );
-            evidence.warnings.push(Warning::new("line-truncated", source, message));
-        }
+        let long_line = lines.iter().find(|line| repair::was_shortened(line));
+        evidence.warnings.extend(long_line.map(|line| too_long(source, line.number)));
         // The literals are derived in parallel, which must not happen while others wait for the filter.
         let literals = self.wanted.literals().iter().map(String::as_str);
         let filter = self.filter.get_or_init(|| Filter::new(literals.chain(keep::ALARMING), &[]));
@@ -143,4 +141,11 @@ impl<'a> Reader<'a> {
         evidence.logs.push(Log { source: source.into(), length, lines });
         evidence
     }
+}
+
+fn too_long(source: &str, number: u64) -> Warning {
+    let most = repair::LONGEST_LINE >> 10;
+    let message =
+        format!("line {number} is longer than {most} KiB, and only parts of it were read");
+    Warning::new("line-truncated", source, message)
 }

@@ -3,6 +3,7 @@
 mod check;
 mod core_builder;
 mod cores;
+mod damage;
 mod generate;
 mod readers;
 mod run;

@@ -39,8 +39,12 @@ pub fn split(rows: Vec<Row>) -> Vec<Row> {
     };
     let mut split = Vec::with_capacity(rows.len());
     for row in rows {
-        let text = is_long(row.text.len()).then(|| row.text.replace(JOINT, "")).unwrap_or_default();
-        let records = if text.is_empty() { Vec::new() } else { records(&text) };
+        if !is_long(row.text.len()) {
+            split.push(row);
+            continue;
+        }
+        let text = row.text.replace(JOINT, "");
+        let records = records(&text);
         if row.text.len() * 2 > total && text.matches("\\n").count() > LEAST_RECORDS {
             // The log is a string from JSON or from a program's `repr`.
             let plain = text.replace("\\\"", "\"").replace("\\t", "\t").replace("\\r", "");

@@ -21,6 +21,8 @@ const LINE_OVERHEAD: usize = 128;
 /// The last of `MOST_BYTES` are saved for rules' lines, and for records unlike the earlier ones.
 const RESERVED_BYTES: usize = 32 << 20;
 const RECORDS_OF_A_SHAPE: u32 = 8;
+/// A literal that keeps turning up outside records is part of the program's own chatter.
+const MENTIONS_OF_A_LITERAL: u32 = 50;
 
 /// A line of the file, or a part of a very long one.
 pub struct Raw {
@@ -36,6 +38,8 @@ pub struct Excerpts {
     size: usize,
     /// Whether a line was wanted and there was no room for it.
     pub is_full: bool,
+    /// The number of the first line that is longer than a block.
+    pub endless_line: Option<u64>,
     line_feeds: u64,
     /// Where the current block starts in the stream.
     position: u64,
@@ -49,6 +53,7 @@ pub struct Excerpts {
     recent: VecDeque<Raw>,
     repeats: BTreeMap<usize, Repeats<Raw>>,
     records: HashMap<u64, u32>,
+    mentions: HashMap<usize, u32>,
 }
 
 impl Excerpts {
@@ -74,6 +79,9 @@ impl Excerpts {
             self.lines_before(block, block.len(), self.line_feeds + marked.line_feeds + 1, count);
         self.recent.extend(last);
         self.recent.drain(..self.recent.len().saturating_sub(count));
+        if block.len() > LONGEST_LINE && marked.line_feeds == 0 && !block.contains(&b'\r') {
+            self.endless_line.get_or_insert(self.line_feeds + 1);
+        }
         self.line_feeds += marked.line_feeds;
         self.position += block.len() as u64;
         self.ends_inside_line = block.last().map_or(self.ends_inside_line, |byte| *byte != b'\n');
@@ -81,6 +89,11 @@ impl Excerpts {
 
     /// How many lines before and after a mark to take, unless enough like it were taken.
     fn window(&mut self, block: &[u8], mark: &Mark, number: u64) -> Option<(usize, u64)> {
+        if let Reason::Mention(literal) = mark.reason {
+            let count = self.mentions.entry(literal).or_default();
+            *count = count.saturating_add(1);
+            (*count <= MENTIONS_OF_A_LITERAL).then_some(())?;
+        }
         let Reason::Pattern(pattern) = mark.reason else {
             if self.size > MOST_BYTES - RESERVED_BYTES {
                 self.is_full = true;

@@ -7,12 +7,12 @@ use foldhash::HashMap;
 use super::blocks::Block;
 use crate::evidence::Line;
 use crate::text::filter::Filter;
-use crate::text::repair;
 use crate::text::shape::{shape, shape_with_codes};
 use crate::text::wanted::Wanted;
+use crate::text::{readers, repair};
 
 /// Of a longer line, only this much on each side of a literal is read.
-const REACH: usize = repair::LONGEST_LINE / 4;
+const REACH: usize = repair::LONGEST_LINE / 2;
 /// After a block has given the same answer this often for lines that differ only in long numbers
 /// and fractions, the rules are not asked again.
 const SAME_ANSWERS: u8 = 4;
@@ -28,7 +28,10 @@ pub struct Search<'a> {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reason {
     Pattern(usize),
-    Reader,
+    /// The line opens a record of some format.
+    Record,
+    /// The line only holds the readers' literal of this index.
+    Mention(usize),
 }
 
 pub struct Mark {
@@ -106,11 +109,12 @@ impl Search<'_> {
     }
 
     fn ask(&self, literal: usize, text: &[u8], repaired: &mut Vec<Line>) -> Option<Reason> {
-        if literal >= self.wanted_count {
-            return Some(Reason::Reader);
-        }
         if repaired.is_empty() {
             repair::alone(text, repaired);
+        }
+        if literal >= self.wanted_count {
+            let is_record = repaired.iter().any(|line| readers::opens_record(&line.text));
+            return Some(if is_record { Reason::Record } else { Reason::Mention(literal) });
         }
         repaired.iter().find_map(|line| self.wanted.pattern_of(literal, line)).map(Reason::Pattern)
     }
@@ -124,8 +128,10 @@ impl Candidate {
         let end = memchr::memchr2(b'\n', b'\r', &bytes[at..near.end])
             .map_or(near.end, |length| at + length);
         self.row += count_line_feeds(&bytes[self.range.start..start]);
+        if self.range.is_empty() || bytes[self.range.clone()] != bytes[start..end] {
+            self.likeness = shape_with_codes(&bytes[start..end]);
+        }
         self.range = start..end;
-        self.likeness = shape_with_codes(&bytes[start..end]);
         self.literals.clear();
         self.repaired.clear();
         self.first_mark = first_mark;
