@@ -7,3 +7,6 @@ mod damage;
 mod generate;
 mod readers;
 mod run;
+mod running;
+mod snapshot;
+mod watch;

@@ -1,0 +1,184 @@
+//! `snapshot` and `watch` on real MPI jobs, in a private two-node Slurm cluster.
+
+use std::path::Path;
+use std::process::Command;
+use std::sync::{Mutex, PoisonError};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+/// Each way to start the four ranks. `env` gives the ranks alone the library to preload.
+const LAUNCHES: [&str; 4] = [
+    "srun --mpi=pmix env $PRELOAD ./relax.openmpi",
+    "srun --mpi=pmi2 env $PRELOAD ./relax.mpich",
+    "mpirun.openmpi env $PRELOAD ./relax.openmpi",
+    "mpirun.mpich env $PRELOAD ./relax.mpich",
+];
+
+/// Runs the script on the login node, after `prelude.sh`, and gives the folder that it ran in.
+fn on_cluster(script: &str) -> TempDir {
+    // Ranks spin while they wait, so two clusters at once would starve each other.
+    static CLUSTER: Mutex<()> = Mutex::new(());
+    let _turn = CLUSTER.lock().unwrap_or_else(PoisonError::into_inner);
+    let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cluster");
+    let folder = TempDir::new().unwrap();
+    for name in ["relax.c", "iotrace.c", "prelude.sh"] {
+        std::fs::copy(sources.join(name), folder.path().join(name)).unwrap();
+    }
+    let output = Command::new(sources.join("with-slurm.sh"))
+        .args(["timeout", "400", "bash", "-euc", &format!(". ./prelude.sh\n{script}")])
+        .env("HPCDIAG", env!("CARGO_BIN_EXE_hpcdiag"))
+        .current_dir(&folder)
+        .output()
+        .unwrap();
+    let log = std::fs::read_to_string(folder.path().join("job.out")).unwrap_or_default();
+    assert!(output.status.success(), "{}\n{log}", String::from_utf8_lossy(&output.stderr));
+    folder
+}
+
+fn text(folder: &TempDir, name: &str) -> String {
+    std::fs::read_to_string(folder.path().join(name)).unwrap()
+}
+
+fn report(folder: &TempDir, name: &str) -> Value {
+    serde_json::from_str(&text(folder, name)).unwrap()
+}
+
+fn root_cause(report: &Value) -> &Value {
+    let mut diagnoses = report["diagnoses"].as_array().unwrap().iter();
+    diagnoses.find(|diagnosis| diagnosis["role"] == "cause").unwrap_or(&Value::Null)
+}
+
+fn ranks_and_hosts(report: &Value) -> Vec<String> {
+    let processes = report["processes"].as_array().unwrap().iter();
+    let mut places: Vec<_> =
+        processes.map(|it| format!("{}@{}", it["rank"], it["host"].as_str().unwrap())).collect();
+    places.sort();
+    places
+}
+
+/// Under every launcher, `snapshot --job` with no other flags must blame rank 2 on the second node.
+fn is_caught(fault: &str, preload: &str, cause: &str, function: &str) {
+    let one = |(number, launch): (usize, &&str)| {
+        format!(
+            "start \"{launch} {fault}\"; hpcdiag snapshot --job $job -o {number}.json; cancel\n"
+        )
+    };
+    let script: String = LAUNCHES.iter().enumerate().map(one).collect();
+    let folder = on_cluster(&format!("PRELOAD={preload}\n{script}"));
+    for (number, launch) in LAUNCHES.iter().enumerate() {
+        let report = report(&folder, &format!("{number}.json"));
+        let found = root_cause(&report);
+        assert_eq!(
+            json!([
+                found["cause"],
+                found["confidence"],
+                found["ranks"],
+                found["hosts"],
+                found["blame"]["function"]
+            ]),
+            json!([cause, "likely", [2], ["cn018"], function]),
+            "{launch}: {}",
+            report["diagnoses"]
+        );
+        let mut expected = vec!["0@cn017", "1@cn017", "2@cn018", "3@cn018"];
+        if fault == "system" {
+            expected.insert(2, "2@cn018");
+        }
+        assert_eq!(ranks_and_hosts(&report), expected, "{launch}");
+    }
+}
+
+#[test]
+#[ignore = "needs root, Slurm, Open MPI and MPICH"]
+fn a_straggler_is_caught() {
+    is_caught("straggler", "", "straggler", "read_forcing");
+}
+
+#[test]
+#[ignore = "needs root, Slurm, Open MPI and MPICH"]
+fn a_collective_mismatch_is_caught() {
+    is_caught("mismatch", "", "mpi-deadlock", "flush_history");
+}
+
+#[test]
+#[ignore = "needs root, Slurm, Open MPI and MPICH"]
+fn a_preloaded_system_call_that_hangs_is_caught() {
+    is_caught("system", "LD_PRELOAD=./libiotrace.so", "preload-hang", "iotrace_record");
+}
+
+#[test]
+#[ignore = "needs root, Slurm, Open MPI and MPICH"]
+fn a_healthy_job_has_no_cause_and_the_same_output_after_ten_snapshots() {
+    let folder = on_cluster(
+        r#"start 'srun ./relax.openmpi healthy; echo "status $?"'; finish; mv job.out alone.out
+        start 'srun ./relax.openmpi healthy; echo "status $?"'
+        for n in $(seq 10); do hpcdiag snapshot --job $job --interval 500ms -o $n.json; done
+        finish"#,
+    );
+    assert!(text(&folder, "alone.out").ends_with("step 5 sum 30\nconverged\nstatus 0\n"));
+    assert_eq!(text(&folder, "job.out"), text(&folder, "alone.out"));
+    for number in 1..=10 {
+        let report = report(&folder, &format!("{number}.json"));
+        assert_eq!(ranks_and_hosts(&report).len(), 4);
+        assert!(root_cause(&report).is_null(), "{}", root_cause(&report));
+    }
+}
+
+#[test]
+#[ignore = "needs root, Slurm, Open MPI and MPICH"]
+fn watch_reports_a_stall_on_another_node_and_ends_the_job() {
+    for launch in ["srun", "mpirun.openmpi"] {
+        let folder = on_cluster(&format!(
+            r#"start 'hpcdiag watch --stall 10s --kill -o hang.json -- {launch} ./relax.openmpi straggler
+                echo $? >status; while pgrep relax; do sleep 0.2; done'
+            await has_left"#
+        ));
+        let report = report(&folder, "hang.json");
+        let found = root_cause(&report);
+        assert_eq!(json!([found["cause"], found["ranks"]]), json!(["straggler", [2]]), "{launch}");
+        assert_eq!(ranks_and_hosts(&report).len(), 4);
+        assert_eq!(text(&folder, "status"), "124\n");
+    }
+}
+
+#[test]
+#[ignore = "needs root, Slurm, Open MPI and MPICH"]
+fn watch_reports_before_slurms_time_limit() {
+    let folder = on_cluster(
+        "start 'hpcdiag watch -o hang.json -- srun ./relax.openmpi mismatch' --time=1
+        await test -e hang.json; cancel",
+    );
+    assert!(text(&folder, "job.out").contains("before the time limit"));
+    assert_eq!(root_cause(&report(&folder, "hang.json"))["cause"], "mpi-deadlock");
+}
+
+#[test]
+#[ignore = "needs root, Slurm, Open MPI and MPICH"]
+fn mpirun_serves_as_the_launcher_too() {
+    let folder = on_cluster(
+        r#"start 'mpirun.mpich ./relax.mpich straggler &
+            until [ -e under-way ]; do sleep 0.1; done
+            hpcdiag snapshot --launcher "mpirun.openmpi --map-by ppr:1:node" -o hang.json'
+        await has_left"#,
+    );
+    let report = report(&folder, "hang.json");
+    assert_eq!(ranks_and_hosts(&report), ["0@cn017", "1@cn017", "2@cn018", "3@cn018"]);
+    assert_eq!(root_cause(&report)["ranks"], json!([2]));
+}
+
+#[test]
+#[ignore = "needs root, Slurm, Open MPI and MPICH"]
+fn a_node_that_does_not_answer_is_named_and_the_other_is_reported() {
+    let folder = on_cluster(
+        "start 'srun ./relax.openmpi straggler'
+        kill -STOP $(cat /run/lab/cn018.pid)
+        hpcdiag snapshot --job $job --timeout 15s -o hang.json",
+    );
+    let report = report(&folder, "hang.json");
+    assert_eq!(ranks_and_hosts(&report), ["0@cn017", "1@cn017"]);
+    assert_eq!(root_cause(&report)["rule"], "ranks-out-of-reach");
+    let mut warnings = report["warnings"].as_array().unwrap().iter();
+    let silence = warnings.find(|warning| warning["code"] == "node-silent").unwrap();
+    assert!(silence["message"].as_str().unwrap().starts_with("cn018 did not answer"));
+}
