@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::blame::cite_frame;
-use super::locks::is_in;
+use super::locks::{self, is_in};
 use super::position::{self, Position};
 use super::processes::is_running;
-use crate::evidence::{Citation, Fact, Origin, Process, ranks};
+use crate::evidence::{Citation, Fact, Origin, Process, Thread, ranks};
 use crate::names;
 use crate::rules::ClassRole as Is;
 
-pub const FACTS: [&str; 4] = ["straggler", "missing-rank", "mpi-wait", "progress"];
+pub const FACTS: [&str; 5] = ["standstill", "straggler", "missing-rank", "mpi-wait", "progress"];
 
 const MOST_GROUPS_TOLD: usize = 4;
 /// With more than this share of the ranks absent, only a part of the job was looked at.
@@ -39,7 +39,7 @@ pub fn find(processes: &[Process]) -> Vec<(usize, Fact)> {
         .any(|position| position.has_moved() == Some(true));
     let found = match () {
         () if is_under_way => Some((first, Fact::new("progress"))),
-        () if waiting.is_empty() => None,
+        () if waiting.is_empty() => standstill(&outside),
         () if outside.is_empty() => missing_rank(&waiting).or_else(|| all_waiting(&waiting)),
         () => straggler(&waiting, &outside),
     };
@@ -47,6 +47,32 @@ pub fn find(processes: &[Process]) -> Vec<(usize, Fact)> {
         .map(|(position, fact)| (position.index, with_movement(fact, &positions)))
         .into_iter()
         .collect()
+}
+
+/// Nobody waits in MPI, and nothing is at work.
+fn standstill<'p, 'a>(all: &Group<'p, 'a>) -> Option<(&'p Position<'a>, Fact)> {
+    let is_asleep =
+        |thread: &Thread| thread.idle || thread.blocked.is_some() || is_in(thread, Is::Waiting);
+    let is_still = |position: &&Position| {
+        position.has_moved() == Some(false) && position.process.threads.iter().all(is_asleep)
+    };
+    let is_held = |position: &Position| {
+        position.thread.blocked.as_ref().is_some_and(|blocked| blocked.uninterruptible)
+    };
+    let first = *all.iter().min_by_key(|it| (!is_held(it), is_in(it.thread, Is::ChildWait)))?;
+    let has_lock_verdict = |position: &&Position| {
+        locks::FACTS.iter().any(|name| position.process.fact(name).is_some())
+    };
+    if !(is_held(first) || all.iter().all(is_still)) || all.iter().any(has_lock_verdict) {
+        return None;
+    }
+    let mut fact = Fact::new("standstill")
+        .with("who", who(&vec![first]))
+        .with("blocked_in", blocked_in(first)?)
+        .with_known("file", first.thread.blocked.as_ref().and_then(|it| it.file.as_ref()))
+        .with_known("uninterruptibly", is_held(first).then_some("uninterruptibly"));
+    fact.evidence.extend(cite(first));
+    Some((first, fact))
 }
 
 fn straggler<'p, 'a>(

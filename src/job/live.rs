@@ -105,6 +105,13 @@ fn choose(subjects: &mut Vec<Subject>, scope: &Scope, warnings: &mut Vec<Warning
     }
 }
 
+/// Every rank has threads in the system's libraries, and few systems have their debug files.
+fn is_about_the_system(warning: &Warning) -> bool {
+    let path = warning.message.split(' ').next().unwrap_or_default();
+    warning.code == "symbols-missing"
+        && ["/usr/lib", "/usr/bin/"].iter().any(|folder| path.contains(folder))
+}
+
 impl Subject {
     fn new(member: Member, host: &str) -> Subject {
         let mut identity = Process {
@@ -157,7 +164,7 @@ impl Subject {
         }
         self.times.push(capture.taken);
         self.motion = motion;
-        self.warnings.extend(warnings);
+        self.warnings.extend(warnings.into_iter().filter(|it| !is_about_the_system(it)));
         if let Some(obstacle) = &capture.obstacle {
             self.warn("process-partly-read", format!("was read only in part: {obstacle}"));
         }

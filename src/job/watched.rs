@@ -16,7 +16,11 @@ const MOST_CORES: usize = 256;
 /// The status as a line of a log, in words that the rules for launchers' reports know.
 pub fn ending(analyser: &Analyser, status: ExitStatus) -> Evidence {
     let line = match status.signal() {
-        Some(signal) => format!("The command (watched) terminated with signal {signal}"),
+        Some(signal @ (..=libc::SIGTERM | libc::SIGXCPU | libc::SIGXFSZ)) => {
+            format!("The command (run by watch) terminated with signal {signal}")
+        }
+        // No rule knows the rarer signals, so they get the number that a shell gives them.
+        Some(signal) => format!("Exited with exit code {}.", 128 + signal),
         None => format!("Exited with exit code {}.", status.code().unwrap_or_default()),
     };
     analyser.read_text("status", line.as_bytes())

@@ -28,7 +28,7 @@ pub struct Flow {
     pub passed: Option<Instant>,
     /// Our own reader holds it up, which is not the command's silence.
     pub is_held_up: bool,
-    /// The first failure to write, other than to a reader that has gone.
+    /// The last failure to write, other than to a reader that has gone.
     pub failure: Option<String>,
     command_ended: Option<Instant>,
 }
@@ -105,7 +105,7 @@ fn copy(mut source: File, mut destination: File, flow: &Mutex<Flow>) {
         (flow.passed, flow.is_held_up) = (Some(Instant::now()), false);
         match outcome {
             Err(error) if error.kind() == ErrorKind::BrokenPipe => return,
-            Err(error) => drop(flow.failure.get_or_insert_with(|| error.to_string())),
+            Err(error) => flow.failure = Some(error.to_string()),
             Ok(()) => {}
         }
         owed = owed.saturating_sub(if is_late { bytes.len() } else { 0 });

@@ -177,7 +177,7 @@ fn seize(pid: Task, capture: &mut Capture) -> Vec<(usize, Seized)> {
                 Some(Ok(thread)) => seized.push((capture.threads.len(), thread)),
                 Some(Err(error)) if error == Errno::ESRCH || !task.is_alive() => continue,
                 Some(Err(_)) => {
-                    drop(capture.obstacle.get_or_insert_with(|| refusal::explain(task)))
+                    capture.obstacle.get_or_insert_with(|| refusal::explain(task));
                 }
                 None => {}
             }

@@ -65,6 +65,7 @@ fn a_process_shows_its_stack_and_its_system_call_and_runs_on() {
     assert!(thread["blocked"]["file"].as_str().unwrap().starts_with("pipe:"));
     assert!(seen["samples"][0]["seconds_before_last"].as_f64().unwrap() > 0.0);
     assert!(root_cause(&report).is_null());
+    assert_eq!(report["diagnoses"][0]["rule"], "job-sleeps");
     assert_eq!(process.finish(), (Some(0), "0 signals\n".into()));
 }
 
@@ -136,6 +137,7 @@ fn an_uninterruptible_thread_is_reported_and_its_child_is_read() {
     let parent = processes.iter().find(|it| it["pid"] == process.0.id()).unwrap();
     assert_eq!(parent["threads"][0]["blocked"]["uninterruptible"], true);
     assert_eq!(processes.len(), 2);
+    assert!(report["diagnoses"][0]["title"].as_str().unwrap().contains("sleeps uninterruptibly"));
     assert_eq!(process.finish().0, Some(0));
 }
 
