@@ -75,7 +75,10 @@ impl Route {
 
     pub fn by_launcher(Launcher(program, arguments): &Launcher, job: Option<&str>) -> Route {
         let mut command = tool::command(program);
-        command.args(arguments);
+        // Under Slurm, mpirun starts its daemons with srun, which would wait for the job's
+        // CPUs and memory.
+        command.args(arguments).envs([("SLURM_OVERLAP", "1"), ("SLURM_MEM_PER_NODE", "0")]);
+        command.env_remove("SLURM_MEM_PER_CPU").env_remove("SLURM_MEM_PER_GPU");
         Route { command, job: job.map(Into::into), is_slurm: false, nodes: scheduler::own_nodes() }
     }
 

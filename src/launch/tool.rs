@@ -57,6 +57,8 @@ pub fn run(command: &mut Command, limit: Duration, mut take: impl FnMut(&str)) -
                 bytes += line.len();
                 take(&line);
             }
+            // Open MPI draws a box around its messages.
+            Err(line) if !line.contains(char::is_alphanumeric) => {}
             Err(line) if complaints.len() < MOST_COMPLAINTS => complaints.push(line),
             Err(_) => {}
         }
@@ -69,7 +71,7 @@ pub fn run(command: &mut Command, limit: Duration, mut take: impl FnMut(&str)) -
         }
     }
     let (succeeded, timed_out) = (status == Some(true), status.is_none());
-    Ok(Ending { succeeded, timed_out, complaints: complaints.join("; ") })
+    Ok(Ending { succeeded, timed_out, complaints: complaints.join(" ") })
 }
 
 /// The lines that a query prints.

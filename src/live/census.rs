@@ -28,7 +28,7 @@ const LONGEST_READ: Duration = Duration::from_secs(2);
 pub enum Scope {
     /// These processes and their descendants.
     Trees(Vec<u32>),
-    /// This node's part of a job; without an id, all of the user's processes.
+    /// This node's part of a job; without an id, the user's processes that are in no other job than ours.
     Job { id: Option<String>, step: Option<String>, watch: Option<String> },
 }
 
@@ -55,9 +55,13 @@ impl Member {
         str::from_utf8(value?).ok()
     }
 
+    fn jobs(&self) -> impl Iterator<Item = &str> {
+        JOB_VARIABLES.iter().filter_map(|name| self.variable(name))
+    }
+
     /// PBS adds its server's name to the number that users know a job by.
     fn is_of_job(&self, id: &str) -> bool {
-        JOB_VARIABLES.iter().filter_map(|name| self.variable(name)).any(|own| {
+        self.jobs().any(|own| {
             own.strip_prefix(id).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
         })
     }
@@ -144,7 +148,13 @@ fn environments(tasks: &[Task]) -> Vec<Vec<u8>> {
 }
 
 fn keep_job(members: &mut Vec<Member>, id: Option<&str>, step: Option<&str>, watch: Option<&str>) {
-    members.retain(|member| id.is_none_or(|id| member.is_of_job(id)));
+    let ours = JOB_VARIABLES.iter().find_map(|name| std::env::var(name).ok());
+    members.retain(|member| match (id, &ours) {
+        (Some(id), _) => member.is_of_job(id),
+        // Ranks that were started through ssh know no job.
+        (None, Some(ours)) => member.is_of_job(ours) || member.jobs().next().is_none(),
+        (None, None) => true,
+    });
     let by_pid: BTreeMap<u32, &Member> =
         members.iter().map(|member| (member.pid, member)).collect();
     let host = host_name();
@@ -153,11 +163,10 @@ fn keep_job(members: &mut Vec<Member>, id: Option<&str>, step: Option<&str>, wat
     let is_here = |member: &&Member| {
         let line =
             std::iter::successors(Some(*member), |member| by_pid.get(&member.parent).copied());
-        let first = line.take(by_pid.len()).filter(|one| !one.environment.is_empty()).last();
-        first.is_some_and(|first| {
-            !Task(first.pid).is_in_other("uts")
-                || first.variable("SLURMD_NODENAME") == host.split('.').next()
-        })
+        let of_jobs = line.take(by_pid.len()).filter(|one| one.jobs().next().is_some());
+        let first = of_jobs.last().unwrap_or(member);
+        !Task(first.pid).is_in_other("uts")
+            || first.variable("SLURMD_NODENAME") == host.split('.').next()
     };
     let here: BTreeSet<u32> = members.iter().filter(is_here).map(|member| member.pid).collect();
     members.retain(|member| {
