@@ -28,6 +28,7 @@ pub fn find(processes: &[Process]) -> Vec<(usize, Fact)> {
     let may_be_rank = |position: &Position| {
         position.process.rank.is_some()
             || position.call.is_some()
+            || is_held(position)
             || position.thread.frames.iter().any(|frame| frame.own)
     };
     positions.retain(|position| is_running(position.process) && may_be_rank(position));
@@ -56,9 +57,6 @@ fn standstill<'p, 'a>(all: &Group<'p, 'a>) -> Option<(&'p Position<'a>, Fact)> {
     let is_still = |position: &&Position| {
         position.has_moved() == Some(false) && position.process.threads.iter().all(is_asleep)
     };
-    let is_held = |position: &Position| {
-        position.thread.blocked.as_ref().is_some_and(|blocked| blocked.uninterruptible)
-    };
     let first = *all.iter().min_by_key(|it| (!is_held(it), is_in(it.thread, Is::ChildWait)))?;
     let has_lock_verdict = |position: &&Position| {
         locks::FACTS.iter().any(|name| position.process.fact(name).is_some())
@@ -73,6 +71,10 @@ fn standstill<'p, 'a>(all: &Group<'p, 'a>) -> Option<(&'p Position<'a>, Fact)> {
         .with_known("uninterruptibly", is_held(first).then_some("uninterruptibly"));
     fact.evidence.extend(cite(first));
     Some((first, fact))
+}
+
+fn is_held(position: &Position) -> bool {
+    position.thread.blocked.as_ref().is_some_and(|blocked| blocked.uninterruptible)
 }
 
 fn straggler<'p, 'a>(
