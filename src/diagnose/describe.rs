@@ -32,9 +32,11 @@ fn diagnosis(event: &Event, scene: &Scene) -> Diagnosis {
             event.first.process != first.process && witness.process == first.process
         });
     evidence.extend(stack_witness.into_iter().flat_map(|witness| citations(witness, scene)));
-    let witnesses = event.witnesses.iter().filter(|witness| {
-        witness.found.process != first.process || !witness.found.lines.is_empty()
-    });
+    let adds_a_line = |witness: &&Finding| {
+        let is_elsewhere = witness.found.process != first.process || !witness.found.lines.is_empty();
+        witness.rule.id != rule.id && is_elsewhere
+    };
+    let witnesses = event.witnesses.iter().filter(adds_a_line);
     evidence.extend(
         witnesses
             .filter_map(|witness| citations(witness, scene).into_iter().next())

@@ -25,7 +25,11 @@ pub struct Event<'a> {
 pub fn decide<'a>(mut findings: Vec<Finding<'a>>, rules: &RuleSet) -> Vec<Event<'a>> {
     let judge = Judge::new(&findings, rules);
     let mut root = judge.root(&findings).map(|at| Event::new(Role::Cause, findings.remove(at)));
-    let spokesmen = judge.best_rule_of_each_process(&findings);
+    let best_rules = judge.best_rule_of_each_process(&findings);
+    let is_said_better = |finding: &Finding| {
+        let best = finding.process.and_then(|process| best_rules.get(&process));
+        finding.kind != Kind::Symptom && best.is_some_and(|id| *id != finding.rule.id)
+    };
     let mut others = Vec::<Event>::new();
     let mut places = BTreeMap::<(&str, Role), usize>::new();
     for finding in findings {
@@ -38,11 +42,7 @@ pub fn decide<'a>(mut findings: Vec<Finding<'a>>, rules: &RuleSet) -> Vec<Event<
                 root.repeats.push(finding);
                 continue;
             }
-            Some(_)
-                if finding
-                    .process
-                    .and_then(|at| spokesmen.get(&at))
-                    .is_some_and(|id| *id != finding.rule.id) =>
+            Some(_) if is_said_better(&finding) =>
             {
                 continue;
             }
