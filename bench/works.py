@@ -1,0 +1,178 @@
+"""Each kind of work: its input, its check, and hpcdiag's time beside its peers'."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+import answers
+import inputs
+import measure
+from measure import Command
+
+CPUS = len(os.sched_getaffinity(0))
+LITERALS = [
+    "Segmentation fault",
+    "MPI_ABORT",
+    "Traceback",
+    "oom-kill",
+    "DUE TO TIME LIMIT",
+    "forrtl",
+]
+
+
+@dataclass
+class Result:
+    work: str
+    seconds: float
+    mebibytes: float
+    peers: dict[str, float]
+
+
+def debuggers(core: Path, program: Path) -> dict[str, Command]:
+    return {
+        "eu-stack": answers.eu_stack(core, program),
+        "gdb": ["gdb", "-nx", "-batch", "-ex", "thread apply all bt", program, core],
+        "lldb": ["lldb", "-x", "-b", "-o", "bt all", "-c", core, program],
+    }
+
+
+def time_of(command: Command) -> float:
+    return measure.seconds(partial(measure.run, command))
+
+
+class Works:
+    """Each method takes the share of the full size to measure: 1, or a tenth."""
+
+    def __init__(self, hpcdiag: Path, folder: Path) -> None:
+        self.hpcdiag = hpcdiag
+        self.folder = folder
+
+    @cached_property
+    def crash(self) -> Path:
+        return inputs.build("gcc", "crash", self.folder)
+
+    def ours(self, *arguments: str | Path) -> Command:
+        return [self.hpcdiag, *arguments, "--format", "json"]
+
+    def result(self, work: str, ours: Command, peers: dict[str, Command]) -> Result:
+        # Writing the input back to disk would disturb the times.
+        os.sync()
+        theirs = {name: time_of(command) for name, command in peers.items()}
+        return Result(work, time_of(ours), measure.peak_mebibytes(ours), theirs)
+
+    def one_core(self, name: str, core: Path, program: Path, cause: str) -> Result:
+        ours = self.ours(core, "--exe", program)
+        report = answers.report_of(ours)
+        answers.check_cause(report, cause)
+        process = report["processes"][0]
+        frames = answers.check_frames(process, core, program)
+        work = f"{name}, {len(process['threads'])} threads, {frames} frames"
+        return self.result(work.replace(" 1 threads", " 1 thread"), ours, debuggers(core, program))
+
+    def crash_core(self, threads: int, mebibytes: int, name: str) -> Path:
+        return inputs.core_of([self.crash, str(threads), str(mebibytes)], self.folder, name)
+
+    def small(self, _share: float) -> Result:
+        return self.one_core(
+            "small C program", self.crash_core(0, 0, "core"), self.crash, "null-dereference"
+        )
+
+    def python(self, share: float) -> Result:
+        core = inputs.python_core(round(65 * share), self.folder, "core")
+        return self.one_core("python3.11d", core, inputs.PYTHON, "assertion-failure")
+
+    def threads(self, share: float) -> Result:
+        core = self.crash_core(round(2000 * share), 0, "core")
+        return self.one_core("C program", core, self.crash, "null-dereference")
+
+    def cores(self, share: float) -> Result:
+        cores = [
+            inputs.python_core(1, self.folder, f"core.{at}") for at in range(round(320 * share))
+        ]
+        ours = self.ours(*cores, "--exe", inputs.PYTHON)
+        processes = {process["source"]: process for process in answers.report_of(ours)["processes"]}
+        frames = answers.check_frames(processes[str(cores[0])], cores[0], inputs.PYTHON)
+        for core in cores:
+            stack = processes[str(core)]["threads"][0]["frames"]
+            named = [frame for frame in stack if frame["function"] and not frame.get("tail_call")]
+            answers.require(len(named) == frames, f"{core.name} has {frames} frames")
+        result = self.result(f"{len(cores)} cores of python3.11d as one job", ours, {})
+        # Only the peer that is fastest on one core is run on them all.
+        trial = {
+            name: time_of(command) for name, command in debuggers(cores[0], inputs.PYTHON).items()
+        }
+        fastest = min(trial, key=lambda name: trial[name])
+        commands = [debuggers(core, inputs.PYTHON)[fastest] for core in cores]
+        result.peers[f"{fastest} on {CPUS} CPUs"] = measure.seconds(
+            partial(measure.run_all, commands, CPUS)
+        )
+        for core in cores:
+            core.unlink()
+        return result
+
+    def heap(self, share: float) -> Result:
+        mebibytes = round(4096 * share)
+        small, large = self.crash_core(0, 0, "core"), self.crash_core(0, mebibytes, "core.large")
+        ours = self.ours(large, "--exe", self.crash)
+        answers.check_frames(answers.report_of(ours)["processes"][0], large, self.crash)
+        peers = {"hpcdiag on the small core": self.ours(small, "--exe", self.crash)}
+        return self.result(f"core with {mebibytes} MiB of heap", ours, peers)
+
+    def zstd(self, share: float) -> Result:
+        mebibytes = round(4096 * share)
+        large = self.crash_core(0, mebibytes, "core.large")
+        packed = self.folder / "core.zst"
+        subprocess.run(["zstd", "-qf", large, "-o", packed], check=True)
+        ours = self.ours(packed, "--exe", self.crash)
+        answers.check_frames(answers.report_of(ours)["processes"][0], large, self.crash)
+        large.unlink()
+        peers: dict[str, Command] = {"zstd -t": ["zstd", "-qt", packed]}
+        return self.result(f"core with {mebibytes} MiB of heap, zstd", ours, peers)
+
+    def any_log(self, name: str, share: float, line: Callable[..., str]) -> Result:
+        log = inputs.job_log(self.folder / "job.log", round(1e9 * share), line)
+        ours = self.ours("logs", log)
+        answers.check_cause(answers.report_of(ours), "null-dereference", inputs.CRASHED_RANK)
+        grep: Command = ["rg", "-cF", *(f"-e{literal}" for literal in LITERALS), log]
+        return self.result(f"{1000 * share:.0f} MB {name}", ours, {"rg -c": grep})
+
+    def log(self, share: float) -> Result:
+        return self.any_log(f"log of {inputs.RANKS} ranks", share, inputs.solver_line)
+
+    def prose(self, share: float) -> Result:
+        return self.any_log("log of prose with near misses", share, inputs.prose_line)
+
+    def merge(self, share: float) -> Result:
+        ranks = round(100_000 * share)
+        folder = inputs.stack_files(self.folder / "stacks", ranks)
+        # Relative names keep this many arguments within the kernel's limit.
+        with contextlib.chdir(folder):
+            ours = self.ours("logs", *(file.name for file in folder.iterdir()))
+            answers.check_cause(answers.report_of(ours), "straggler", inputs.STRAGGLER)
+            result = self.result(f"stack files of {ranks} ranks", ours, {})
+        shutil.rmtree(folder)
+        return result
+
+    def snapshot(self, share: float) -> Result:
+        program = inputs.build("mpicc.openmpi", "hang", self.folder)
+        with inputs.hung_ranks(program, round(32 * share)) as pids:
+            ours = self.ours("snapshot", *pids, "--samples", "1")
+            report = answers.report_of(ours)
+            answers.check_cause(report, "straggler", 1)
+            stacks = [process["threads"][0]["frames"] for process in report["processes"]]
+            whole = [
+                any(frame["function"] == "main" and frame["line"] for frame in stack)
+                for stack in stacks
+            ]
+            answers.require(whole == [True] * len(pids), "each rank's stack reaches main")
+            result = self.result(f"snapshot of {len(pids)} MPI ranks", ours, {})
+            commands = [["eu-stack", "-s", "-i", "-p", pid] for pid in pids]
+            result.peers["eu-stack on each"] = measure.seconds(
+                partial(measure.run_all, commands, 1)
+            )
+        return result

@@ -1,0 +1,77 @@
+//! The built-in rules, and what a site's rule author meets.
+
+use crate::run::{folder_with, project, report, root_cause, run};
+
+const RULE: &str = r#"format = 1
+
+[[rule]]
+id = "site-licence"
+cause = "launch-failure"
+title = "No licence from {server}"
+advice = ["Ask the desk."]
+when.line = 'cannot reach licence server (?<server>\S+)'
+examples.match = ["cannot reach licence server lic1"]
+examples.no_match = ["using licence server lic1"]
+"#;
+const LOG: &str = "solver: cannot reach licence server lic1\n=>> PBS: job killed: walltime 153 exceeded limit 120\n";
+
+#[test]
+fn every_built_in_rule_passes_its_examples() {
+    let outcome = run(&project("."), &["rules", "test"]);
+    assert_eq!(outcome.code, Some(0), "{}", outcome.stdout);
+}
+
+#[test]
+fn every_cause_has_a_rule() {
+    let listed = report(&project("."), &["rules", "list"]);
+    let causes = std::fs::read_to_string(project("rules/causes.toml")).unwrap();
+    for cause in causes.lines().filter_map(|line| line.strip_prefix("name = ")).map(|name| name.trim_matches('"')) {
+        let has_rule = listed["rules"].as_array().unwrap().iter().any(|rule| rule["cause"] == cause);
+        assert!(has_rule || cause == "unknown", "{cause}");
+    }
+}
+
+#[test]
+fn a_site_rule_is_added_and_a_built_in_one_switched_off() {
+    let off = "format = 1\ndisable = [\"pbs-walltime\"]\n";
+    let folder = folder_with(&[("site/licence.toml", RULE), ("off/pbs.toml", off), ("log", LOG)]);
+    let with = report(folder.path(), &["logs", "log", "--rules", "site"]);
+    assert_eq!(root_cause(&with)["title"], "No licence from lic1");
+    assert_eq!(with["diagnoses"][1]["role"], "consequence");
+    let without = report(folder.path(), &["logs", "log", "--rules", "off"]);
+    assert_ne!(root_cause(&without)["rule"], "pbs-walltime");
+}
+
+#[test]
+fn a_shown_rule_is_a_rule_file_that_replaces_the_original() {
+    let shown = run(&project("."), &["rules", "show", "pbs-walltime"]).stdout;
+    let folder = folder_with(&[("site/pbs.toml", shown.replace("title = \"", "title = \"Ours: ")), ("log", LOG.into())]);
+    let report = report(folder.path(), &["logs", "log", "--rules", "site"]);
+    assert!(root_cause(&report)["title"].as_str().unwrap().starts_with("Ours: "));
+}
+
+#[test]
+fn a_broken_rule_file_gets_its_name_line_and_reason() {
+    for (good, bad, message) in [
+        ("advice", "advise", "site/a.toml:7: unknown field `advise`"),
+        ("when.line", "when.lines", "site/a.toml:8: unknown field `lines`"),
+        ("launch-failure", "lunch", "site/a.toml:3: rule `site-licence`: `lunch` is no cause"),
+        ("{server}", "{sever}", "nothing captures `{sever}`"),
+        (r"\S+)'", r"\S+'", "unclosed group"),
+        ("cannot reach licence server (?", "(?", "needs 4 plain characters"),
+        ("format = 1", "format = 2", "site/a.toml:1: this hpcdiag reads rule format 1, not 2"),
+    ] {
+        let folder = folder_with(&[("site/a.toml", RULE.replacen(good, bad, 1)), ("log", LOG.into())]);
+        let outcome = run(folder.path(), &["logs", "log", "--rules", "site"]);
+        assert_eq!(outcome.code, Some(2), "{bad}");
+        assert!(outcome.stderr.contains(message), "{}", outcome.stderr);
+    }
+}
+
+#[test]
+fn an_example_that_fails_makes_the_test_command_fail() {
+    let folder = folder_with(&[("site/a.toml", RULE.replace("using licence", "cannot reach licence"))]);
+    let outcome = run(folder.path(), &["rules", "test", "site"]);
+    assert_eq!(outcome.code, Some(1));
+    assert!(outcome.stdout.contains("`site-licence`: examples.no_match 1: matches"), "{}", outcome.stdout);
+}
