@@ -30,8 +30,8 @@ class Goal:
     mebibytes: int | None = None
 
     def __str__(self) -> str:
-        memory = self.mebibytes and f"under {self.mebibytes} MiB"
-        return ", ".join(filter(None, [self.ratio and tell(self.ratio), memory]))
+                speed = [tell(self.ratio)] if self.ratio else []
+        return ", ".join(speed + ([f"under {self.mebibytes} MiB"] if self.mebibytes else []))
 
 
 GOALS = {
@@ -58,11 +58,11 @@ def duration(seconds: float) -> str:
 
 def row(result: Result, tenth: Result | None, goal: Goal) -> tuple[list[str], bool]:
     ratio = result.seconds / min(result.peers.values()) if result.peers else None
-    growth = tenth and (result.seconds / tenth.seconds, result.mebibytes / tenth.mebibytes)
+    growth = max(result.seconds / tenth.seconds, result.mebibytes / tenth.mebibytes) if tenth else 1
     holds = (
         (goal.ratio is None or (ratio is not None and ratio <= goal.ratio))
         and (goal.mebibytes is None or result.mebibytes < goal.mebibytes)
-        and (growth is None or max(growth) <= MOST_GROWTH)
+        and growth <= MOST_GROWTH
     )
     peers = sorted(result.peers.items(), key=lambda peer: peer[1])
     cells = [

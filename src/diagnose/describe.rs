@@ -33,7 +33,8 @@ fn diagnosis(event: &Event, scene: &Scene) -> Diagnosis {
         });
     evidence.extend(stack_witness.into_iter().flat_map(|witness| citations(witness, scene)));
     let adds_a_line = |witness: &&Finding| {
-        let is_elsewhere = witness.found.process != first.process || !witness.found.lines.is_empty();
+        let is_elsewhere =
+            witness.found.process != first.process || !witness.found.lines.is_empty();
         witness.rule.id != rule.id && is_elsewhere
     };
     let witnesses = event.witnesses.iter().filter(adds_a_line);

@@ -42,8 +42,7 @@ pub fn decide<'a>(mut findings: Vec<Finding<'a>>, rules: &RuleSet) -> Vec<Event<
                 root.repeats.push(finding);
                 continue;
             }
-            Some(_) if is_said_better(&finding) =>
-            {
+            Some(_) if is_said_better(&finding) => {
                 continue;
             }
             Some(root) if judge.stands_alone(&finding, &root.first) => Role::Cause,

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::{assemble, core, saved};
 use crate::diagnose::diagnose;
-use crate::evidence::{Evidence, Line, Report, Warning};
+use crate::evidence::{Evidence, Report, Warning};
 use crate::input::{Input, Kind};
 use crate::rules::RuleSet;
 use crate::symbols::Library;
@@ -95,15 +95,5 @@ impl<'a> Analyser<'a> {
             let reader = text::Reader::new(self.rules);
             self.text.get_or_init(|| reader)
         })
-    }
-}
-
-impl text::Wanted for RuleSet {
-    fn literals(&self) -> &[String] {
-        self.patterns.literals()
-    }
-
-    fn pattern_of(&self, literal: usize, line: &Line) -> Option<usize> {
-        self.patterns.first_matching(literal, line)
     }
 }

@@ -6,6 +6,7 @@ mod core;
 pub mod examples;
 pub mod live;
 pub mod saved;
+mod wanted;
 pub mod watched;
 
 pub use analyser::Analyser;

@@ -6,14 +6,17 @@ use serde_json::Value;
 
 use crate::run::{folder_with, report, root_cause, run};
 
-const WALLTIME: &str = "slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2025-01-09T10:00:00 DUE TO TIME LIMIT ***\n";
+const WALLTIME: &str =
+    "slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2025-01-09T10:00:00 DUE TO TIME LIMIT ***\n";
 const OOM: &str = "srun: error: n2: task 5: Out Of Memory\n";
 const SEGFAULT: &str = "srun: error: n1: task 2: Segmentation fault (core dumped)\n";
-const RESET: &str = "[n1:311] mca_btl_tcp_frag_recv: readv failed: Connection reset by peer (104)\n";
+const RESET: &str =
+    "[n1:311] mca_btl_tcp_frag_recv: readv failed: Connection reset by peer (104)\n";
 const NO_SPACE: &str = "cannot write restart.h5: No space left on device\n";
 const ABORT: &str = "application called MPI_Abort(MPI_COMM_WORLD, 1) - process 3\n";
 const TRACEBACK: &str = "Traceback (most recent call last):\n  File \"fit.py\", line 9, in <module>\n    main()\nKeyError: 'dt'\n";
-const STEPS: &str = "step 1\nstep 2\nstep 3\nstep 4\nstep 5\nstep 6\nstep 7\nstep 8\nstep 9\nstep 10\n";
+const STEPS: &str =
+    "step 1\nstep 2\nstep 3\nstep 4\nstep 5\nstep 6\nstep 7\nstep 8\nstep 9\nstep 10\n";
 
 fn verdict(parts: &[&str]) -> Value {
     let folder = folder_with(&[("log", parts.concat())]);
@@ -41,7 +44,11 @@ fn an_error_counts_only_if_the_job_ends_on_it() {
 
 #[test]
 fn a_bare_exit_is_unknown_and_cites_the_most_telling_line() {
-    let root = verdict(&["the flux limiter cannot cope with cell 9\n", STEPS, "srun: error: n1: task 0: Exited with exit code 3\n"]);
+    let root = verdict(&[
+        "the flux limiter cannot cope with cell 9\n",
+        STEPS,
+        "srun: error: n1: task 0: Exited with exit code 3\n",
+    ]);
     assert!(["unknown", "application-exit"].contains(&root["cause"].as_str().unwrap()));
     assert!(root["evidence"].as_array().unwrap().iter().any(|cited| cited["line"] == 1), "{root}");
 }

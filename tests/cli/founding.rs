@@ -15,7 +15,8 @@ fn check(log: &str, cause: &str, blamed: Option<&str>) {
     for names in NAMES {
         let fill = |text: &str| {
             let pairs = ["PROGRAM", "LIBRARY", "INNER", "OUTER", "VARIABLE"].into_iter().zip(names);
-            pairs.fold(text.to_string(), |text, (placeholder, name)| text.replace(placeholder, name))
+            pairs
+                .fold(text.to_string(), |text, (placeholder, name)| text.replace(placeholder, name))
         };
         let folder = folder_with(&[("log", fill(log))]);
         let report = report(folder.path(), &["logs", "log"]);
@@ -102,5 +103,9 @@ fn a_preload_that_prints_last_from_a_shell_before_the_time_limit_is_a_preload_ha
 
 #[test]
 fn a_preload_beside_a_job_that_still_progresses_is_only_the_time_limit() {
-    check(&[PRELOAD_CHATTER, "OUTER 410 of 900\nOUTER 420 of 900\n", TIME_LIMIT].concat(), "walltime", None);
+    check(
+        &[PRELOAD_CHATTER, "OUTER 410 of 900\nOUTER 420 of 900\n", TIME_LIMIT].concat(),
+        "walltime",
+        None,
+    );
 }

@@ -11,10 +11,15 @@ const READING: [&str; 3] = ["read", "load_forcing", "main"];
 fn job(ranks: usize, straggler: usize) -> (TempDir, Vec<String>) {
     let stack = |rank: usize| {
         let calls = if rank == straggler { &READING[..] } else { &WAITING[rank % 3..] };
-        calls.iter().enumerate().map(|(at, name)| format!("#{at}  0x00401{at}00 in {name} ()\n")).collect::<String>()
+        calls
+            .iter()
+            .enumerate()
+            .map(|(at, name)| format!("#{at}  0x00401{at}00 in {name} ()\n"))
+            .collect::<String>()
     };
     let names: Vec<String> = (0..ranks).map(|rank| format!("stack.cn1.rank{rank}.txt")).collect();
-    let files: Vec<_> = names.iter().enumerate().map(|(rank, name)| (name.as_str(), stack(rank))).collect();
+    let files: Vec<_> =
+        names.iter().enumerate().map(|(rank, name)| (name.as_str(), stack(rank))).collect();
     (folder_with(&files), names)
 }
 

@@ -25,8 +25,13 @@ fn every_built_in_rule_passes_its_examples() {
 fn every_cause_has_a_rule() {
     let listed = report(&project("."), &["rules", "list"]);
     let causes = std::fs::read_to_string(project("rules/causes.toml")).unwrap();
-    for cause in causes.lines().filter_map(|line| line.strip_prefix("name = ")).map(|name| name.trim_matches('"')) {
-        let has_rule = listed["rules"].as_array().unwrap().iter().any(|rule| rule["cause"] == cause);
+    for cause in causes
+        .lines()
+        .filter_map(|line| line.strip_prefix("name = "))
+        .map(|name| name.trim_matches('"'))
+    {
+        let has_rule =
+            listed["rules"].as_array().unwrap().iter().any(|rule| rule["cause"] == cause);
         assert!(has_rule || cause == "unknown", "{cause}");
     }
 }
@@ -45,7 +50,10 @@ fn a_site_rule_is_added_and_a_built_in_one_switched_off() {
 #[test]
 fn a_shown_rule_is_a_rule_file_that_replaces_the_original() {
     let shown = run(&project("."), &["rules", "show", "pbs-walltime"]).stdout;
-    let folder = folder_with(&[("site/pbs.toml", shown.replace("title = \"", "title = \"Ours: ")), ("log", LOG.into())]);
+    let folder = folder_with(&[
+        ("site/pbs.toml", shown.replace("title = \"", "title = \"Ours: ")),
+        ("log", LOG.into()),
+    ]);
     let report = report(folder.path(), &["logs", "log", "--rules", "site"]);
     assert!(root_cause(&report)["title"].as_str().unwrap().starts_with("Ours: "));
 }
@@ -61,7 +69,8 @@ fn a_broken_rule_file_gets_its_name_line_and_reason() {
         ("cannot reach licence server (?", "(?", "needs 4 plain characters"),
         ("format = 1", "format = 2", "site/a.toml:1: this hpcdiag reads rule format 1, not 2"),
     ] {
-        let folder = folder_with(&[("site/a.toml", RULE.replacen(good, bad, 1)), ("log", LOG.into())]);
+        let folder =
+            folder_with(&[("site/a.toml", RULE.replacen(good, bad, 1)), ("log", LOG.into())]);
         let outcome = run(folder.path(), &["logs", "log", "--rules", "site"]);
         assert_eq!(outcome.code, Some(2), "{bad}");
         assert!(outcome.stderr.contains(message), "{}", outcome.stderr);
@@ -70,8 +79,13 @@ fn a_broken_rule_file_gets_its_name_line_and_reason() {
 
 #[test]
 fn an_example_that_fails_makes_the_test_command_fail() {
-    let folder = folder_with(&[("site/a.toml", RULE.replace("using licence", "cannot reach licence"))]);
+    let folder =
+        folder_with(&[("site/a.toml", RULE.replace("using licence", "cannot reach licence"))]);
     let outcome = run(folder.path(), &["rules", "test", "site"]);
     assert_eq!(outcome.code, Some(1));
-    assert!(outcome.stdout.contains("`site-licence`: examples.no_match 1: matches"), "{}", outcome.stdout);
+    assert!(
+        outcome.stdout.contains("`site-licence`: examples.no_match 1: matches"),
+        "{}",
+        outcome.stdout
+    );
 }

@@ -2,7 +2,8 @@
 
 use crate::run::{project, report, root_cause, run};
 
-const HANG: &str = "logs mpi-hang/rank-0.txt mpi-hang/rank-1.txt mpi-hang/rank-2.txt mpi-hang/rank-3.txt";
+const HANG: &str =
+    "logs mpi-hang/rank-0.txt mpi-hang/rank-1.txt mpi-hang/rank-2.txt mpi-hang/rank-3.txt";
 
 #[test]
 fn each_sample_gets_its_cause() {

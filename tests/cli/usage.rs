@@ -37,7 +37,9 @@ fn a_failure_changes_the_exit_status_only_when_asked() {
 
 #[test]
 fn standard_input_can_be_a_log_or_a_core() {
-    for (sample, cause) in [("job.e123", "preload-hang"), ("sparc-bus-error/core.412.gz", "misaligned-access")] {
+    for (sample, cause) in
+        [("job.e123", "preload-hang"), ("sparc-bus-error/core.412.gz", "misaligned-access")]
+    {
         let input = fs::File::open(project("samples").join(sample)).unwrap();
         let output = hpcdiag(&project("samples"), &["-"]).stdin(input).output().unwrap();
         assert!(Outcome::from(output).stdout.contains(cause), "{sample}");
@@ -48,7 +50,8 @@ fn standard_input_can_be_a_log_or_a_core() {
 fn text_fits_the_width_and_has_colour_only_on_request() {
     let samples = project("samples");
     for width in [40, 60, 80, 132] {
-        let output = hpcdiag(&samples, &["core.1803"]).env("COLUMNS", width.to_string()).output().unwrap();
+        let output =
+            hpcdiag(&samples, &["core.1803"]).env("COLUMNS", width.to_string()).output().unwrap();
         let text = Outcome::from(output).stdout;
         assert!(text.lines().all(|line| line.chars().count() <= width), "{text}");
         assert!(!text.contains('\x1b'));

@@ -119,7 +119,13 @@ fn no_failure(page: &mut Page, report: &Report) {
     ];
     let read: Vec<String> = read.into_iter().flatten().collect();
     if read.is_empty() {
-        return page.paragraph("No rule finds a fault.", Style::new());
+        let libraries = evidence.facts.iter().filter(|fact| fact.name == "loaded-library").count();
+        let among = if libraries > 0 {
+            format!(" in the program or its {}", counted(libraries, "loaded module"))
+        } else {
+            String::new()
+        };
+        return page.paragraph(&format!("No rule finds a fault{among}."), Style::new());
     }
     page.paragraph(
         &format!("No rule finds a crash, a hang or a kill in {}.", read.join(" and ")),

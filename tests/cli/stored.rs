@@ -1,0 +1,41 @@
+//! Files that earlier releases wrote or read still open whole. The fixtures are never edited.
+
+use serde_json::Value;
+
+use crate::run::{project, report, root_cause, run};
+
+/// Whether all that `old` holds is in `new`, which may have more fields.
+fn is_kept(old: &Value, new: &Value) -> bool {
+    match (old, new) {
+        (Value::Object(old), _) => old.iter().all(|(key, value)| is_kept(value, &new[key])),
+        (Value::Array(old), Value::Array(new)) => old.iter().all(|item| new.iter().any(|other| is_kept(item, other))),
+        _ => old == new,
+    }
+}
+
+#[test]
+fn a_report_of_schema_1_opens_whole() {
+    let folder = project("tests/fixtures");
+    let stored: Value = serde_json::from_slice(&std::fs::read(folder.join("report-v1.json")).unwrap()).unwrap();
+    let read = report(&folder, &["report-v1.json"]);
+    for part in ["processes", "logs", "warnings"] {
+        assert!(stored[part].as_array().is_some_and(|items| !items.is_empty()) && is_kept(&stored[part], &read[part]), "{part}");
+    }
+    assert_eq!(root_cause(&read)["cause"], root_cause(&stored)["cause"]);
+}
+
+#[test]
+fn a_rule_file_of_format_1_loads_and_passes_its_examples() {
+    let outcome = run(&project("tests/fixtures"), &["rules", "test", "rules-v1.toml"]);
+    assert_eq!(outcome.stdout, "2 rules, 4 examples, 0 failed\n", "{}", outcome.stderr);
+}
+
+#[test]
+fn no_released_rule_id_is_gone() {
+    let listed = report(&project("."), &["rules", "list"]);
+    let rules = listed["rules"].as_array().unwrap();
+    let released = std::fs::read_to_string(project("tests/fixtures/rule-ids.txt")).unwrap();
+    for id in released.lines() {
+        assert!(rules.iter().any(|rule| rule["id"] == id), "{id}");
+    }
+}
