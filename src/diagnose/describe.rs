@@ -43,8 +43,13 @@ fn diagnosis(event: &Event, scene: &Scene) -> Diagnosis {
             .filter_map(|witness| citations(witness, scene).into_iter().next())
             .take(MOST_WITNESSES_CITED),
     );
-    if event.role == Role::Cause && cause.as_deref() == Some(UNKNOWN) {
-        evidence.extend(telling::lines(&scene.evidence.logs, &evidence));
+    let logs = &scene.evidence.logs;
+    if event.role == Role::Cause && (first.kind == Kind::Exit || cause.as_deref() == Some(UNKNOWN))
+    {
+        evidence.extend(telling::lines(logs, &evidence));
+    } else if event.role == Role::Cause && first.kind == Kind::Generic && first.is_deliberate() {
+        let rank = first.ranks.first().copied();
+        evidence.extend(evidence.first().and_then(|stop| telling::reason_for(stop, rank, logs)));
     }
     let mut seen = HashSet::default();
     evidence.retain(|cited| {

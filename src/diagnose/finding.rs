@@ -100,6 +100,11 @@ impl<'a> Finding<'a> {
         }
     }
 
+    /// The program chose to end, with an exit or an abort, and left no stack.
+    pub fn is_deliberate(&self) -> bool {
+        !self.has_stack && self.signal.as_deref().is_none_or(|signal| signal == "SIGABRT")
+    }
+
     /// Nothing says that the two are about different processes.
     pub fn may_share_a_process(&self, other: &Finding) -> bool {
         let (few, many) = if self.ranks.len() <= other.ranks.len() {
@@ -111,7 +116,11 @@ impl<'a> Finding<'a> {
             Some(rank) => {
                 many.contains(rank) || many.first().is_some_and(|rank| few.contains(rank))
             }
-            None => self.pid.zip(other.pid).is_none_or(|(ours, theirs)| ours == theirs),
+            None => {
+                let hosts = self.host.as_deref().zip(other.host.as_deref());
+                self.pid.zip(other.pid).is_none_or(|(ours, theirs)| ours == theirs)
+                    && hosts.is_none_or(|(ours, theirs)| is_one_host(ours, theirs))
+            }
         }
     }
 }
@@ -176,14 +185,11 @@ fn join_ranks(findings: &mut [Finding]) {
             }
         }
     }
-    let short = |host: &str| host.split('.').next().unwrap_or(host).to_string();
     for finding in findings {
         if finding.ranks.is_empty() {
             let mut known = finding.pid.and_then(|pid| by_pid.get(&pid)).into_iter().flatten();
             let here = known.find(|(host, _)| {
-                host.as_deref()
-                    .zip(finding.host.as_deref())
-                    .is_none_or(|(a, b)| short(a) == short(b))
+                host.as_deref().zip(finding.host.as_deref()).is_none_or(|(a, b)| is_one_host(a, b))
             });
             finding.ranks.extend(here.map(|(_, rank)| *rank));
         }
@@ -191,4 +197,9 @@ fn join_ranks(findings: &mut [Finding]) {
             finding.host = hosts.get(rank).cloned();
         }
     }
+}
+
+/// Tools print a host with or without its domain.
+fn is_one_host(one: &str, other: &str) -> bool {
+    one.split('.').next() == other.split('.').next()
 }

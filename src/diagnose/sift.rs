@@ -32,6 +32,7 @@ pub fn sift(mut findings: Vec<Finding>) -> Vec<Finding> {
         let is_weak = matches!(finding.kind, Kind::Suspect | Kind::Symptom);
         !(is_weak && finding.found.lines.first().is_some_and(|line| harmless.contains(line)))
     });
+    demote_reports_of_symptoms(&mut findings);
     let (mut successes, findings): (Vec<_>, Vec<_>) =
         findings.into_iter().partition(|finding| finding.kind == Kind::Success);
     // The last of a rule in each log says all that the others do.
@@ -68,6 +69,27 @@ pub fn sift(mut findings: Vec<Finding>) -> Vec<Finding> {
         .zip(kinds)
         .filter_map(|(finding, kind)| Some(Finding { kind: kind?, ..finding }))
         .collect()
+}
+
+/// An exception whose message is `Connection reset by peer` is a survivor's, however fatal it was.
+fn demote_reports_of_symptoms(findings: &mut [Finding]) {
+    let symptoms = findings
+        .iter()
+        .filter(|finding| finding.kind == Kind::Symptom && !finding.found.lines.is_empty());
+    let lines: HashSet<_> = symptoms
+        .filter_map(|symptom| Some((symptom.place.source, symptom.place.lines?.0)))
+        .collect();
+    for finding in findings
+        .iter_mut()
+        .filter(|finding| finding.kind == Kind::Generic && finding.signal.is_none())
+    {
+        let mut cited = finding.found.facts.iter().flat_map(|fact| &fact.evidence);
+        if cited.any(|cited| {
+            cited.line.is_some_and(|line| lines.contains(&(cited.source.as_str(), line)))
+        }) {
+            finding.kind = Kind::Exit;
+        }
+    }
 }
 
 fn is_undone_by(finding: &Finding, success: &Finding) -> bool {

@@ -20,6 +20,34 @@ const WORDS: [&str; 12] = [
     "not found",
 ];
 
+/// What these print is that a process ended, and never why.
+const LAUNCHERS: [&str; 5] = ["srun:", "slurmstepd", "mpirun ", "mpiexec ", "aprun:"];
+/// A program says why it stops at most this many lines before it does.
+const LINES_TO_THE_STOP: u64 = 12;
+
+/// The error that a program printed just before the line at which it stopped.
+pub fn reason_for(stop: &Citation, rank: Option<u32>, logs: &[Log]) -> Option<Citation> {
+    let (log, end) = logs.iter().find(|log| log.source == stop.source).zip(stop.line)?;
+    let is_own = |line: &Line| rank.zip(line.rank).is_none_or(|(ours, theirs)| ours == theirs);
+    let above =
+        log.lines.iter().filter(|line| line.number < end && end - line.number <= LINES_TO_THE_STOP);
+    let line =
+        above.filter(|line| is_own(line) && weight(line) > 1).max_by_key(|line| weight(line))?;
+    Some(line.cite(&log.source))
+}
+
+fn weight(line: &Line) -> usize {
+    let text = line.text.to_ascii_lowercase();
+    let weight =
+        WORDS.iter().position(|word| text.contains(word)).map_or(0, |at| WORDS.len() + 1 - at);
+    let is_launchers = LAUNCHERS.iter().any(|name| text.starts_with(name));
+    if line.handled || line.listing || is_launchers || text.contains("warning") {
+        weight.min(1)
+    } else {
+        weight
+    }
+}
+
 /// The lines that look most like errors or, if none does, the last ones. In the order of the logs.
 pub fn lines(logs: &[Log], cited: &[Citation]) -> Vec<Citation> {
     let is_new = |log: &Log, line: &Line| {
@@ -31,12 +59,6 @@ pub fn lines(logs: &[Log], cited: &[Citation]) -> Vec<Citation> {
             .filter(move |line| !line.listing && !line.text.is_empty() && is_new(log, line))
             .map(move |line| (log, line))
     });
-    let weight = |line: &Line| {
-        let text = line.text.to_ascii_lowercase();
-        let weight =
-            WORDS.iter().rev().rposition(|word| text.contains(word)).map_or(0, |at| at + 1);
-        if line.handled || text.contains("warning") { weight.min(1) } else { weight }
-    };
     let mut ranked: Vec<_> = all
         .map(|(log, line)| {
             (weight(line), log.length.saturating_sub(line.number), line.cite(&log.source))

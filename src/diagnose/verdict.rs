@@ -139,7 +139,12 @@ impl<'r> Judge<'r> {
     }
 
     fn is_witness(&self, finding: &Finding, root: &Finding) -> bool {
+        let is_one_process = root.process.is_some() && root.process == finding.process;
+        let is_another_failure = finding.kind == Kind::Failure
+            && finding.rule.cause != root.rule.cause
+            && !is_one_process;
         !matches!(finding.kind, Kind::Stop | Kind::Symptom)
+            && !is_another_failure
             && (self.is_same_event(root, finding) || self.is_same_event(finding, root))
     }
 

@@ -1,13 +1,17 @@
 //! Fills a rule's title, explanation and advice with captured values.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 /// A value from a log is cut here, so that one long line cannot swamp the advice.
 const LONGEST_VALUE: usize = 200;
 
+const UNITS: [&str; 3] = ["bytes", "kibibytes", "seconds"];
+
 enum Piece<'a> {
     Text(&'a str),
-    Name(&'a str),
+    /// With the unit that follows its colon, if one does.
+    Name(&'a str, Option<&'a str>),
     OpenOptional,
     CloseOptional,
 }
@@ -16,16 +20,21 @@ fn pieces(mut rest: &str) -> impl Iterator<Item = Piece<'_>> {
     std::iter::from_fn(move || {
         let name =
             rest.strip_prefix('{').and_then(|inner| inner.split_once('}')).map(|(name, _)| name);
-        let name = name.filter(|name| {
-            !name.is_empty()
-                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        let is_word = |word: &str| {
+            !word.is_empty()
+                && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        };
+        let parts = name.map(|name| {
+            name.split_once(':').map_or((name, None), |(name, unit)| (name, Some(unit)))
         });
-        let (piece, length) = match (rest.get(..2), name) {
+        let parts = parts
+            .filter(|(name, unit)| is_word(name) && unit.is_none_or(|unit| UNITS.contains(&unit)));
+        let (piece, length) = match (rest.get(..2), name.zip(parts)) {
             (Some("{{"), _) => (Piece::Text("{"), 2),
             (Some("}}"), _) => (Piece::Text("}"), 2),
             (Some("[["), _) => (Piece::OpenOptional, 2),
             (Some("]]"), _) => (Piece::CloseOptional, 2),
-            (_, Some(name)) => (Piece::Name(name), name.len() + 2),
+            (_, Some((whole, (name, unit)))) => (Piece::Name(name, unit), whole.len() + 2),
             _ => {
                 let length = rest.chars().next()?.len_utf8();
                 (Piece::Text(rest.get(..length)?), length)
@@ -38,7 +47,7 @@ fn pieces(mut rest: &str) -> impl Iterator<Item = Piece<'_>> {
 
 pub fn names(template: &str) -> impl Iterator<Item = &str> {
     pieces(template)
-        .filter_map(|piece| if let Piece::Name(name) = piece { Some(name) } else { None })
+        .filter_map(|piece| if let Piece::Name(name, _) = piece { Some(name) } else { None })
 }
 
 /// The text, with `?` for each missing value, and whether none was missing.
@@ -50,8 +59,10 @@ pub fn fill(template: &str, values: &BTreeMap<String, String>) -> (String, bool)
     for piece in pieces(template) {
         match piece {
             Piece::Text(part) => text.push_str(part),
-            Piece::Name(name) => match values.get(name).filter(|value| !value.is_empty()) {
+            Piece::Name(name, unit) => match values.get(name).filter(|value| !value.is_empty()) {
                 Some(value) => {
+                    let readable = unit.and_then(|unit| readable(value, unit));
+                    let value = readable.as_ref().unwrap_or(value);
                     text.extend(value.chars().take(LONGEST_VALUE));
                     text.extend(value.chars().nth(LONGEST_VALUE).map(|_| '…'));
                 }
@@ -74,6 +85,26 @@ pub fn fill(template: &str, values: &BTreeMap<String, String>) -> (String, bool)
     (text, is_whole)
 }
 
+/// `71938244kb` as `68.6 GiB`, `43260` as `12h 1m`. `unit` is that of a number that states none.
+fn readable(value: &str, unit: &str) -> Option<String> {
+    if unit == "seconds" {
+        return Some(
+            humantime::format_duration(Duration::from_secs(value.parse().ok()?)).to_string(),
+        );
+    }
+    let (number, suffix) = value.split_at(value.find(char::is_alphabetic).unwrap_or(value.len()));
+    let power = match suffix.chars().next() {
+        Some(initial) => "bkmgt".find(initial.to_ascii_lowercase())?,
+        None => usize::from(unit == "kibibytes"),
+    };
+    let mut size = number.trim().parse::<f64>().ok()?;
+    let mut names = &["bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power..];
+    while let ([_, larger @ ..], true) = (names, size >= 1024.0 && names.len() > 1) {
+        (size, names) = (size / 1024.0, larger);
+    }
+    Some(format!("{} {}", (size * 10.0).round() / 10.0, names.first()?))
+}
+
 /// Only those of the texts that have all their values.
 pub fn fill_each(templates: &[String], values: &BTreeMap<String, String>) -> Vec<String> {
     let filled = templates.iter().map(|template| fill(template, values));
@@ -83,6 +114,16 @@ pub fn fill_each(templates: &[String], values: &BTreeMap<String, String>) -> Vec
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn sizes_and_times_are_made_readable() {
+        let fill =
+            |template, value: &str| fill(template, &BTreeMap::from([("n".into(), value.into())])).0;
+        assert_eq!(fill("{n:bytes}", "71938244kb"), "68.6 GiB");
+        assert_eq!(fill("{n:kibibytes}", "2048"), "2 MiB");
+        assert_eq!(fill("{n:seconds}", "43260"), "12h 1m");
+        assert_eq!(fill("{n:bytes}", "unlimited"), "unlimited");
+    }
 
     #[test]
     fn optional_text_goes_with_its_missing_value() {

@@ -38,18 +38,18 @@ fn a_reset_connection_follows_from_a_death_that_is_reported_later() {
 #[test]
 fn an_error_counts_only_if_the_job_ends_on_it() {
     assert_eq!(verdict(&[NO_SPACE, ABORT])["cause"], "disk-full");
-    assert_eq!(verdict(&[NO_SPACE, STEPS, ABORT])["cause"], "application-exit");
+    assert_eq!(verdict(&[NO_SPACE, &STEPS.repeat(10), ABORT])["cause"], "application-exit");
     assert_eq!(verdict(&[NO_SPACE, STEPS]), Value::Null);
 }
 
 #[test]
-fn a_bare_exit_is_unknown_and_cites_the_most_telling_line() {
+fn a_bare_exit_cites_the_most_telling_line() {
     let root = verdict(&[
         "the flux limiter cannot cope with cell 9\n",
         STEPS,
         "srun: error: n1: task 0: Exited with exit code 3\n",
     ]);
-    assert!(["unknown", "application-exit"].contains(&root["cause"].as_str().unwrap()));
+    assert_eq!(root["confidence"], "possible");
     assert!(root["evidence"].as_array().unwrap().iter().any(|cited| cited["line"] == 1), "{root}");
 }
 
