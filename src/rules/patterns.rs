@@ -1,9 +1,9 @@
 //! The regexes of all rules. Each is compiled when a line first holds its literal.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::OnceLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use anyhow::{Context, Result, anyhow};
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -37,7 +37,9 @@ struct Index {
     literals: Vec<String>,
     /// For each literal, the numbers of the patterns that it stands for.
     patterns: Vec<Vec<usize>>,
-    finder: OnceLock<Option<AhoCorasick>>,
+    /// The literals by their first bytes. Few lines get this far, and an automaton of all the
+    /// literals would take longer to build than the rest of a run.
+    by_start: HashMap<[u8; literals::SHORTEST], Range<usize>>,
 }
 
 impl Patterns {
@@ -88,24 +90,18 @@ impl Patterns {
     /// Each pattern that matches the line, by number.
     pub fn all_matching(&self, line: &Line) -> Vec<(usize, Captures)> {
         let index = self.index();
-        let build = || {
-            let kind = Some(AhoCorasickKind::NoncontiguousNFA);
-            AhoCorasick::builder()
-                .kind(kind)
-                .ascii_case_insensitive(true)
-                .build(&index.literals)
-                .ok()
-        };
-        let found = index
-            .finder
-            .get_or_init(build)
-            .iter()
-            .flat_map(|finder| finder.find_overlapping_iter(&line.text));
-        let mut numbers: Vec<usize> = found
-            .filter_map(|literal| index.patterns.get(literal.pattern().as_usize()))
-            .flatten()
-            .copied()
-            .collect();
+        let text = line.text.as_bytes().to_ascii_lowercase();
+        let mut numbers: Vec<usize> = Vec::new();
+        for rest in (0..text.len()).map(|at| &text[at..]) {
+            let alike = rest
+                .first_chunk()
+                .and_then(|start| index.by_start.get(start))
+                .cloned()
+                .unwrap_or_default();
+            let found =
+                alike.filter(|literal| rest.starts_with(index.literals[*literal].as_bytes()));
+            numbers.extend(found.flat_map(|literal| &index.patterns[literal]));
+        }
         numbers.sort_unstable();
         numbers.dedup();
         let captured = |number: usize| {
@@ -159,8 +155,14 @@ impl Patterns {
                 users.entry(literal).or_default().push(number);
             }
         }
-        let (literals, patterns) = users.into_iter().unzip();
-        self.index.get_or_init(|| Index { literals, patterns, finder: OnceLock::new() })
+        let (literals, patterns): (Vec<String>, _) = users.into_iter().unzip();
+        let mut by_start = HashMap::<_, Range<usize>>::default();
+        for (at, literal) in literals.iter().enumerate() {
+            if let Some(start) = literal.as_bytes().first_chunk() {
+                by_start.entry(*start).or_insert(at..at).end = at + 1;
+            }
+        }
+        self.index.get_or_init(|| Index { literals, patterns, by_start })
     }
 
     fn literals_of(&self, source: &str) -> Result<Vec<String>> {
