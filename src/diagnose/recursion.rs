@@ -16,12 +16,12 @@ const RUNAWAY_FRAMES: u64 = 1000;
 pub fn find(process: &Process) -> Option<Fact> {
     let thread = process.crashed_thread().filter(|_| process.has_failed())?;
     let frames = thread.frames.get(..thread.omitted_at.unwrap_or(thread.frames.len()))?;
-    let (start, period, length) = longest_cycle(frames)?;
-    let cycle = &frames[start..start + period];
     let depth = (thread.frames.len() as u64).saturating_add(thread.frames_omitted);
+    let irregular = || first_return(frames).filter(|_| depth >= RUNAWAY_FRAMES);
+    let (start, period, length) = longest_cycle(frames).or_else(irregular)?;
+    let cycle = &frames[start..start + period];
     // A printed stack is often cut off; if it is cut inside the cycle, nobody saw where that ends.
-    let is_endless =
-        depth >= RUNAWAY_FRAMES || (start + length == frames.len() && length >= 2 * FEWEST_FRAMES);
+    let is_endless = depth >= RUNAWAY_FRAMES || start + length == frames.len();
     let named = cycle.iter().position(|frame| frame.own).unwrap_or(0);
     let mut names: Vec<String> =
         cycle.iter().rev().filter(|frame| !frame.inlined).map(Frame::label).collect();
@@ -62,4 +62,15 @@ fn longest_cycle(frames: &[Frame]) -> Option<(usize, usize, usize)> {
         }
     }
     best
+}
+
+/// A walk over a tree recurses in no fixed cycle. This is the first function that comes again.
+fn first_return(frames: &[Frame]) -> Option<(usize, usize, usize)> {
+    frames.iter().enumerate().take(LATEST_START).filter(|(_, frame)| frame.own).find_map(
+        |(start, frame)| {
+            let period =
+                1 + frames[start + 1..].iter().position(|other| other.label() == frame.label())?;
+            Some((start, period, period))
+        },
+    )
 }
