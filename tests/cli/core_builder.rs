@@ -18,15 +18,23 @@ pub struct CoreBuilder {
     notes: Vec<u8>,
     /// Address, permissions and content.
     segments: Vec<(u64, u32, Vec<u8>)>,
+    /// Address and length.
+    unsaved: Vec<(u64, u64)>,
 }
 
 impl CoreBuilder {
     pub fn new(cpu: Cpu) -> Self {
-        CoreBuilder { cpu, notes: Vec::new(), segments: Vec::new() }
+        CoreBuilder { cpu, notes: Vec::new(), segments: Vec::new(), unsaved: Vec::new() }
     }
 
     pub fn map(&mut self, start: u64, length: usize, permissions: u32) -> &mut Self {
         self.segments.push((start, permissions, vec![0; length]));
+        self
+    }
+
+    /// Code that the core leaves to its file.
+    pub fn map_unsaved(&mut self, start: u64, length: u64) -> &mut Self {
+        self.unsaved.push((start, length));
         self
     }
 
@@ -76,15 +84,19 @@ impl CoreBuilder {
 
     pub fn finish(&self) -> Vec<u8> {
         let (header_bytes, entry_bytes) = self.header_sizes();
-        let mut offset = header_bytes + entry_bytes * (1 + self.segments.len() as u64);
-        let notes = [(4, 0, 0, &self.notes)].into_iter();
-        let parts: Vec<_> = notes
-            .chain(self.segments.iter().map(|(start, flags, content)| (1, *flags, *start, content)))
-            .collect();
-        let mut core = self.elf_header(4, parts.len().min(0xffff) as u64);
+        let count = (1 + self.segments.len() + self.unsaved.len()) as u64;
+        let mut offset = header_bytes + entry_bytes * count;
+        let loads =
+            self.segments.iter().map(|(start, flags, content)| (1, *flags, *start, content));
+        let parts: Vec<_> = [(4, 0, 0, &self.notes)].into_iter().chain(loads).collect();
+        let mut core = self.elf_header(4, count.min(0xffff));
         for (kind, flags, start, content) in &parts {
-            core.extend(self.program_header(*kind, *flags, offset, *start, content.len() as u64));
-            offset += content.len() as u64;
+            let length = content.len() as u64;
+            core.extend(self.program_header(*kind, *flags, offset, *start, [length; 2]));
+            offset += length;
+        }
+        for (start, length) in &self.unsaved {
+            core.extend(self.program_header(1, READ_EXECUTE, offset, *start, [0, *length]));
         }
         parts.iter().for_each(|(.., content)| core.extend(*content));
         core
@@ -121,11 +133,11 @@ impl CoreBuilder {
         flags: u32,
         offset: u64,
         start: u64,
-        length: u64,
+        [stored, length]: [u64; 2],
     ) -> Vec<u8> {
         let (kind, flags) = (self.number(kind, 4), self.number(flags.into(), 4));
         let (middle, alignment) =
-            (self.words(&[offset, start, 0, length, length]), self.words(&[4]));
+            (self.words(&[offset, start, 0, stored, length]), self.words(&[4]));
         match self.word_bytes() {
             8 => [kind, flags, middle, alignment].concat(),
             _ => [kind, middle, flags, alignment].concat(),
@@ -161,9 +173,9 @@ pub fn solaris_core(link_map_loops: bool) -> Vec<u8> {
     for (base, linked, kind) in [(program, program, 2), (library, 0, 3)] {
         let headers = [
             core.elf_header(kind, 3),
-            core.program_header(1, READ_EXECUTE, 0, linked, 0x2000),
-            core.program_header(1, READ_WRITE, 0x2000, linked + data, 0x2000),
-            core.program_header(2, READ_WRITE, 0x2000, linked + data, 32),
+            core.program_header(1, READ_EXECUTE, 0, linked, [0x2000; 2]),
+            core.program_header(1, READ_WRITE, 0x2000, linked + data, [0x2000; 2]),
+            core.program_header(2, READ_WRITE, 0x2000, linked + data, [32; 2]),
         ];
         core.map(base, 0x2000, READ_EXECUTE)
             .map(base + data, 0x2000, READ_WRITE)

@@ -154,12 +154,24 @@ fn an_aarch64_signal_frame_gives_the_first_fault_and_a_signed_return_address_is_
     let record = STACK + 0x1800;
     core.write_words(context + 304, &[0x18])
         .write_words(context + 312 + 29 * 8, &[record, 0, record, leaf]);
-    core.write_words(context + 592, &[16 << 32 | 0x4553_5201, 0x9200_0004]);
+    core.write_words(context + 592, &[528 << 32 | 0x4650_8001]);
+    core.write_words(context + 592 + 528, &[16 << 32 | 0x4553_5201, 0x9200_0004]);
     core.write_words(record, &[0, 0x2b << 48 | (CODE + 0x100)]);
     let report = analyse(&core.finish());
     assert_eq!(each(&report, "pc"), ["0x400800", "0x400400", "0x400100"]);
     let signal = &crashed(&report)["frames"][1]["signal"];
     assert_eq!((&signal["name"], &signal["address"]), (&json!("SIGSEGV"), &json!("0x18")));
+}
+
+#[test]
+fn a_missing_library_does_not_make_an_ordinary_frame_a_signal_frame() {
+    let library = 0x50_0000;
+    let mut core = CoreBuilder::new(Cpu::Aarch64);
+    core.map(CODE, 4096, READ_EXECUTE).map_unsaved(library, 4096).map(STACK, 4096, READ_WRITE);
+    core.write_words(STACK, &[CODE; 512]).write_words(STACK, &[STACK + 32, library + 0x100]);
+    core.write_words(STACK + 32, &[0, CODE + 0x200]);
+    core.thread(7, SIGSEGV, &[(32, CODE), (31, STACK), (29, STACK)]);
+    assert_eq!(each(&analyse(&core.finish()), "pc"), ["0x400000", "0x500100", "0x400200"]);
 }
 
 #[test]

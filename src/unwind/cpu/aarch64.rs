@@ -25,6 +25,8 @@ const BLOCKED_AT: u64 = 168;
 const FAULT_ADDRESS_AT: u64 = 304;
 const REGISTERS_AT: u64 = 312;
 const RECORDS_AT: u64 = 592;
+/// The first record of every signal frame.
+const FLOATING_POINT_MAGIC: i32 = 0x4650_8001;
 const SYNDROME_MAGIC: i32 = 0x4553_5201;
 const MOST_RECORDS: usize = 8;
 
@@ -50,7 +52,8 @@ impl Cpu for Aarch64 {
     }
 
     fn interrupted(&self, view: &View, frame: &Registers) -> Option<(Registers, Caught)> {
-        let sp = frame.get(SP)?;
+        let sp =
+            frame.get(SP).filter(|sp| view.int(*sp, RECORDS_AT) == Some(FLOATING_POINT_MAGIC))?;
         let registers = self.registers(&view.words::<33>(sp, REGISTERS_AT)?)?;
         let info = siginfo::read(view, sp);
         let caught = match trap(view, sp) {
@@ -61,7 +64,7 @@ impl Cpu for Aarch64 {
             }
             None => info.filter(|info| info.address.is_none_or(|at| at == registers.pc)),
         };
-        registers.get(SP).filter(|sp| *sp != 0)?;
+
         let blocked_before = view.word(sp, BLOCKED_AT);
         Some((registers, Caught { blocked_before, ..caught.unwrap_or_default() }))
     }
