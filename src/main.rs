@@ -1,5 +1,6 @@
 //! hpcdiag: says what failed first in an HPC job, why, on what evidence, and what to do.
 
+mod batch;
 mod cli;
 mod corefile;
 mod diagnose;
@@ -11,11 +12,13 @@ mod launch;
 mod linkcheck;
 mod live;
 mod names;
+mod redact;
 mod report;
 mod rules;
 mod symbols;
 mod target;
 mod text;
+mod triage;
 mod unwind;
 
 fn main() -> std::process::ExitCode {

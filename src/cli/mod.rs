@@ -8,6 +8,7 @@ mod messages;
 mod options;
 mod output;
 mod rules;
+mod triage;
 mod snapshot;
 mod watch;
 
@@ -41,6 +42,9 @@ enum Command {
     /// Diagnose a job from its logs and printed stacks
     #[command(after_help = analyse::LOGS_EXAMPLES)]
     Logs(analyse::Arguments),
+    /// Sort many jobs into a few bugs, and fail only on a new one
+    #[command(after_help = triage::EXAMPLES)]
+    Triage(triage::Arguments),
     /// Read the stacks of a running job, and say why it is stuck
     #[command(after_help = snapshot::EXAMPLES)]
     Snapshot(snapshot::Arguments),
@@ -74,6 +78,7 @@ fn dispatch(line: CommandLine) -> Result<ExitCode> {
         Some(Command::Snapshot(arguments)) => snapshot::run(arguments),
         Some(Command::Watch(arguments)) => watch::run(arguments),
         Some(Command::Check(arguments)) => check::run(arguments),
+        Some(Command::Triage(arguments)) => triage::run(arguments),
         Some(Command::Rules(arguments)) => rules::run(arguments),
         Some(Command::Completions(shell)) => generate::completions(shell, CommandLine::command()),
         Some(Command::Manual(folder)) => generate::manual(folder, CommandLine::command()),

@@ -26,6 +26,9 @@ pub struct Output {
     /// Show every thread, frame and note, with nothing folded or shortened
     #[arg(long)]
     pub all: bool,
+    /// Replace user names and hosts, for a report that goes to a public list
+    #[arg(long)]
+    redact: bool,
     /// When to use colour
     #[arg(long, value_name = "WHEN", default_value = "auto")]
     color: ColorChoice,
@@ -69,6 +72,14 @@ impl Output {
         Ok(())
     }
 
+    pub fn fill_in(&mut self, placeholder: &str, value: &str) {
+        for Target { path, .. } in &mut self.targets {
+            if let Some(text) = path.to_str() {
+                *path = text.replace(placeholder, value).into();
+            }
+        }
+    }
+
     pub fn write(&self, document: &dyn Document) -> Result<()> {
         self.write_or(document, io::stdout())
     }
@@ -79,6 +90,8 @@ impl Output {
         document: &dyn Document,
         mut stream: impl Write + AsFd + IsTerminal,
     ) -> Result<()> {
+        let redacted = self.redact.then(|| document.redacted()).transpose()?;
+        let document = redacted.as_deref().unwrap_or(document);
         let plain = Look {
             width: WIDTH_OF_A_PIPE,
             colour: self.color == ColorChoice::Always,

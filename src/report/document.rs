@@ -8,6 +8,16 @@ use anyhow::Result;
 pub enum Format {
     Text,
     Json,
+    /// For a ticket or a CI summary
+    Markdown,
+    /// One page that needs no network
+    Html,
+    /// JUnit XML, with a test case for each job
+    Junit,
+    /// SARIF 2.1.0, with a result for each bug
+    Sarif,
+    /// Annotations for GitHub Actions
+    Github,
     /// The merged call tree, for Graphviz
     Dot,
 }
@@ -17,6 +27,10 @@ impl Format {
         match extension {
             "txt" => Some(Format::Text),
             "json" => Some(Format::Json),
+            "md" => Some(Format::Markdown),
+            "html" | "htm" => Some(Format::Html),
+            "xml" => Some(Format::Junit),
+            "sarif" => Some(Format::Sarif),
             "dot" | "gv" => Some(Format::Dot),
             _ => None,
         }
@@ -34,4 +48,7 @@ pub struct Look {
 
 pub trait Document {
     fn write(&self, format: Format, look: Look, out: &mut dyn Write) -> Result<()>;
+
+    /// A copy without the names of users and hosts.
+    fn redacted(&self) -> Result<Box<dyn Document>>;
 }

@@ -1,6 +1,9 @@
-//! Keeps text from inputs from acting on a terminal.
+//! Keeps text from inputs from acting on a terminal or a CI runner.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 /// Shows control characters, line breaks included, and those that reorder text as escapes.
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -20,8 +23,25 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     shown.into()
 }
 
+/// CI runners obey `::error::` at the start of a line, and `##[error]` anywhere in one.
+pub fn without_commands(text: &str) -> Cow<'_, str> {
+    static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m-u)^([ \t]*:)(:[\w-]+(?: |::))|(##)((?:vso)?\[)").expect("a valid pattern")
+    });
+    if !text.contains("::") && !text.contains("##") {
+        return text.into();
+    }
+    COMMAND.replace_all(text, r"$1$3\$2$4")
+}
+
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_runners_command_is_broken_and_a_qualified_name_is_not() {
+        let text = "  ::error::a\n::init\nstd::map::find ##[group]";
+        assert_eq!(super::without_commands(text), "  :\\:error::a\n::init\nstd::map::find ##\\[group]");
+    }
+
     #[test]
     fn an_escape_sequence_is_shown_and_not_obeyed() {
         assert_eq!(super::printable("a\x1b]0;x\x07\nb"), r"a\u{1b}]0;x\u{7}\nb");

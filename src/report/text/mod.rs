@@ -5,7 +5,8 @@ mod stacks;
 mod tree;
 mod verdict;
 
-pub use page::Page;
+pub use page::{Page, counted, shortened};
+pub use verdict::{reference, whereabouts};
 
 use super::document::Look;
 use crate::evidence::{Origin, Process, Report};
@@ -13,6 +14,18 @@ use crate::evidence::{Origin, Process, Report};
 pub fn render(report: &Report, look: Look) -> String {
     let mut page = Page::new(look);
     verdict::write(&mut page, report);
+    write_stacks(&mut page, report);
+    page.finish()
+}
+
+/// What follows the verdict.
+pub fn stacks(report: &Report, look: Look) -> String {
+    let mut page = Page::new(look);
+    write_stacks(&mut page, report);
+    page.finish()
+}
+
+fn write_stacks(page: &mut Page, report: &Report) {
     // The crash reports in a log are of several runs or of bystanders as often as not.
     let is_printed_crash = |process: &Process| {
         process.origin == Origin::Text
@@ -20,10 +33,9 @@ pub fn render(report: &Report, look: Look) -> String {
                 || process.signal.as_ref().is_some_and(|signal| signal.name == "SIGTERM"))
     };
     let is_merged = !report.call_tree.is_empty()
-        && (look.all || !report.evidence.processes.iter().any(is_printed_crash));
+        && (page.look.all || !report.evidence.processes.iter().any(is_printed_crash));
     if is_merged {
-        tree::write(&mut page, report);
+        tree::write(page, report);
     }
-    stacks::write(&mut page, report, is_merged);
-    page.finish()
+    stacks::write(page, report, is_merged);
 }

@@ -66,7 +66,7 @@ fn in_full(page: &mut Page, diagnosis: &Diagnosis, style: Style) {
 }
 
 /// `SIGBUS at pmix_native.c:1131 (mca_pmix_native.so), in ranks 0-1 on tyr.`
-fn whereabouts(diagnosis: &Diagnosis) -> String {
+pub fn whereabouts(diagnosis: &Diagnosis) -> String {
     let file_name = |path: &str| path.rsplit('/').next().unwrap_or(path).to_string();
     let place = diagnosis.blame.as_ref().and_then(|blame| {
         let line = blame.file.as_deref().map(|file| {
@@ -161,6 +161,6 @@ fn list(page: &mut Page, heading: &str, diagnoses: Vec<&Diagnosis>) {
     }
 }
 
-fn reference(cited: &Citation) -> String {
+pub fn reference(cited: &Citation) -> String {
     cited.line.map_or_else(|| cited.source.clone(), |line| format!("{}:{line}", cited.source))
 }

@@ -1,0 +1,96 @@
+//! From the paths on the command line to diagnosed jobs with distinct names.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use foldhash::HashSet;
+use indicatif::ProgressBar;
+
+use super::attach::attach;
+use super::naming::JobPer;
+use super::read::{Harvest, Reader};
+use super::{shard, walk};
+use crate::evidence::Warning;
+use crate::job::Analyser;
+use crate::rules::RuleSet;
+use crate::symbols::{Library, Search};
+use crate::triage::{Job, Shard};
+
+pub struct Batch<'a> {
+    pub rules: &'a RuleSet,
+    pub search: Search,
+    /// Whether to read the arguments of crashed threads.
+    pub arguments: bool,
+    pub per: JobPer,
+    pub shard: Option<Shard>,
+    pub progress: &'a ProgressBar,
+}
+
+pub fn gather(paths: &[PathBuf], batch: Batch) -> Result<(Vec<Job>, Vec<Warning>)> {
+    let Batch { rules, mut search, arguments, per, shard, progress } = batch;
+    search.programs = files_in(&search.lib_paths);
+    let analyser = |search| Analyser::new(rules, Library::new(search), arguments);
+    let listing = walk::list(paths);
+    let reader = Reader { analyser: &analyser, search: search.clone(), per, progress, is_in_archive: false };
+    let Harvest { mut jobs, saved, mut warnings, refusals } = reader.read(&listing.entries, shard);
+
+    let is_ours = |warning: &Warning| shard::owns(shard, warning.source.as_deref().unwrap_or_default());
+    warnings.extend(listing.warnings.into_iter().filter(is_ours));
+    let is_merge = !saved.is_empty() && jobs.is_empty();
+    for (warning, may_be_shard) in refusals {
+        if may_be_shard || is_merge {
+            bail!("{}", warning.message);
+        }
+        warnings.push(warning);
+    }
+    if jobs.is_empty() && saved.is_empty() && shard.is_none() {
+        explain_emptiness(&mut warnings)?;
+    }
+
+    let parts = saved.iter().filter_map(|(name, triage)| Some((name.as_str(), triage.shard?)));
+    shard::check_whole(&parts.collect::<Vec<_>>())?;
+    // A core's job may be in another shard, so shards leave attaching to the merge.
+    let mut loose = if per == JobPer::Auto && shard.is_none() { std::mem::take(&mut jobs) } else { Vec::new() };
+    for (_, triage) in saved {
+        warnings.extend(triage.warnings);
+        let is_loose = triage.shard.is_some_and(|shard| shard.attach);
+        (if is_loose { &mut loose } else { &mut jobs }).extend(triage.jobs);
+    }
+    jobs.extend(attach(loose, &analyser(search)));
+    make_names_distinct(&mut jobs);
+    Ok((jobs, warnings))
+}
+
+/// The files in `--lib-path`, so that a program is found there by its build id under any name.
+fn files_in(folders: &[PathBuf]) -> Vec<PathBuf> {
+    let entries = folders.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
+    let mut files: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
+    files.sort();
+    files
+}
+
+/// A night without jobs is no error, but one of which nothing could be read is.
+fn explain_emptiness(warnings: &mut Vec<Warning>) -> Result<()> {
+    let is_failure = |warning: &&Warning| ["unreadable-input", "archive-truncated"].contains(&&*warning.code);
+    if let Some(Warning { source, message, .. }) = warnings.iter().find(is_failure) {
+        match source.as_ref().filter(|source| !message.contains(*source)) {
+            Some(source) => bail!("no job could be read: {source}: {message}"),
+            None => bail!("no job could be read: {message}"),
+        }
+    }
+    let message = "no log or core was found".into();
+    warnings.push(Warning { code: "no-jobs".into(), source: None, message });
+    Ok(())
+}
+
+/// The saved reports of two nights may use the same names.
+fn make_names_distinct(jobs: &mut [Job]) {
+    let mut taken = HashSet::default();
+    for job in jobs {
+        let (base, mut number) = (job.name.clone(), 1);
+        while !taken.insert(job.name.clone()) {
+            number += 1;
+            job.name = format!("{base} ({number})");
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! Workflow commands for GitHub Actions: an error for each new bug, a warning for each known one.
+
+use std::io::{self, Write};
+
+use super::location::Location;
+use super::printable::{printable, without_commands};
+use super::summary::{headline, sick_host, some_of};
+use super::text::{counted, reference, shortened};
+use crate::triage::Triage;
+
+const MOST_JOBS_NAMED: usize = 5;
+const LONGEST_LINE: usize = 600;
+
+pub fn write(triage: &Triage, out: &mut dyn Write) -> io::Result<()> {
+    for (bucket, _, failure) in triage.examples() {
+        let place = Location::of(failure).map(|Location { path, line }| {
+            let line = line.map(|line| format!("line={line},")).unwrap_or_default();
+            format!("file={},{line}", property(&path))
+        });
+        let jobs = some_of(&bucket.jobs, MOST_JOBS_NAMED);
+        let mut lines = vec![format!("{} ({})", failure.title, bucket.cause), failure.explanation.clone()];
+        lines.extend(failure.evidence.first().map(|one| format!("{}: {}", reference(one), one.text)));
+        lines.extend(failure.advice.first().cloned());
+        lines.push(format!("{}: {jobs}", counted(bucket.jobs.len(), "job")));
+        let level = if bucket.new { "error" } else { "warning" };
+        let title = property(&bucket.title);
+        writeln!(out, "::{level} {}title=hpcdiag%3A {title}::{}", place.unwrap_or_default(), message(&lines))?;
+    }
+    for sick in &triage.sick_hosts {
+        writeln!(out, "::warning title=hpcdiag%3A sick node::{}", message(&[sick_host(triage, sick)]))?;
+    }
+    writeln!(out, "::notice title=hpcdiag::{}", message(&[headline(triage)]))
+}
+
+/// A command is one line, in which `%0A` stands for a line break.
+fn message(lines: &[String]) -> String {
+    lines.iter().map(|line| escaped(line)).collect::<Vec<_>>().join("%0A")
+}
+
+fn escaped(text: &str) -> String {
+    without_commands(&printable(&shortened(text, LONGEST_LINE))).replace('%', "%25")
+}
+
+fn property(text: &str) -> String {
+    escaped(text).replace(':', "%3A").replace(',', "%2C")
+}

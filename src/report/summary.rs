@@ -1,0 +1,48 @@
+//! The sentences about a triage that several formats share.
+
+use super::text::counted;
+use crate::triage::{Bucket, SickHost, Triage};
+
+/// `31 of 40 jobs failed, from 4 bugs; 1 is new`.
+pub fn headline(triage: &Triage) -> String {
+    let jobs = counted(triage.jobs.len(), "job");
+    let new = match triage.buckets.iter().filter(|bucket| bucket.new).count() {
+        _ if !triage.compared => String::new(),
+        0 => "; none is new".into(),
+        1 => "; 1 is new".into(),
+        count => format!("; {count} are new"),
+    };
+    let shard = triage.shard.map(|shard| format!(" (shard {} of {})", shard.index, shard.count));
+    let shard = shard.unwrap_or_default();
+    match triage.failed() {
+        0 => format!("no failure in {jobs}{shard}"),
+        failed => {
+            format!("{failed} of {jobs} failed, from {}{new}{shard}", counted(triage.buckets.len(), "bug"))
+        }
+    }
+}
+
+/// `new` or `known`, where there is a baseline.
+pub fn standing(triage: &Triage, bucket: &Bucket) -> Option<&'static str> {
+    triage.compared.then_some(if bucket.new { "new" } else { "known" })
+}
+
+/// `a, b, c and 9 more`.
+pub fn some_of(names: &[String], most: usize) -> String {
+    let shown = names.iter().take(most).map(String::as_str).collect::<Vec<_>>().join(", ");
+    match names.len().saturating_sub(most) {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+pub fn sick_host(triage: &Triage, sick: &SickHost) -> String {
+    let SickHost { host, failures, out_of, .. } = sick;
+    let bucket = triage.buckets.iter().find(|one| Some(&one.fingerprint) == sick.fingerprint.as_ref());
+    let which = bucket.map(|bucket| format!(" “{}”", bucket.title)).unwrap_or_default();
+    let advice = match sick.other_hosts {
+        0 => "It may be a sick node, or the only one that the jobs ran on.",
+        _ => "That points to a sick node: run the jobs elsewhere, and have it checked.",
+    };
+    format!("{host} had {failures} of the {out_of} failures{which} that name a host. {advice}")
+}

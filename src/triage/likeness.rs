@@ -1,0 +1,108 @@
+//! Decides whether two failures are one bug, when their evidence or their diagnoses differ.
+
+use super::calls::Call;
+use super::ingredients::{CALLS_COMPARED, Ingredients, UNKNOWN};
+
+/// For failures that the same rules diagnosed, from evidence of differing quality.
+pub fn is_one_bug(one: &Ingredients, other: &Ingredients) -> bool {
+    let is_one_kind =
+        one.family() == other.family() || one.cause == UNKNOWN || other.cause == UNKNOWN;
+    is_one_kind && is_one_place(one, other)
+}
+
+/// For a failure of a baseline, whose cause other rules may have named.
+pub fn is_known(old: &Ingredients, new: &Ingredients) -> bool {
+    if old.frames.is_empty() || new.frames.is_empty() {
+        return is_one_bug(old, new) || has_one_message(old, new);
+    }
+    let is_renamed = old.rule == new.rule
+        || (old.signal.is_some() && old.signal == new.signal)
+        || (old.detail.is_some() && old.detail == new.detail)
+        || old.messages.first().is_some_and(|message| new.messages.first() == Some(message));
+    is_one_bug(old, new) || (is_renamed && is_one_place(old, new))
+}
+
+pub fn details_differ(one: &Ingredients, other: &Ingredients) -> bool {
+    differ(&one.detail, &other.detail)
+}
+
+fn differ(one: &Option<String>, other: &Option<String>) -> bool {
+    one.is_some() && other.is_some() && one != other
+}
+
+fn is_one_place(one: &Ingredients, other: &Ingredients) -> bool {
+    if details_differ(one, other) {
+        return false;
+    }
+    // An assertion's message names its function, and so stands for the stack.
+    let asserts_in = |message: &Ingredients, stack: &Ingredients| {
+        let innermost = stack.frames.first().and_then(|call| call.function.as_deref());
+        message.detail.is_some()
+            && message.detail == stack.detail
+            && message.function.as_deref().zip(innermost).is_some_and(|(a, b)| is_one_name(a, b))
+    };
+    let (ours, theirs) = (counted(one, other), counted(other, one));
+    let has_lines = |calls: &[&Call]| calls.iter().any(|call| call.file.is_some());
+    // Without debug information a backtrace shows no inlined calls.
+    let is_bare = !has_lines(&ours) || !has_lines(&theirs);
+    asserts_in(one, other)
+        || asserts_in(other, one)
+        || are_one_stack(&ours, &theirs)
+        || (is_bare && are_one_stack(&physical(&ours), &physical(&theirs)))
+}
+
+/// A function that either side takes for a library's counts on neither.
+fn counted<'a>(ours: &'a Ingredients, theirs: &Ingredients) -> Vec<&'a Call> {
+    let is_passed = |call: &&Call| call.function.as_ref().is_some_and(|f| theirs.passed.contains(f));
+    ours.frames.iter().filter(|call| !is_passed(call)).collect()
+}
+
+fn physical<'a>(calls: &[&'a Call]) -> Vec<&'a Call> {
+    calls.iter().copied().filter(|call| !call.inlined).collect()
+}
+
+/// A backtrace that was cut short agrees with the whole one.
+fn are_one_stack(one: &[&Call], other: &[&Call]) -> bool {
+    let mut pairs = one.iter().zip(other).take(CALLS_COMPARED);
+    let Some((a, b)) = pairs.next() else { return false };
+    let is_named = a.function.is_some() && b.function.is_some();
+    let is_other_program =
+        a.is_entry() && if a.file.is_some() && b.file.is_some() { a.file != b.file } else { differ(&a.module, &b.module) };
+    is_one_call(a, b)
+        && !is_other_program
+        && pairs.all(|(a, b)| {
+            is_one_call(a, b) || (is_named && (a.function.is_none() || b.function.is_none()))
+        })
+}
+
+fn is_one_call(one: &Call, other: &Call) -> bool {
+    match (&one.function, &other.function) {
+        (Some(a), Some(b)) => is_one_name(a, b),
+        _ => one.site().is_some() && one.site() == other.site(),
+    }
+}
+
+/// Some tools leave out a function's class or module.
+fn is_one_name(one: &str, other: &str) -> bool {
+    let qualifies =
+        |long: &str, short: &str| long.strip_suffix(short).is_some_and(|rest| rest.ends_with("::"));
+    one == other || qualifies(one, other) || qualifies(other, one)
+}
+
+/// A better rule may decide on another line, but it still cites the old one, or the last words.
+fn has_one_message(old: &Ingredients, new: &Ingredients) -> bool {
+    let Some(deciding) = old.messages.first() else { return false };
+    if differ(&old.file, &new.file) || details_differ(old, new) {
+        return false;
+    }
+    let is_deciding = new.messages.first() == Some(deciding);
+    let have_no_stack = old.frames.is_empty() && new.frames.is_empty();
+    match (&old.last_words, &new.last_words) {
+        (Some(old), Some(new)) => old == new,
+        (Some(words), None) => new.messages.contains(words) || (is_deciding && !new.is_unspecific()),
+        (None, Some(_)) => is_deciding && !old.is_unspecific(),
+        // That a launcher saw a signal says nothing of which bug it was.
+        (None, None) if old.is_unspecific() || old.signal.is_some() => is_deciding && have_no_stack,
+        (None, None) => is_deciding || (have_no_stack && new.messages.contains(deciding)),
+    }
+}

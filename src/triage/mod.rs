@@ -1,0 +1,14 @@
+//! Turns the reports of many jobs into a few bugs, and tells the new ones from a baseline's.
+
+mod baseline;
+mod buckets;
+mod calls;
+mod hosts;
+mod ingredients;
+mod likeness;
+mod message;
+mod outcome;
+
+pub use baseline::Baseline;
+pub use buckets::sort;
+pub use outcome::{Bucket, Job, Shard, SickHost, Triage};
