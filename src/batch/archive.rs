@@ -46,7 +46,8 @@ fn unpack_each(
 ) -> Result<()> {
     let most_bytes = input.length.saturating_mul(MOST_INFLATION).max(ALWAYS_UNPACKED_BYTES);
     let allowance = Cell::new(MOST_HEADER_BYTES);
-    let mut archive = tar::Archive::new(Rationed { stream: input.stream()?, allowance: &allowance });
+    let mut archive =
+        tar::Archive::new(Rationed { stream: input.stream()?, allowance: &allowance });
     let mut total = 0u64;
     for (count, entry) in archive.entries()?.enumerate() {
         ensure!(count < MOST_ENTRIES, "it has over {MOST_ENTRIES} entries; unpack it first");

@@ -30,7 +30,8 @@ fn is_hs_err(job: &Job) -> bool {
 
 fn is_core(job: &Job) -> bool {
     let evidence = &job.report.evidence;
-    evidence.logs.is_empty() && matches!(&evidence.processes[..], [only] if only.origin == Origin::Core)
+    evidence.logs.is_empty()
+        && matches!(&evidence.processes[..], [only] if only.origin == Origin::Core)
 }
 
 fn folder(job: &Job) -> &str {
@@ -66,12 +67,15 @@ fn homes(jobs: &[Job], is_stray: fn(&Job) -> bool) -> Vec<usize> {
         let of_pid = pid.and_then(|pid| by_pid.get(&pid)).into_iter().flatten();
         let of_pid = of_pid.filter(|(other, names_file)| {
             let other = &jobs[*other];
-            (*names_file || folder(stray).starts_with(folder(other))) && !contradicts(other, process, id)
+            (*names_file || folder(stray).starts_with(folder(other)))
+                && !contradicts(other, process, id)
         });
         nearest(of_id, stray, jobs)
             .or_else(|| nearest(of_pid.map(|(other, _)| *other), stray, jobs))
             // The cores of one job stay together even without its log.
-            .or_else(|| Some(*first_of_id.entry((variable?, folder(stray).to_owned())).or_insert(at)))
+            .or_else(|| {
+                Some(*first_of_id.entry((variable?, folder(stray).to_owned())).or_insert(at))
+            })
             .unwrap_or(at)
     };
     jobs.iter().enumerate().map(home).collect()

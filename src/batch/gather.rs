@@ -31,10 +31,12 @@ pub fn gather(paths: &[PathBuf], batch: Batch) -> Result<(Vec<Job>, Vec<Warning>
     search.programs = files_in(&search.lib_paths);
     let analyser = |search| Analyser::new(rules, Library::new(search), arguments);
     let listing = walk::list(paths);
-    let reader = Reader { analyser: &analyser, search: search.clone(), per, progress, is_in_archive: false };
+    let reader =
+        Reader { analyser: &analyser, search: search.clone(), per, progress, is_in_archive: false };
     let Harvest { mut jobs, saved, mut warnings, refusals } = reader.read(&listing.entries, shard);
 
-    let is_ours = |warning: &Warning| shard::owns(shard, warning.source.as_deref().unwrap_or_default());
+    let is_ours =
+        |warning: &Warning| shard::owns(shard, warning.source.as_deref().unwrap_or_default());
     warnings.extend(listing.warnings.into_iter().filter(is_ours));
     let is_merge = !saved.is_empty() && jobs.is_empty();
     for (warning, may_be_shard) in refusals {
@@ -50,7 +52,8 @@ pub fn gather(paths: &[PathBuf], batch: Batch) -> Result<(Vec<Job>, Vec<Warning>
     let parts = saved.iter().filter_map(|(name, triage)| Some((name.as_str(), triage.shard?)));
     shard::check_whole(&parts.collect::<Vec<_>>())?;
     // A core's job may be in another shard, so shards leave attaching to the merge.
-    let mut loose = if per == JobPer::Auto && shard.is_none() { std::mem::take(&mut jobs) } else { Vec::new() };
+    let mut loose =
+        if per == JobPer::Auto && shard.is_none() { std::mem::take(&mut jobs) } else { Vec::new() };
     for (_, triage) in saved {
         warnings.extend(triage.warnings);
         let is_loose = triage.shard.is_some_and(|shard| shard.attach);
@@ -71,7 +74,8 @@ fn files_in(folders: &[PathBuf]) -> Vec<PathBuf> {
 
 /// A night without jobs is no error, but one of which nothing could be read is.
 fn explain_emptiness(warnings: &mut Vec<Warning>) -> Result<()> {
-    let is_failure = |warning: &&Warning| ["unreadable-input", "archive-truncated"].contains(&&*warning.code);
+    let is_failure =
+        |warning: &&Warning| ["unreadable-input", "archive-truncated"].contains(&&*warning.code);
     if let Some(Warning { source, message, .. }) = warnings.iter().find(is_failure) {
         match source.as_ref().filter(|source| !message.contains(*source)) {
             Some(source) => bail!("no job could be read: {source}: {message}"),

@@ -15,7 +15,8 @@ pub enum JobPer {
 }
 
 const COMPRESSED: [&str; 5] = [".gz", ".zst", ".xz", ".lz4", ".bz2"];
-const STREAMS: [&str; 10] = ["out", "err", "log", "stdout", "stderr", "output", "error", "o", "OU", "ER"];
+const STREAMS: [&str; 10] =
+    ["out", "err", "log", "stdout", "stderr", "output", "error", "o", "OU", "ER"];
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("a valid pattern")
@@ -51,7 +52,8 @@ pub fn key(path: &str, per: JobPer) -> String {
         let task = parts.get(3).map_or("", |task| task.as_str());
         return format!("{folder}{}.#{}.{task}", &parts[1], &parts[2]);
     }
-    let stem = stream_stem(name).or(name.strip_suffix(".txt").filter(|stem| stem.starts_with("std")));
+    let stem =
+        stream_stem(name).or(name.strip_suffix(".txt").filter(|stem| stem.starts_with("std")));
     if matches!(stem.unwrap_or(name), "stdout" | "stderr") {
         // Open MPI's --output-filename makes a folder for each rank.
         return whole_folder(&RANK_FOLDER.replace(folder, "$1"));
@@ -135,7 +137,8 @@ mod tests {
             &["core.1"],
             &["core.2"],
         ];
-        let keys = jobs.map(|files| Vec::from_iter(files.iter().map(|file| key(file, JobPer::Auto))));
+        let keys =
+            jobs.map(|files| Vec::from_iter(files.iter().map(|file| key(file, JobPer::Auto))));
         assert!(keys.iter().all(|keys| keys.iter().all(|key| *key == keys[0])), "{keys:?}");
         let distinct = std::collections::BTreeSet::from_iter(keys.iter().map(|keys| &keys[0]));
         assert_eq!(distinct.len(), jobs.len());

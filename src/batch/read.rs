@@ -62,7 +62,8 @@ impl Reader<'_> {
     }
 
     fn read_job(&self, key: &str, files: &[&Entry], analyser: &Analyser) -> Harvest {
-        let (mut harvest, mut evidence, mut inputs) = (Harvest::default(), Evidence::default(), Vec::new());
+        let (mut harvest, mut evidence, mut inputs) =
+            (Harvest::default(), Evidence::default(), Vec::new());
         let parts: Vec<_> = files.par_iter().map(|entry| self.read_file(entry, analyser)).collect();
         for (entry, part) in files.iter().zip(parts) {
             match part {
@@ -73,7 +74,8 @@ impl Reader<'_> {
                 Ok(Part::Jobs(part)) => harvest = harvest.joined(part),
                 Ok(Part::Nothing) => {}
                 Err(error) => {
-                    let warning = Warning::new("unreadable-input", &entry.name, format!("{error:#}"));
+                    let warning =
+                        Warning::new("unreadable-input", &entry.name, format!("{error:#}"));
                     match entry.is_named {
                         true => harvest.refusals.push((warning, may_be_shard(entry))),
                         false => harvest.warnings.push(warning),
@@ -128,7 +130,8 @@ fn has_json_name(entry: &Entry) -> bool {
 }
 
 fn may_be_shard(entry: &Entry) -> bool {
-    let is_triage = |path: &PathBuf| Input::open(path).is_ok_and(|input| input.kind == Kind::Triage);
+    let is_triage =
+        |path: &PathBuf| Input::open(path).is_ok_and(|input| input.kind == Kind::Triage);
     has_json_name(entry) || (entry.path.is_file() && is_triage(&entry.path))
 }
 
@@ -143,7 +146,9 @@ fn name_after_archive(harvest: &mut Harvest, scratch: &Path, archive: &str) {
         let blames = report.diagnoses.iter_mut().flat_map(|diagnosis| &mut diagnosis.blame);
         blames.flat_map(|blame| &mut blame.module).for_each(rename);
         let threads = report.evidence.processes.iter_mut().flat_map(|process| &mut process.threads);
-        for module in threads.flat_map(|thread| &mut thread.frames).flat_map(|frame| &mut frame.module) {
+        for module in
+            threads.flat_map(|thread| &mut thread.frames).flat_map(|frame| &mut frame.module)
+        {
             if let Some(name) = renamed(module) {
                 *module = name.into();
             }

@@ -33,7 +33,8 @@ impl Scratch {
             folders.is_guarded = true;
         }
         let private = Permissions::from_mode(0o700);
-        let path = tempfile::Builder::new().prefix("hpcdiag-").permissions(private).tempdir()?.keep();
+        let path =
+            tempfile::Builder::new().prefix("hpcdiag-").permissions(private).tempdir()?.keep();
         folders.paths.push(path.clone());
         Ok(Scratch { path })
     }
@@ -58,7 +59,8 @@ impl Drop for Scratch {
 fn guard() -> io::Result<()> {
     let ending = [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU];
     let ignored = ignored_signals();
-    let mut signals = Signals::new(ending.iter().filter(|signal| ignored >> (*signal - 1) & 1 == 0))?;
+    let mut signals =
+        Signals::new(ending.iter().filter(|signal| ignored >> (*signal - 1) & 1 == 0))?;
     std::thread::Builder::new().spawn(move || {
         for signal in signals.forever() {
             let folders = folders();

@@ -52,7 +52,10 @@ pub fn check_whole(parts: &[(&str, Shard)]) -> Result<()> {
     let Some((first, whole)) = parts.first() else { return Ok(()) };
     let mut seen = BTreeMap::new();
     for (name, shard) in parts {
-        ensure!(shard.index < shard.count && shard.count <= MOST_SHARDS, "{name} is a damaged shard");
+        ensure!(
+            shard.index < shard.count && shard.count <= MOST_SHARDS,
+            "{name} is a damaged shard"
+        );
         ensure!(
             (shard.count, shard.attach) == (whole.count, whole.attach),
             "{first} and {name} are shards of different runs"
@@ -62,6 +65,10 @@ pub fn check_whole(parts: &[(&str, Shard)]) -> Result<()> {
         }
     }
     let missing = ranks::format((0..whole.count).filter(|index| !seen.contains_key(index)));
-    ensure!(missing.is_empty(), "of {} shards, counted from 0, these are missing: {missing}", whole.count);
+    ensure!(
+        missing.is_empty(),
+        "of {} shards, counted from 0, these are missing: {missing}",
+        whole.count
+    );
     Ok(())
 }

@@ -44,7 +44,9 @@ pub fn list(paths: &[PathBuf]) -> Listing {
             }
         }
     }
-    listing.entries.sort_by(|a, b| (&a.name, &a.path, b.is_named).cmp(&(&b.name, &b.path, a.is_named)));
+    listing
+        .entries
+        .sort_by(|a, b| (&a.name, &a.path, b.is_named).cmp(&(&b.name, &b.path, a.is_named)));
     listing.entries.dedup_by(|a, b| a.path == b.path);
     listing
 }

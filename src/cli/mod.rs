@@ -8,8 +8,8 @@ mod messages;
 mod options;
 mod output;
 mod rules;
-mod triage;
 mod snapshot;
+mod triage;
 mod watch;
 
 use std::process::ExitCode;

@@ -40,7 +40,9 @@ pub struct Arguments {
     shared: Shared,
 }
 
-pub fn run(Arguments { paths, baseline, job_per, shard, mut shared }: Arguments) -> Result<ExitCode> {
+pub fn run(
+    Arguments { paths, baseline, job_per, shard, mut shared }: Arguments,
+) -> Result<ExitCode> {
     let shard = shard.map(|shard| Shard { attach: job_per == JobPer::Auto, ..shard });
     if let Some(shard) = shard {
         shared.output.fill_in("{shard}", &shard.index.to_string());
@@ -51,7 +53,10 @@ pub fn run(Arguments { paths, baseline, job_per, shard, mut shared }: Arguments)
     let (search, arguments) = (shared.symbols.search()?, shared.symbols.args);
     let (jobs, warnings) = {
         let progress = &progress_bar();
-        batch::gather(&paths, Batch { rules: &rules, search, arguments, per: job_per, shard, progress })?
+        batch::gather(
+            &paths,
+            Batch { rules: &rules, search, arguments, per: job_per, shard, progress },
+        )?
     };
     let mut triage = Triage { shard, ..triage::sort(jobs, warnings) };
     if let Some(baseline) = baseline {

@@ -7,9 +7,39 @@ use regex::{Captures, Regex};
 
 /// Words that stand where a name could, and identify nobody.
 const NOBODY: &[&str] = &[
-    "root", "user", "users", "home", "localhost", "unknown", "none", "null", "the", "and", "not",
-    "for", "name", "node", "host", "error", "mpiexec", "mpirun", "proxy", "tmp", "shared", "data",
-    "bin", "lib", "src", "build", "project", "projects", "scratch", "work", "main", "run", "job",
+    "root",
+    "user",
+    "users",
+    "home",
+    "localhost",
+    "unknown",
+    "none",
+    "null",
+    "the",
+    "and",
+    "not",
+    "for",
+    "name",
+    "node",
+    "host",
+    "error",
+    "mpiexec",
+    "mpirun",
+    "proxy",
+    "tmp",
+    "shared",
+    "data",
+    "bin",
+    "lib",
+    "src",
+    "build",
+    "project",
+    "projects",
+    "scratch",
+    "work",
+    "main",
+    "run",
+    "job",
 ];
 const HOST_FIELDS: &[&str] = &["host", "hosts", "SLURMD_NODENAME", "PMIX_HOSTNAME"];
 
@@ -89,13 +119,16 @@ impl StandIns {
         let named = named.map(|(host, number)| (host.clone(), (format!("host{number}"), true)));
         StandIns {
             names: users.chain(named).collect(),
-            families: families.map(|(name, number)| (name.into(), format!("cluster{number}-"))).collect(),
+            families: families
+                .map(|(name, number)| (name.into(), format!("cluster{number}-")))
+                .collect(),
         }
     }
 
     pub fn put_into(&self, text: &str) -> String {
         static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"[A-Za-z\d][\w.-]*\[?"));
-        static ADDRESS: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:\d{1,3}\.){3}\d{1,3}\.?$"));
+        static ADDRESS: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r"^(?:\d{1,3}\.){3}\d{1,3}\.?$"));
         let replaced = WORD.replace_all(text, |found: &Captures| match &found[0] {
             word if ADDRESS.is_match(word) && !word.starts_with("127.") => "x.x.x.x".into(),
             word => self.in_word(word),
@@ -111,7 +144,8 @@ impl StandIns {
         while !rest.is_empty() {
             let ends = rest.match_indices(is_separator).map(|(at, _)| at).chain([rest.len()]);
             let ends: Vec<usize> = ends.take(MOST_PARTS).collect();
-            let found = ends.iter().rev().find_map(|end| self.stand_in(&rest[..*end], &rest[*end..]));
+            let found =
+                ends.iter().rev().find_map(|end| self.stand_in(&rest[..*end], &rest[*end..]));
             let (part, after) = found.unwrap_or_else(|| (rest[..ends[0]].into(), &rest[ends[0]..]));
             let (separator, after) = after.split_at(after.len().min(1));
             done.extend([&part, separator]);
@@ -123,9 +157,12 @@ impl StandIns {
     /// The stand-in for `name`, and what is left of `after`.
     fn stand_in<'a>(&self, name: &str, after: &'a str) -> Option<(String, &'a str)> {
         static DOMAIN: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(r"^(?:\.[a-z][a-z\d-]*)*\.(?:com|org|net|edu|gov|mil|local|localdomain|cluster|internal|[a-z]{2})\.?$")
+            pattern(
+                r"^(?:\.[a-z][a-z\d-]*)*\.(?:com|org|net|edu|gov|mil|local|localdomain|cluster|internal|[a-z]{2})\.?$",
+            )
         });
-        let without_domain = if DOMAIN.is_match(after) && !after.ends_with(".gz") { "" } else { after };
+        let without_domain =
+            if DOMAIN.is_match(after) && !after.ends_with(".gz") { "" } else { after };
         if let Some((stand_in, is_host)) = self.names.get(name) {
             return Some((stand_in.clone(), if *is_host { without_domain } else { after }));
         }
@@ -152,7 +189,9 @@ mod tests {
     #[test]
     fn a_name_is_replaced_wherever_it_stands_alone() {
         assert_eq!(
-            redacted("/home/ann/a.c\n/work/ann/x ann_run planning\n[cn017:12] core.cn017.12 cn017.hpc.example.org"),
+            redacted(
+                "/home/ann/a.c\n/work/ann/x ann_run planning\n[cn017:12] core.cn017.12 cn017.hpc.example.org"
+            ),
             "/home/user1/a.c\n/work/user1/x user1_run planning\n[host1:12] core.host1.12 host1"
         );
     }

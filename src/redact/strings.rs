@@ -9,8 +9,25 @@ use super::identities::StandIns;
 
 /// These hold our own words or a program's symbols, which a user called `main` must not change.
 const VOCABULARY: &[&str] = &[
-    "kind", "role", "cause", "rule", "confidence", "code", "origin", "found_by", "sender", "arch",
-    "os", "function", "fingerprint", "pc", "offset", "base", "end", "address", "build_id",
+    "kind",
+    "role",
+    "cause",
+    "rule",
+    "confidence",
+    "code",
+    "origin",
+    "found_by",
+    "sender",
+    "arch",
+    "os",
+    "function",
+    "fingerprint",
+    "pc",
+    "offset",
+    "base",
+    "end",
+    "address",
+    "build_id",
 ];
 
 /// Calls `look` with each string and the name of its field.

@@ -38,7 +38,8 @@ pub fn render(triage: &Triage, look: Look) -> String {
     }
     if !triage.gone.is_empty() {
         page.heading("Gone since the baseline");
-        let rows = triage.gone.iter().map(|gone| vec![gone.fingerprint.clone(), gone.title.clone()]);
+        let rows =
+            triage.gone.iter().map(|gone| vec![gone.fingerprint.clone(), gone.title.clone()]);
         page.table(rows.collect(), 1);
     }
     page.finish()
@@ -69,7 +70,10 @@ fn in_full(page: &mut Page, triage: &Triage, bucket: &Bucket, job: &Job, failure
         row("jobs", some_of(&bucket.jobs, most(MOST_JOBS_NAMED))),
     ];
     let place = Some(whereabouts(failure)).filter(|place| !place.is_empty());
-    rows.push(row("example", place.map_or(job.name.clone(), |place| format!("{}: {place}", job.name))));
+    rows.push(row(
+        "example",
+        place.map_or(job.name.clone(), |place| format!("{}: {place}", job.name)),
+    ));
     rows.extend(failure.evidence.iter().take(most(MOST_CITATIONS)).map(|cited| {
         let place = reference(cited);
         let file = place.rsplit('/').next().unwrap_or(&place);

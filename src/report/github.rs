@@ -18,16 +18,28 @@ pub fn write(triage: &Triage, out: &mut dyn Write) -> io::Result<()> {
             format!("file={},{line}", property(&path))
         });
         let jobs = some_of(&bucket.jobs, MOST_JOBS_NAMED);
-        let mut lines = vec![format!("{} ({})", failure.title, bucket.cause), failure.explanation.clone()];
-        lines.extend(failure.evidence.first().map(|one| format!("{}: {}", reference(one), one.text)));
+        let mut lines =
+            vec![format!("{} ({})", failure.title, bucket.cause), failure.explanation.clone()];
+        lines.extend(
+            failure.evidence.first().map(|one| format!("{}: {}", reference(one), one.text)),
+        );
         lines.extend(failure.advice.first().cloned());
         lines.push(format!("{}: {jobs}", counted(bucket.jobs.len(), "job")));
         let level = if bucket.new { "error" } else { "warning" };
         let title = property(&bucket.title);
-        writeln!(out, "::{level} {}title=hpcdiag%3A {title}::{}", place.unwrap_or_default(), message(&lines))?;
+        writeln!(
+            out,
+            "::{level} {}title=hpcdiag%3A {title}::{}",
+            place.unwrap_or_default(),
+            message(&lines)
+        )?;
     }
     for sick in &triage.sick_hosts {
-        writeln!(out, "::warning title=hpcdiag%3A sick node::{}", message(&[sick_host(triage, sick)]))?;
+        writeln!(
+            out,
+            "::warning title=hpcdiag%3A sick node::{}",
+            message(&[sick_host(triage, sick)])
+        )?;
     }
     writeln!(out, "::notice title=hpcdiag::{}", message(&[headline(triage)]))
 }

@@ -40,7 +40,9 @@ pub fn write(triage: &Triage, out: &mut dyn Write) -> Result<()> {
 
 fn failed(triage: &Triage, job: &Job, bucket: &Bucket, failure: &Diagnosis) -> TestCase {
     let mut lines = vec![whereabouts(failure), failure.explanation.clone(), String::new()];
-    lines.extend(failure.evidence.iter().map(|cited| format!("{}  {}", reference(cited), cited.text)));
+    lines.extend(
+        failure.evidence.iter().map(|cited| format!("{}  {}", reference(cited), cited.text)),
+    );
     lines.push(String::new());
     lines.extend(failure.advice.iter().zip(1..).map(|(step, number)| format!("{number}. {step}")));
     lines.extend([String::new(), format!("{}  {}", bucket.fingerprint, bucket.signature)]);

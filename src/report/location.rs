@@ -25,8 +25,8 @@ impl Location {
 
     pub fn of(failure: &Diagnosis) -> Option<Location> {
         let blame = failure.blame.as_ref();
-        let in_source =
-            blame.and_then(|blame| Some(Location::new(blame.file.as_ref()?, blame.line.map(u64::from))));
+        let in_source = blame
+            .and_then(|blame| Some(Location::new(blame.file.as_ref()?, blame.line.map(u64::from))));
         in_source.or_else(|| failure.evidence.first().map(Location::of_citation))
     }
 }

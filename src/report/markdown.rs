@@ -56,7 +56,10 @@ pub fn of_batch(triage: &Triage, all: bool) -> String {
         blocks.push(format!("{count}: {names}. The example is {}.", code(&job.name)));
         blocks.extend(in_full(failure));
     }
-    let gone = triage.gone.iter().map(|gone| format!("{} {}", code(&gone.fingerprint), escaped(&gone.title)));
+    let gone = triage
+        .gone
+        .iter()
+        .map(|gone| format!("{} {}", code(&gone.fingerprint), escaped(&gone.title)));
     blocks.extend(list("Gone since the baseline", gone.collect(), most(MOST_ROWS)));
     let warnings = triage.warnings.iter().map(|warning| escaped(&warning.message));
     blocks.extend(list("Warnings", warnings.collect(), most(MOST_LISTED)));
@@ -70,9 +73,14 @@ fn finished(blocks: &[String]) -> String {
 fn table(triage: &Triage, most: usize) -> String {
     let mut rows = vec!["| jobs | bug | cause | fingerprint |\n|--:|---|---|---|".to_string()];
     rows.extend(triage.buckets.iter().take(most).map(|bucket| {
-        let standing = standing(triage, bucket).map(|word| format!("**{word}** ")).unwrap_or_default();
+        let standing =
+            standing(triage, bucket).map(|word| format!("**{word}** ")).unwrap_or_default();
         let (title, cause) = (escaped(&bucket.title), escaped(&bucket.cause));
-        format!("| {} | {standing}{title} | {cause} | `{}` |", bucket.jobs.len(), bucket.fingerprint)
+        format!(
+            "| {} | {standing}{title} | {cause} | `{}` |",
+            bucket.jobs.len(),
+            bucket.fingerprint
+        )
     }));
     let more = triage.buckets.len().saturating_sub(most);
     rows.extend((more > 0).then(|| format!("| | and {more} more | | |")));
@@ -80,11 +88,13 @@ fn table(triage: &Triage, most: usize) -> String {
 }
 
 fn in_full(failure: &Diagnosis) -> Vec<String> {
-    let mut blocks = vec![escaped(format!("{} {}", whereabouts(failure), failure.explanation).trim())];
+    let mut blocks =
+        vec![escaped(format!("{} {}", whereabouts(failure), failure.explanation).trim())];
     let quote = |cited| format!("{}  {}", reference(cited), shortened(&cited.text, LONGEST_QUOTE));
     blocks.extend(fenced(failure.evidence.iter().map(quote)));
     if !failure.advice.is_empty() {
-        let steps = failure.advice.iter().zip(1..).map(|(step, at)| format!("{at}. {}", escaped(step)));
+        let steps =
+            failure.advice.iter().zip(1..).map(|(step, at)| format!("{at}. {}", escaped(step)));
         blocks.extend(["**What to do**".into(), steps.collect::<Vec<_>>().join("\n")]);
     }
     blocks
@@ -92,7 +102,8 @@ fn in_full(failure: &Diagnosis) -> Vec<String> {
 
 fn list(heading: &str, items: Vec<String>, most: usize) -> Option<String> {
     let more = (items.len() > most).then(|| format!("and {} more", items.len() - most));
-    let lines: Vec<String> = items.into_iter().take(most).chain(more).map(|item| format!("- {item}")).collect();
+    let lines: Vec<String> =
+        items.into_iter().take(most).chain(more).map(|item| format!("- {item}")).collect();
     (!lines.is_empty()).then(|| format!("**{heading}**\n\n{}", lines.join("\n")))
 }
 
@@ -103,7 +114,8 @@ fn backticks(text: &str, fewest: usize) -> String {
 }
 
 fn fenced(lines: impl Iterator<Item = impl AsRef<str>>) -> Option<String> {
-    let text = lines.map(|line| printable(line.as_ref()).into_owned()).collect::<Vec<_>>().join("\n");
+    let text =
+        lines.map(|line| printable(line.as_ref()).into_owned()).collect::<Vec<_>>().join("\n");
     let fence = backticks(&text, 3);
     (!text.is_empty()).then(|| format!("{fence}text\n{text}\n{fence}"))
 }
@@ -120,7 +132,8 @@ fn escaped(text: &str) -> String {
     let text = printable(text);
     let parts: Vec<&str> = text.split('`').collect();
     let is_plain = |part: &&str| !part.is_empty() && !part.contains(['|', '\\', '<']);
-    if parts.len() % 2 == 0 || !parts.iter().skip(1).step_by(2).all(is_plain) || text.contains("``") {
+    if parts.len() % 2 == 0 || !parts.iter().skip(1).step_by(2).all(is_plain) || text.contains("``")
+    {
         return literal(&text);
     }
     let each = parts.iter().enumerate();
@@ -132,7 +145,10 @@ fn literal(text: &str) -> String {
     for (at, character) in text.char_indices() {
         let (before, after) = (&text[..at], &text[at + character.len_utf8()..]);
         let is_markup = match character {
-            '_' => !(before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric)),
+            '_' => {
+                !(before.ends_with(char::is_alphanumeric)
+                    && after.starts_with(char::is_alphanumeric))
+            }
             '-' | '+' | '=' => at == 0,
             // These would start a list or a link.
             '.' | ')' if at > 0 && before.bytes().all(|byte| byte.is_ascii_digit()) => true,

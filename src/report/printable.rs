@@ -39,7 +39,10 @@ mod tests {
     #[test]
     fn a_runners_command_is_broken_and_a_qualified_name_is_not() {
         let text = "  ::error::a\n::init\nstd::map::find ##[group]";
-        assert_eq!(super::without_commands(text), "  :\\:error::a\n::init\nstd::map::find ##\\[group]");
+        assert_eq!(
+            super::without_commands(text),
+            "  :\\:error::a\n::init\nstd::map::find ##\\[group]"
+        );
     }
 
     #[test]

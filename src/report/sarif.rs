@@ -33,8 +33,7 @@ pub fn write(triage: &Triage, out: &mut dyn Write) -> io::Result<()> {
     let sick = triage.sick_hosts.iter().map(|sick| sick_host(triage, sick));
     let notices = triage.warnings.iter().map(|warning| warning.message.clone()).chain(sick);
     let notices = notices.map(|text| json!({"level": "warning", "message": message(&text)}));
-    let driver =
-        json!({"name": "hpcdiag", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(rules)});
+    let driver = json!({"name": "hpcdiag", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(rules)});
     let run = json!({
         "tool": {"driver": driver},
         "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": Vec::from_iter(notices)}],
@@ -44,9 +43,15 @@ pub fn write(triage: &Triage, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn result(bucket: &Bucket, job: &Job, failure: &Diagnosis) -> Value {
-    let jobs = format!("{}: {}", counted(bucket.jobs.len(), "job"), some_of(&bucket.jobs, MOST_JOBS_NAMED));
-    let text = format!("{}. {} {} ({jobs})", failure.title, failure.explanation, failure.advice.join(" "));
-    let mut place = located(&Location::of(failure).unwrap_or_else(|| Location::new(&job.name, None)));
+    let jobs = format!(
+        "{}: {}",
+        counted(bucket.jobs.len(), "job"),
+        some_of(&bucket.jobs, MOST_JOBS_NAMED)
+    );
+    let text =
+        format!("{}. {} {} ({jobs})", failure.title, failure.explanation, failure.advice.join(" "));
+    let mut place =
+        located(&Location::of(failure).unwrap_or_else(|| Location::new(&job.name, None)));
     if let Some(function) = failure.blame.as_ref().and_then(|blame| blame.function.as_ref()) {
         place["logicalLocations"] = json!([{"fullyQualifiedName": function, "kind": "function"}]);
     }

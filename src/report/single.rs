@@ -15,7 +15,9 @@ use crate::triage::{self, Job, Triage};
 impl Document for Report {
     fn write(&self, format: Format, look: Look, out: &mut dyn Write) -> Result<()> {
         match format {
-            Format::Text => out.write_all(without_commands(&text::render(self, look)).as_bytes())?,
+            Format::Text => {
+                out.write_all(without_commands(&text::render(self, look)).as_bytes())?
+            }
             Format::Json => json::write(self, out)?,
             Format::Dot => dot::write(self, out)?,
             Format::Markdown => out.write_all(markdown::of_job(self).as_bytes())?,
@@ -36,7 +38,8 @@ fn batch_of_one(report: &Report) -> Triage {
     let processes = report.evidence.processes.iter().map(|process| &process.source);
     let cited = report.diagnoses.iter().flat_map(|one| &one.evidence).map(|cited| &cited.source);
     let sources: BTreeSet<&String> = logs.chain(processes).collect();
-    let name = sources.first().copied().into_iter().chain(cited).next().map_or("job", String::as_str);
+    let name =
+        sources.first().copied().into_iter().chain(cited).next().map_or("job", String::as_str);
     let inputs = sources.into_iter().cloned().collect();
     let job = Job { name: name.into(), inputs, fingerprint: None, report: report.clone() };
     triage::sort(vec![job], Vec::new())

@@ -17,7 +17,10 @@ pub fn headline(triage: &Triage) -> String {
     match triage.failed() {
         0 => format!("no failure in {jobs}{shard}"),
         failed => {
-            format!("{failed} of {jobs} failed, from {}{new}{shard}", counted(triage.buckets.len(), "bug"))
+            format!(
+                "{failed} of {jobs} failed, from {}{new}{shard}",
+                counted(triage.buckets.len(), "bug")
+            )
         }
     }
 }
@@ -38,7 +41,8 @@ pub fn some_of(names: &[String], most: usize) -> String {
 
 pub fn sick_host(triage: &Triage, sick: &SickHost) -> String {
     let SickHost { host, failures, out_of, .. } = sick;
-    let bucket = triage.buckets.iter().find(|one| Some(&one.fingerprint) == sick.fingerprint.as_ref());
+    let bucket =
+        triage.buckets.iter().find(|one| Some(&one.fingerprint) == sick.fingerprint.as_ref());
     let which = bucket.map(|bucket| format!(" “{}”", bucket.title)).unwrap_or_default();
     let advice = match sick.other_hosts {
         0 => "It may be a sick node, or the only one that the jobs ran on.",

@@ -18,7 +18,9 @@ impl Baseline {
         let matches: Vec<Vec<usize>> = triage
             .buckets
             .par_iter()
-            .map(|new| (0..self.buckets.len()).filter(|at| is_same(&self.buckets[*at], new)).collect())
+            .map(|new| {
+                (0..self.buckets.len()).filter(|at| is_same(&self.buckets[*at], new)).collect()
+            })
             .collect();
         let mut is_back = vec![false; self.buckets.len()];
         for (bucket, matches) in triage.buckets.iter_mut().zip(matches) {

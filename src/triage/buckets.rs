@@ -29,7 +29,13 @@ impl Failure {
         let known = (count(|call| call.file.is_some()), count(|call| call.function.is_some()));
         let names: usize = frames.iter().flat_map(|call| &call.function).map(String::len).sum();
         let is_vague = [UNKNOWN, "invalid-access"].contains(&cause.as_str());
-        (cause == UNKNOWN, Reverse((known, names)), is_vague, detail.is_none(), Reverse(self.confidence))
+        (
+            cause == UNKNOWN,
+            Reverse((known, names)),
+            is_vague,
+            detail.is_none(),
+            Reverse(self.confidence),
+        )
     }
 }
 
@@ -44,9 +50,14 @@ pub fn sort(mut jobs: Vec<Job>, mut warnings: Vec<Warning>) -> Triage {
     });
     let groups = join_poorer_views(by_fingerprint(failures.collect()));
     jobs.iter_mut().for_each(|job| job.fingerprint = None);
-    let mut buckets: Vec<Bucket> = groups.into_iter().map(|group| bucket(group, &mut jobs)).collect();
+    let mut buckets: Vec<Bucket> =
+        groups.into_iter().map(|group| bucket(group, &mut jobs)).collect();
     buckets.sort_by(|a, b| {
-        (b.jobs.len(), &a.signature, &a.fingerprint).cmp(&(a.jobs.len(), &b.signature, &b.fingerprint))
+        (b.jobs.len(), &a.signature, &a.fingerprint).cmp(&(
+            a.jobs.len(),
+            &b.signature,
+            &b.fingerprint,
+        ))
     });
     Triage {
         schema: SCHEMA,
@@ -65,7 +76,8 @@ pub fn sort(mut jobs: Vec<Job>, mut warnings: Vec<Warning>) -> Triage {
 type Group = (String, Vec<Failure>);
 
 fn by_fingerprint(failures: Vec<Failure>) -> Vec<Group> {
-    let plain: Vec<String> = failures.iter().map(|one| one.ingredients.fingerprint(false)).collect();
+    let plain: Vec<String> =
+        failures.iter().map(|one| one.ingredients.fingerprint(false)).collect();
     let mut details = HashMap::<&str, HashSet<String>>::default();
     for (fingerprint, failure) in plain.iter().zip(&failures) {
         details.entry(fingerprint).or_default().extend(failure.ingredients.detail.clone());

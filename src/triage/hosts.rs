@@ -23,14 +23,21 @@ pub fn sick(jobs: &[Job]) -> Vec<SickHost> {
     }
     let of_processes = jobs.iter().flat_map(|job| &job.report.evidence.processes);
     let named = of_processes.filter_map(|process| process.host.as_deref().map(short));
-    let other_hosts = named.chain(all.iter().copied()).collect::<BTreeSet<_>>().len().saturating_sub(1);
+    let other_hosts =
+        named.chain(all.iter().copied()).collect::<BTreeSet<_>>().len().saturating_sub(1);
     let groups = by_bucket.iter().map(|(fingerprint, hosts)| (Some(*fingerprint), hosts));
     let mut sick: Vec<SickHost> = Vec::new();
     for (fingerprint, hosts) in [(None, &all)].into_iter().chain(groups) {
         for (host, failures) in outliers(hosts) {
             if sick.iter().all(|known| known.host != host) {
                 let (host, fingerprint) = (host.into(), fingerprint.cloned());
-                sick.push(SickHost { host, failures, out_of: hosts.len(), fingerprint, other_hosts });
+                sick.push(SickHost {
+                    host,
+                    failures,
+                    out_of: hosts.len(),
+                    fingerprint,
+                    other_hosts,
+                });
             }
         }
     }

@@ -83,6 +83,11 @@ impl Ingredients {
         }
     }
 
+    /// The text of a C++ exception, which has a line of its own.
+    pub fn what(&self) -> Option<&String> {
+        self.messages.iter().find(|message| message.starts_with("what():"))
+    }
+
     pub fn is_unspecific(&self) -> bool {
         UNSPECIFIC.contains(&self.cause.as_str())
     }
@@ -104,7 +109,7 @@ impl Ingredients {
         let Some(innermost) = self.frames.first() else {
             // Each scheduler words its time limit in several ways.
             let message = self.messages.first().filter(|_| self.cause != "walltime");
-            let parts = [message, self.last_words.as_ref(), self.file.as_ref()];
+            let parts = [message, self.what(), self.last_words.as_ref(), self.file.as_ref()];
             return parts.into_iter().flatten().cloned().collect();
         };
         let mut parts: Vec<String> = self.compared().map(name).collect();
@@ -118,7 +123,8 @@ impl Ingredients {
 
     /// `null-dereference: unpack_plane < exchange_halo < main`.
     pub fn signature(&self) -> String {
-        let parts = self.parts(Call::label).join(if self.frames.is_empty() { " / " } else { " < " });
+        let parts =
+            self.parts(Call::label).join(if self.frames.is_empty() { " / " } else { " < " });
         let detail = self.detail.as_ref().filter(|_| !self.frames.is_empty());
         let detail = detail.map(|detail| format!(" ({detail})")).unwrap_or_default();
         let colon = if parts.is_empty() { "" } else { ": " };
@@ -133,7 +139,8 @@ impl Ingredients {
         });
         let detail = self.detail.as_deref().filter(|_| by_detail || self.is_scripted());
         let mut hash = Sha256::new();
-        for part in [self.family()].into_iter().chain(parts.iter().map(String::as_str)).chain(detail)
+        for part in
+            [self.family()].into_iter().chain(parts.iter().map(String::as_str)).chain(detail)
         {
             hash.update(part);
             hash.update([0]);
@@ -142,7 +149,11 @@ impl Ingredients {
     }
 }
 
-fn identifying_calls(stack: &[Frame], failure: &Diagnosis, cause: &str) -> (Vec<Call>, Vec<String>) {
+fn identifying_calls(
+    stack: &[Frame],
+    failure: &Diagnosis,
+    cause: &str,
+) -> (Vec<Call>, Vec<String>) {
     let blamed = failure.blame.as_ref().and_then(|blame| {
         let is_blamed = |frame: &Frame| {
             (frame.function.as_deref(), frame.offset) == (blame.function.as_deref(), blame.offset)

@@ -53,7 +53,8 @@ fn is_one_place(one: &Ingredients, other: &Ingredients) -> bool {
 
 /// A function that either side takes for a library's counts on neither.
 fn counted<'a>(ours: &'a Ingredients, theirs: &Ingredients) -> Vec<&'a Call> {
-    let is_passed = |call: &&Call| call.function.as_ref().is_some_and(|f| theirs.passed.contains(f));
+    let is_passed =
+        |call: &&Call| call.function.as_ref().is_some_and(|f| theirs.passed.contains(f));
     ours.frames.iter().filter(|call| !is_passed(call)).collect()
 }
 
@@ -66,8 +67,12 @@ fn are_one_stack(one: &[&Call], other: &[&Call]) -> bool {
     let mut pairs = one.iter().zip(other).take(CALLS_COMPARED);
     let Some((a, b)) = pairs.next() else { return false };
     let is_named = a.function.is_some() && b.function.is_some();
-    let is_other_program =
-        a.is_entry() && if a.file.is_some() && b.file.is_some() { a.file != b.file } else { differ(&a.module, &b.module) };
+    let is_other_program = a.is_entry()
+        && if a.file.is_some() && b.file.is_some() {
+            a.file != b.file
+        } else {
+            differ(&a.module, &b.module)
+        };
     is_one_call(a, b)
         && !is_other_program
         && pairs.all(|(a, b)| {
@@ -92,14 +97,17 @@ fn is_one_name(one: &str, other: &str) -> bool {
 /// A better rule may decide on another line, but it still cites the old one, or the last words.
 fn has_one_message(old: &Ingredients, new: &Ingredients) -> bool {
     let Some(deciding) = old.messages.first() else { return false };
-    if differ(&old.file, &new.file) || details_differ(old, new) {
+    let what = |one: &Ingredients| one.what().cloned();
+    if differ(&old.file, &new.file) || differ(&what(old), &what(new)) || details_differ(old, new) {
         return false;
     }
     let is_deciding = new.messages.first() == Some(deciding);
     let have_no_stack = old.frames.is_empty() && new.frames.is_empty();
     match (&old.last_words, &new.last_words) {
         (Some(old), Some(new)) => old == new,
-        (Some(words), None) => new.messages.contains(words) || (is_deciding && !new.is_unspecific()),
+        (Some(words), None) => {
+            new.messages.contains(words) || (is_deciding && !new.is_unspecific())
+        }
         (None, Some(_)) => is_deciding && !old.is_unspecific(),
         // That a launcher saw a signal says nothing of which bug it was.
         (None, None) if old.is_unspecific() || old.signal.is_some() => is_deciding && have_no_stack,

@@ -46,11 +46,15 @@ pub fn normalised(text: &str, hosts: &[String]) -> String {
 
 fn normalised_word(word: &str, is_speaker: bool, hosts: &[String]) -> String {
     static CODE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"(?i-u)^(.+\.(?:so|c|cc|cpp|cxx|cu|h|hpp|f|f\d\d|py|rs|java|jl|exe|x))(?:\.[\d.]+)?$")
+        pattern(
+            r"(?i)^(.+\.(?:so|c|cc|cpp|cxx|cu|h|hpp|f|f[0-9]{2}|py|rs|java|jl|exe|x))(?:\.[0-9.]+)?$",
+        )
     });
     // An address, a hash, or a name such as `cn017` or `r3n06.example.org`.
     static SERIAL: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"(?-u)^(?:0[xX][[:xdigit:]]+|[[:xdigit:]-]{8,}|[a-z][a-z\d-]*\d(?:\.[a-z\d.-]+)?)$")
+        pattern(
+            r"(?-u)^(?:0[xX][[:xdigit:]]+|[[:xdigit:]-]{8,}|[a-z][a-z\d-]*\d(?:\.[a-z\d.-]+)?)$",
+        )
     });
     static NUMBER: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?-u)^[+-]?\d+|0[xX][[:xdigit:]]+|\d+"));
@@ -88,7 +92,7 @@ pub fn last_words<'a>(report: &'a Report, failure: &Diagnosis) -> Option<&'a Lin
     });
     static BYSTANDER: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"(?i-u)^(?:srun|slurmstepd|mpirun|mpiexec|prterun|aprun|jsrun|\[(?:mpiexec|proxy))|warning|MPI_Abort|error ?code|\b(?:0|no) (?:error|fail)|error (?:norm|estimate|=)|job to be terminated|job has been aborted",
+            r"(?i-u)^(?:srun|slurmstepd|mpirun|mpiexec|prterun|aprun|jsrun|\[(?:mpiexec|proxy))|warning|MPI_Abort|error ?code|\b(?:0|no) (?:error|fail)|error (?:norm|estimate|=)|job to be terminated|job has been aborted|failure of the peer|-{8}",
         )
     });
     let deciding = failure.evidence.first()?;
@@ -116,12 +120,21 @@ mod tests {
     #[test]
     fn what_differs_between_runs_is_left_out() {
         for (one, other) in [
-            ("srun: error: tyr: task 0: Aborted", "srun: error: r3n06: tasks 1-3,7: Aborted (core dumped)"),
+            (
+                "srun: error: tyr: task 0: Aborted",
+                "srun: error: r3n06: tasks 1-3,7: Aborted (core dumped)",
+            ),
             ("Cannot open '/scratch/ann/run3/a.dat'.", "Cannot open '../b/mesh_12.dat'."),
             ("/home/a/bin/hydro: needs /opt/libeos.so.2", "./hydro: needs /usr/lib/libeos.so.3.1"),
-            ("Tried 512.00 MiB at 0x7f3a on Mon Jan 5 10:00:01", "Tried 2 GiB at (nil) on Tue Feb 16 09:12:44"),
+            (
+                "Tried 512.00 MiB at 0x7f3a on Mon Jan 5 10:00:01",
+                "Tried 2 GiB at (nil) on Tue Feb 16 09:12:44",
+            ),
             ("dt = -1.5e-07 in cell 12", "dt = 3 in cell 99041"),
-            ("run.sh: line 9: 22 Killed ./ray --scene hall", "run.sh: line 12: 3141 Killed ./ray --scene nave"),
+            (
+                "run.sh: line 9: 22 Killed ./ray --scene hall",
+                "run.sh: line 12: 3141 Killed ./ray --scene nave",
+            ),
         ] {
             assert_eq!(normalised(one), normalised(other));
         }

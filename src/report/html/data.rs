@@ -88,7 +88,8 @@ pub fn of(triage: &Triage) -> Page<'_> {
         standing: standing(triage, bucket),
         example: shown(&bucket.example),
     });
-    let sick = triage.sick_hosts.iter().map(|sick| (shown(&sick.host), shown(&sick_host(triage, sick))));
+    let sick =
+        triage.sick_hosts.iter().map(|sick| (shown(&sick.host), shown(&sick_host(triage, sick))));
     Page {
         headline: headline(triage),
         buckets: bugs.collect(),
@@ -102,9 +103,14 @@ pub fn of(triage: &Triage) -> Page<'_> {
 fn run(job: &Job) -> Run<'_> {
     let report = &job.report;
     let root = report.root_cause();
-    let others = report.diagnoses.iter().filter(|one| root.is_none_or(|root| !std::ptr::eq(*one, root)));
+    let others =
+        report.diagnoses.iter().filter(|one| root.is_none_or(|root| !std::ptr::eq(*one, root)));
     let others = others.take(MOST_LISTED).map(|one| {
-        (one.role, shown(&one.title), shown(&one.evidence.first().map(reference).unwrap_or_default()))
+        (
+            one.role,
+            shown(&one.title),
+            shown(&one.evidence.first().map(reference).unwrap_or_default()),
+        )
     });
     let warnings = report.evidence.warnings.iter().take(MOST_LISTED);
     let at_fault = root.map(|root| ranks::format(root.ranks.iter().copied())).unwrap_or_default();
@@ -143,12 +149,15 @@ fn failure(report: &Report, root: &Diagnosis) -> Failure {
 fn excerpt(report: &Report, source: &str, evidence: &[Citation]) -> Excerpt {
     let cited = || evidence.iter().filter(|cited| cited.source == source);
     let log = report.evidence.logs.iter().find(|log| log.source == source);
-    let is_near = |number: u64| cited().filter_map(|one| one.line).any(|at| at.abs_diff(number) <= LINES_AROUND);
+    let is_near = |number: u64| {
+        cited().filter_map(|one| one.line).any(|at| at.abs_diff(number) <= LINES_AROUND)
+    };
     let near = log.into_iter().flat_map(|log| &log.lines).filter(|line| is_near(line.number));
     let mut numbered: BTreeMap<u64, (String, bool)> =
         near.map(|line| (line.number, (shown(&line.text), false))).collect();
     numbered.extend(cited().filter_map(|one| Some((one.line?, (shown(&one.text), true)))));
-    let numbered = numbered.into_iter().map(|(number, (text, is_cited))| (Some(number), text, is_cited));
+    let numbered =
+        numbered.into_iter().map(|(number, (text, is_cited))| (Some(number), text, is_cited));
     let others = cited().filter(|one| one.line.is_none()).map(|one| (None, shown(&one.text), true));
     Excerpt { source: shown(source), lines: numbered.chain(others).collect() }
 }
@@ -168,9 +177,12 @@ fn stack(thread: &Thread, root: &Diagnosis) -> Vec<Row> {
         let kind = if frame.own { "own" } else { "other" };
         (format!("#{at}"), name, shown(&place), if blamed == Some(at) { "blamed" } else { kind })
     };
-    let mut rows: Vec<Row> = thread.frames.iter().take(length.min(MOST_FRAMES)).enumerate().map(row).collect();
+    let mut rows: Vec<Row> =
+        thread.frames.iter().take(length.min(MOST_FRAMES)).enumerate().map(row).collect();
     let more = ((length - rows.len()) as u64).saturating_add(thread.frames_omitted);
-    rows.extend((more > 0).then(|| (String::new(), format!("… {more} more"), String::new(), "other")));
+    rows.extend(
+        (more > 0).then(|| (String::new(), format!("… {more} more"), String::new(), "other")),
+    );
     rows
 }
 

@@ -1,0 +1,82 @@
+//! The output formats, their schema, and redaction.
+
+use serde_json::{Value, json};
+
+use crate::night::{exit, night, write, write_job_with_markup};
+use crate::run::{project, report, run};
+use crate::triage::triage;
+
+const FORMATS: [&str; 7] = ["text", "json", "markdown", "html", "junit", "sarif", "github"];
+
+fn read_json(path: &str) -> Value {
+    serde_json::from_slice(&std::fs::read(project(path)).unwrap()).unwrap()
+}
+
+#[test]
+fn real_output_fits_the_schema_and_a_damaged_report_does_not() {
+    let schema = jsonschema::validator_for(&read_json("docs/schema.json")).unwrap();
+    let samples = project("samples");
+    let mut documents = vec![
+        report(&samples, &["core.1803", "--exe", "osscollect", "--args"]),
+        report(&samples, &["rules", "list"]),
+        triage(&samples, &[".", "--baseline", "../tests/fixtures/baseline-v1.json"]),
+        triage(&samples, &["mpi-hang", "--shard", "0/1"]),
+        read_json("tests/fixtures/baseline-v1.json"),
+    ];
+    for document in &documents {
+        let errors = schema.iter_errors(document).map(|error| error.instance_path().to_string());
+        assert_eq!(Vec::from_iter(errors), [""; 0]);
+    }
+    documents[0]["processes"][0]["threads"][0]["frames"][0]["pc"] = json!(12);
+    documents[2]["jobs"][0]["report"].as_object_mut().unwrap().remove("diagnoses");
+    assert!(!schema.is_valid(&documents[0]) && !schema.is_valid(&documents[2]));
+}
+
+#[test]
+fn each_format_serves_a_single_job() {
+    let samples = project("samples");
+    let found = report(&samples, &["gdb-backtrace.txt"]);
+    let function = found["diagnoses"][0]["blame"]["function"].as_str().unwrap();
+    for format in FORMATS {
+        let outcome = run(&samples, &["gdb-backtrace.txt", "--format", format]);
+        assert!(outcome.stdout.contains(function), "{format}: {}", outcome.stdout);
+    }
+}
+
+#[test]
+fn text_from_inputs_stays_text() {
+    let folder = night(0);
+    write_job_with_markup(folder.path());
+    let output = |format| run(folder.path(), &["triage", "runs", "--format", format]).stdout;
+    for format in ["text", "markdown", "html", "junit"] {
+        let text = output(format);
+        assert!(text.contains("onerror") && !text.contains(['\x1b', '\u{202e}']), "{format}");
+        assert!(text.lines().all(|line| !line.trim_start().starts_with("::error")), "{format}");
+    }
+    assert!(!output("html").contains("<img") && !output("junit").contains("]]>"));
+    let commands = output("github");
+    let words: Vec<_> = commands.lines().map(|line| line.split(' ').next().unwrap()).collect();
+    assert_eq!(words, ["::error", "::notice"]);
+}
+
+#[test]
+fn redaction_replaces_each_name_alike_in_every_format() {
+    let folder = night(0);
+    write(folder.path(), "runs/a.out", exit("ERROR: cannot map /home/marit/x for marit", "tyr", 0));
+    write(
+        folder.path(),
+        "runs/marit-tyr.out",
+        exit("ERROR: no reply from tyr.example.org", "odin", 0),
+    );
+    for format in FORMATS {
+        for input in [&["triage", "runs"][..], &["runs/a.out"]] {
+            let text =
+                run(folder.path(), &[input, &["--redact", "--format", format]].concat()).stdout;
+            let leaks = ["marit", "tyr", "odin.", "example.org"].map(|name| text.contains(name));
+            assert!(!text.is_empty() && leaks == [false; 4], "{format}: {text}");
+        }
+    }
+    let jobs = &triage(folder.path(), &["runs", "--redact"])["jobs"];
+    let host = |job: usize| jobs[job]["report"]["diagnoses"][0]["hosts"][0].as_str().unwrap();
+    assert!(host(0) != host(1) && jobs[1]["name"].as_str().unwrap().contains(host(0)));
+}
