@@ -130,12 +130,15 @@ fn bucket((fingerprint, failures): Group, jobs: &mut [Job]) -> Bucket {
     members.iter().for_each(|at| jobs[*at].fingerprint = Some(fingerprint.clone()));
     let best = &failures[0];
     let example = &jobs[best.job];
+    let title = example.report.root_cause().map_or("", |root| &root.title);
+    // Several bugs can have the title "The program exited with status 1".
+    let words = best.ingredients.last_words.as_ref().filter(|_| best.ingredients.frames.is_empty());
     let mut seen = HashSet::default();
     let variants = failures.iter().map(|failure| &failure.ingredients);
     let variants = variants.filter(|one| seen.insert((one.fingerprint(true), one.rule.clone())));
     Bucket {
         cause: best.ingredients.cause.clone(),
-        title: example.report.root_cause().map(|root| root.title.clone()).unwrap_or_default(),
+        title: words.map_or(title.into(), |words| format!("{title}: {words}")),
         signature: best.ingredients.signature(),
         confidence: best.confidence,
         new: true,
