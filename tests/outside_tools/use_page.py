@@ -38,7 +38,7 @@ with webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options)
     find(".job")[7].click()
     assert texts(".source")[0] == texts(".job")[7]
 
-    search("slurm-1002")
+    search("slurm-1002.out")
     assert any("Exited with exit code 1" in line for line in texts(".cited"))
     assert any("FATAL: density" in line for line in texts(".row"))
 
