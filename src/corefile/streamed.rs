@@ -4,6 +4,7 @@
 //! has been passed over costs another pass.
 
 use std::io::Read;
+use std::iter::once;
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -67,7 +68,7 @@ impl<'a> Streamed<'a> {
             let at = offset.saturating_add(done as u64);
             if !state.blocks.contains_key(&(at / BLOCK)) && state.end.is_none_or(|end| at < end) {
                 let start = if at < state.position { at.saturating_sub(READ_AROUND) } else { at };
-                state.gather([start..at.saturating_add(READ_AROUND)].into());
+                state.gather(once(start..at.saturating_add(READ_AROUND)));
             }
             let Some(block) = state.blocks.get(&(at / BLOCK)) else { break };
             let block = block.as_deref().unwrap_or(&[0; BLOCK_BYTES]);
@@ -81,13 +82,13 @@ impl<'a> Streamed<'a> {
     }
 
     pub fn gather(&self, ranges: Vec<Range<u64>>) {
-        self.state().gather(ranges);
+        self.state().gather(ranges.into_iter());
     }
 
     pub fn length_within(&self, wanted: u64) -> u64 {
         let mut state = self.state();
         if state.furthest < wanted {
-            state.gather([wanted - 1..wanted].into());
+            state.gather(once(wanted - 1..wanted));
         }
         state.furthest.min(wanted)
     }
@@ -102,10 +103,10 @@ impl<'a> Streamed<'a> {
 }
 
 impl State<'_> {
-    fn gather(&mut self, ranges: Vec<Range<u64>>) {
+    fn gather(&mut self, ranges: impl Iterator<Item = Range<u64>>) {
         let end = self.end.unwrap_or(u64::MAX);
         let numbers =
-            ranges.iter().flat_map(|range| range.start / BLOCK..range.end.min(end).div_ceil(BLOCK));
+            ranges.flat_map(|range| range.start / BLOCK..range.end.min(end).div_ceil(BLOCK));
         let mut wanted: Vec<u64> =
             numbers.filter(|number| !self.blocks.contains_key(number)).collect();
         wanted.sort_unstable();

@@ -44,7 +44,7 @@ mod tests {
             bytes
                 .iter_mut()
                 .skip(at / width * width)
-                .zip((value >> 2 | value << 62).to_le_bytes())
+                .zip(value.rotate_right(2).to_le_bytes())
                 .take(width)
                 .for_each(|(byte, new)| *byte = new);
         }

@@ -45,10 +45,12 @@ impl Library {
 
 struct Symboliser<'a> {
     library: &'a Library,
-    /// By the module's path in the log; `None` stands for a frame that names no module.
-    binaries: HashMap<Option<Arc<str>>, Option<Arc<Binary>>>,
-    named: HashMap<(Option<Arc<str>>, Arc<str>), Vec<Function>>,
+    binaries: HashMap<ModulePath, Option<Arc<Binary>>>,
+    named: HashMap<(ModulePath, Arc<str>), Vec<Function>>,
 }
+
+/// As the log has it; `None` for a frame that names no module.
+type ModulePath = Option<Arc<str>>;
 
 /// Where each module of a process was loaded.
 type Bases = HashMap<Arc<str>, u64>;
@@ -118,7 +120,7 @@ impl Symboliser<'_> {
         other_build
     }
 
-    fn binary(&mut self, module: &Option<Arc<str>>) -> Option<Arc<Binary>> {
+    fn binary(&mut self, module: &ModulePath) -> Option<Arc<Binary>> {
         if self.binaries.len() >= MOST_MODULES && !self.binaries.contains_key(module) {
             return None;
         }
