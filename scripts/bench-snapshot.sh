@@ -8,8 +8,8 @@ folder=$(mktemp -d)
 cd "$folder"
 mpicc.openmpi -g "$source" -o relax
 mkfifo forcing.pipe
-# Waiting ranks spin. They give way, so that neither tool has to compete with them for a CPU.
-chrt --idle 0 mpirun.openmpi --allow-run-as-root --oversubscribe --mca mpi_yield_when_idle 1 \
+# Waiting ranks spin, and are told to give way to whatever else has work.
+mpirun.openmpi --allow-run-as-root --oversubscribe --mca mpi_yield_when_idle 1 \
     -n "$ranks" ./relax straggler >/dev/null &
 launcher=$!
 trap 'kill $launcher; wait; rm -r "$folder"' EXIT
