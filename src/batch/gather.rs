@@ -45,9 +45,6 @@ pub fn gather(paths: &[PathBuf], batch: Batch) -> Result<(Vec<Job>, Vec<Warning>
         }
         warnings.push(warning);
     }
-    if jobs.is_empty() && saved.is_empty() && shard.is_none() {
-        explain_emptiness(&mut warnings)?;
-    }
 
     let parts = saved.iter().filter_map(|(name, triage)| Some((name.as_str(), triage.shard?)));
     shard::check_whole(&parts.collect::<Vec<_>>())?;
@@ -60,6 +57,9 @@ pub fn gather(paths: &[PathBuf], batch: Batch) -> Result<(Vec<Job>, Vec<Warning>
         (if is_loose { &mut loose } else { &mut jobs }).extend(triage.jobs);
     }
     jobs.extend(attach(loose, &analyser(search)));
+    if jobs.is_empty() && shard.is_none() {
+        explain_emptiness(&mut warnings)?;
+    }
     make_names_distinct(&mut jobs);
     Ok((jobs, warnings))
 }

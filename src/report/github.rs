@@ -24,6 +24,7 @@ pub fn write(triage: &Triage, out: &mut dyn Write) -> io::Result<()> {
             failure.evidence.first().map(|one| format!("{}: {}", reference(one), one.text)),
         );
         lines.extend(failure.advice.first().cloned());
+        lines.push(bucket.signature.clone());
         lines.push(format!("{}: {jobs}", counted(bucket.jobs.len(), "job")));
         let level = if bucket.new { "error" } else { "warning" };
         let title = property(&bucket.title);

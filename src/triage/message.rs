@@ -97,7 +97,10 @@ pub fn last_words<'a>(report: &'a Report, failure: &Diagnosis) -> Option<&'a Lin
     });
     let deciding = failure.evidence.first()?;
     let in_log = |log: &'a Log| {
-        let end = deciding.line.filter(|_| log.source == deciding.source).unwrap_or(log.length + 1);
+        let end = deciding
+            .line
+            .filter(|_| log.source == deciding.source)
+            .unwrap_or(log.length.saturating_add(1));
         let near = end.saturating_sub(LAST_WORDS_WITHIN)..end;
         log.lines.iter().rev().find(|line| {
             near.contains(&line.number)
