@@ -14,7 +14,7 @@ pub struct Location {
 impl Location {
     pub fn new(path: &str, line: Option<u64>) -> Location {
         let here = std::env::current_dir().ok().filter(|here| here.parent().is_some());
-        let inside = here.and_then(|here| Some(Path::new(path).strip_prefix(here).ok()?.to_str()?));
+        let inside = here.and_then(|here| Path::new(path).strip_prefix(here).ok()?.to_str());
         let path = inside.unwrap_or(path).trim_start_matches("./").into();
         Location { path, line: line.filter(|line| *line > 0) }
     }

@@ -132,7 +132,9 @@ fn escaped(text: &str) -> String {
     let text = printable(text);
     let parts: Vec<&str> = text.split('`').collect();
     let is_plain = |part: &&str| !part.is_empty() && !part.contains(['|', '\\', '<']);
-    if parts.len() % 2 == 0 || !parts.iter().skip(1).step_by(2).all(is_plain) || text.contains("``")
+    if parts.len().is_multiple_of(2)
+        || !parts.iter().skip(1).step_by(2).all(is_plain)
+        || text.contains("``")
     {
         return literal(&text);
     }
