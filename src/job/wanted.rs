@@ -10,6 +10,6 @@ impl Wanted for RuleSet {
     }
 
     fn pattern_of(&self, literal: usize, line: &Line) -> Option<usize> {
-        self.patterns.first_matching(literal, line)
+        self.patterns.matching_set(literal, line)
     }
 }

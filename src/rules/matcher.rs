@@ -174,7 +174,7 @@ impl<'m, 'a> Matcher<'m, 'a> {
         let here = &self.scene.lines[line];
         hits.sort_by_key(|hit| {
             let there = &self.scene.lines[hit.line];
-            (there.source != here.source, there.line.number.abs_diff(here.line.number))
+            (there.source != here.source, there.position.abs_diff(here.position))
         });
         hits
     }
@@ -255,9 +255,8 @@ impl<'m, 'a> Matcher<'m, 'a> {
         self.hits_near(patterns, line, NEIGHBOURS_TRIED).into_iter().filter(is_placed).find_map(
             |hit| {
                 let there = &self.scene.lines[hit.line];
-                let is_near = when
-                    .within
-                    .is_none_or(|most| there.line.number.abs_diff(here.line.number) <= most);
+                let is_near =
+                    when.within.is_none_or(|most| there.position.abs_diff(here.position) <= most);
                 let is_same_rank =
                     here.line.rank.zip(there.line.rank).is_none_or(|(ours, theirs)| ours == theirs);
                 (there.source == here.source && is_near && is_same_rank)

@@ -78,13 +78,17 @@ impl Patterns {
         &self.index().literals
     }
 
-    /// The first pattern of that literal that matches the line.
-    pub fn first_matching(&self, literal: usize, line: &Line) -> Option<usize> {
+    /// A number for the set of that literal's patterns that match the line, unless it is empty.
+    /// One pattern's number would not do: its many lines could crowd out a rarer one's.
+    pub fn matching_set(&self, literal: usize, line: &Line) -> Option<usize> {
         let matches = |number: &usize| {
             let regex = self.lines.get(*number).and_then(|pattern| self.regex(pattern));
             regex.is_some_and(|regex| readings(line).any(|text| regex.is_match(text.as_bytes())))
         };
-        self.index().patterns.get(literal)?.iter().copied().find(matches)
+        let numbers = self.index().patterns.get(literal)?.iter().copied().filter(matches);
+        numbers.reduce(|set, number| {
+            (set.wrapping_add(1)).wrapping_mul(self.lines.len()).wrapping_add(number)
+        })
     }
 
     /// Each pattern that matches the line, by number.
@@ -200,7 +204,8 @@ impl Patterns {
             pattern.extend([head, "(?:", &choices.join("|"), ")"]);
             rest = tail;
         }
-        Ok(pattern + rest)
+        // Lines have their curled quotes made plain, since editors and locales change them at will.
+        Ok((pattern + rest).replace(['‘', '’'], "'").replace(['“', '”'], "\""))
     }
 }
 

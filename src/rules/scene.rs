@@ -23,6 +23,8 @@ pub struct Scene<'a> {
 pub struct SeenLine<'a> {
     pub source: &'a str,
     pub line: Cow<'a, Line>,
+    /// Its number, had no line above it been wrapped.
+    pub position: u64,
     /// How many lines follow in its log; `None` for a core's abort message.
     pub lines_after: Option<u64>,
     /// The process whose crash it is part of or leads up to.
@@ -55,16 +57,22 @@ impl<'a> Scene<'a> {
         };
         let reports = Reports::new(&evidence.processes);
         for log in &evidence.logs {
-            let last = log
-                .lines
-                .iter()
-                .rfind(|line| !line.text.is_empty())
-                .map_or(log.length, |line| line.number);
-            for line in log.lines.iter().filter(|line| !line.listing) {
+            let mut wraps = 0;
+            let position = |line: &Line| {
+                let position = line.number.saturating_sub(wraps);
+                wraps += line.joints.len() as u64;
+                position
+            };
+            let positions: Vec<u64> = log.lines.iter().map(position).collect();
+            let last = positions.last().copied().unwrap_or(0);
+            for (line, position) in
+                log.lines.iter().zip(positions).filter(|(line, _)| !line.listing)
+            {
                 scene.add(patterns.all_matching(line), || SeenLine {
                     source: &log.source,
                     line: Cow::Borrowed(line),
-                    lines_after: Some(last.saturating_sub(line.number)),
+                    position,
+                    lines_after: Some(last.saturating_sub(position)),
                     process: reports.owner(&log.source, line).filter(|_| !line.handled),
                 });
             }
@@ -77,6 +85,7 @@ impl<'a> Scene<'a> {
                 scene.add(patterns.all_matching(&line), || SeenLine {
                     source: &process.source,
                     line: Cow::Owned(line),
+                    position: 0,
                     lines_after: None,
                     process: Some(index),
                 });

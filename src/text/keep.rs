@@ -16,6 +16,9 @@ const ALARMING_LINES: usize = 20;
 /// Only this many cited lines get context, or a file of stacks would be kept whole.
 const CITED_WITH_CONTEXT: usize = 200;
 
+/// Any frame can become evidence, and is then quoted in the log's words if its line is among these.
+const FRAME_LINES: usize = 1000;
+
 /// Words that make a line worth showing when no rule knows it.
 pub const ALARMING: [&str; 16] = [
     "error",
@@ -56,6 +59,14 @@ pub fn select(
     for (count, number) in cited(read).enumerate() {
         let index = lines.partition_point(|line| line.number < number);
         kept.around(index, if count < CITED_WITH_CONTEXT { CONTEXT_LINES } else { 0 });
+    }
+    let frames = read
+        .processes
+        .iter()
+        .flat_map(|process| &process.threads)
+        .flat_map(|thread| &thread.frames);
+    for number in frames.filter_map(|frame| frame.log_line).take(FRAME_LINES) {
+        kept.around(lines.partition_point(|line| line.number < number), 0);
     }
     for indexes in matching.values() {
         let mut repeats = Repeats::default();

@@ -29,7 +29,7 @@ fn byte_of(character: char) -> Option<u8> {
     u8::try_from(character).ok().or_else(|| Some(special()?.1))
 }
 
-/// Undoes UTF-8 that was read as Latin-1 (`Ã©`), and makes all kinds of space plain.
+/// Undoes UTF-8 that was read as Latin-1 (`Ã©`), and makes all kinds of space and curled quotes plain.
 pub fn mend(text: &mut String) {
     if text.is_ascii() {
         return;
@@ -43,6 +43,8 @@ pub fn mend(text: &mut String) {
             'Â' if !after.starts_with(char::is_lowercase) => mended.push(' '),
             '\u{a0}' | '\u{2000}'..='\u{200a}' | '\u{202f}' => mended.push(' '),
             '\u{80}'..='\u{9f}' | '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{feff}' => {}
+            '‘' | '’' => mended.push('\''),
+            '“' | '”' => mended.push('"'),
             _ => mended.push(character),
         }
         rest = after;
