@@ -108,9 +108,8 @@ def stack_files(folder: Path, ranks: int) -> Path:
 
 @contextmanager
 def hung_ranks(program: Path, count: int) -> Iterator[list[str]]:
-    """The pids of a real MPI job that hangs. The ranks run at the lowest priority, since those
-    that wait spin, and there are more of them than CPUs."""
-    launch = [
+    """The pids of a real MPI job that hangs. Ranks that wait spin, and yield to other work."""
+launch = [
         "mpirun.openmpi",
         "--oversubscribe",
         "--bind-to",
@@ -121,7 +120,7 @@ def hung_ranks(program: Path, count: int) -> Iterator[list[str]]:
     ]
     if os.geteuid() == 0:
         launch.append("--allow-run-as-root")
-    command = [*launch, "-n", str(count), "chrt", "--idle", "0", str(program)]
+    command = [*launch, "--mca", "mpi_yield_when_idle", "1", "-n", str(count), str(program)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as job:
         try:
             pids = [line.strip() for _, line in zip(range(count), job.stdout or [], strict=False)]

@@ -16,7 +16,7 @@ from pathlib import Path
 from works import Result, Works
 
 PROJECT = Path(__file__).resolve().parent.parent
-TOOLS = "gcc gdb lldb eu-stack zstd rg python3.11d mpirun.openmpi chrt /usr/bin/time"
+TOOLS = "gcc gdb lldb eu-stack zstd rg python3.11d mpirun.openmpi /usr/bin/time"
 TENTH = 0.1
 # Ten times the work may cost this much more time or memory.
 MOST_GROWTH = 12

@@ -38,6 +38,16 @@ pub fn blamed_frame(frames: &[Frame]) -> Option<usize> {
         (from..frames.len()).find(|at| is_fit(&frames[*at]))
     };
     let start = past(&[Is::Handler, Is::Abort]);
+    // A guess that lies in the program's code may well be the culprit, so its caller is not blamed.
+    let is_guessed_own = |frame: &Frame| {
+        frame.is_guess()
+            && frame.function.is_some()
+            && !Is::Runtime.has(frame)
+            && !Is::Library.has(frame)
+    };
+    if frames.iter().skip(start).take_while(|frame| !frame.own).any(is_guessed_own) {
+        return None;
+    }
     // A callback, such as a reduction's operator, can itself fault inside an MPI call.
     let callback =
         frames.get(start).filter(|frame| frame.own && frame.file.is_some()).map(|_| start);

@@ -4,9 +4,11 @@ use foldhash::{HashMap, HashSet};
 
 use super::blame::{blamed_frame, cite_frame};
 use crate::evidence::{Citation, Fact, Process, Thread};
+use crate::names;
 use crate::rules::ClassRole as Is;
 
-pub const FACTS: [&str; 3] = ["lock-cycle", "lock-owner-gone", "lock-standstill"];
+pub const FACTS: [&str; 4] =
+    ["lock-cycle", "lock-owner-gone", "lock-standstill", "lock-owner-waits"];
 
 const MOST_CITED: usize = 4;
 
@@ -23,6 +25,7 @@ pub fn find(process: &Process) -> Option<Fact> {
         process.threads.iter().filter_map(|thread| Some((thread.id?, thread))).collect();
     cycle(process, &waiters, &by_id)
         .or_else(|| owner_gone(process, &waiters, &by_id))
+        .or_else(|| owner_waits(process, &waiters, &by_id))
         .or_else(|| standstill(process, &waiters))
 }
 
@@ -71,6 +74,30 @@ fn owner_gone(
         |thread: &&&Thread| owner(thread).is_some_and(|id| id != 0 && !by_id.contains_key(&id));
     let waiter = waiters.iter().find(is_gone).filter(|_| by_id.len() == process.threads.len())?;
     Some(about(FACTS[1], process, &[waiter]).with_known("owner", owner(waiter)))
+}
+
+/// The owner waits for another thread, and no thread is at work that could wake it.
+fn owner_waits(
+    process: &Process,
+    waiters: &[&Thread],
+    by_id: &HashMap<u64, &Thread>,
+) -> Option<Fact> {
+    let is_still =
+        |thread: &Thread| thread.idle || thread.waits_for.is_some() || is_in(thread, Is::Parked);
+    process.threads.iter().all(is_still).then_some(())?;
+    waiters.iter().find_map(|waiter| {
+        let holder = by_id.get(&owner(waiter)?).filter(|holder| holder.waits_for.is_none())?;
+        let call = holder
+            .frames
+            .iter()
+            .take_while(|frame| !frame.own)
+            .filter(|frame| Is::Parked.has(frame))
+            .last()?;
+        let fact = about(FACTS[3], process, &[waiter])
+            .with_known("owner", holder.id)
+            .with("call", names::bare(&call.label()));
+        Some(fact.citing(cite_frame(process, holder, blamed_frame(&holder.frames).unwrap_or(0))?))
+    })
 }
 
 /// No owner is known, but no thread is left that could be holding a lock and about to release it.

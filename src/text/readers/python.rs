@@ -182,7 +182,15 @@ fn finish(rows: &[&Row], mut chain: Vec<Traceback>, found: &mut Found) {
     if was_caught(rows, start, &last) {
         lines.iter().filter(|row| row.is_unread()).for_each(|row| row.mark(Mark::Handled));
         if found.facts.len() < MOST_LOGGED && !is_debuggers_own(&last) {
-            found.facts.push(logged(rows[last.last], &last));
+            let is_announced = start.checked_sub(1).is_some_and(|before| {
+                is_logged(&rows[before].text, &["WARN", "WARNING", "ERROR", "INFO", "DEBUG"])
+            });
+            let is_last = last.last + 1 == rows.len()
+                && !is_announced
+                && !rows[start.saturating_sub(1)].text.starts_with("Exception ignored");
+            found.facts.push(
+                logged(rows[last.last], &last).with("last", if is_last { "yes" } else { "no" }),
+            );
         }
         return;
     }
@@ -236,6 +244,10 @@ fn is_debuggers_own(traceback: &Traceback) -> bool {
     contains_any(&traceback.message, &["'lldb", "'_lldb", "'gdb"])
 }
 
+fn is_logged(text: &str, levels: &[&str]) -> bool {
+    pattern!(r"\b[A-Z]{4,8}\b").find_iter(text).any(|word| levels.contains(&word.as_str()))
+}
+
 /// A traceback reaches only from the `raise` to the `except`, so a caught one starts in the middle.
 fn was_caught(rows: &[&Row], start: usize, last: &Traceback) -> bool {
     let Some(outermost) = last.frames.innermost().first() else { return false };
@@ -243,10 +255,6 @@ fn was_caught(rows: &[&Row], start: usize, last: &Traceback) -> bool {
     let is_entry = outermost.function.as_deref().is_some_and(|name| ENTRY_POINTS.contains(&name))
         || outermost.file.as_deref().is_some_and(|file| file_name(file) == "runpy.py");
 
-    let is_logged = |text: &str, levels: &[&str]| {
-        let mut words = pattern!(r"\b[A-Z]{4,8}\b").find_iter(text);
-        words.any(|word| levels.contains(&word.as_str()))
-    };
     // An `except` at the top level shows only by the logging on both sides of the traceback.
     let carries_on = || {
         let next = rows.iter().skip(last.last + 1).find(|row| !row.text.is_empty());
