@@ -50,8 +50,10 @@ fn scratch(name: &str, bytes: &[u8]) -> PathBuf {
 fn diagnose_core(core: &[u8], program: Option<&[u8]>) {
     let exe = program.map(|program| scratch("program", program));
     // With a sysroot, a path inside the core leads to no file of this machine.
-    let library = Library::new(Search { exe, sysroot: Some(std::env::temp_dir()), ..Search::default() });
-    let read = Input::open(&scratch("core", core)).and_then(|input| job_core::read(&input, &library, true));
+    let library =
+        Library::new(Search { exe, sysroot: Some(std::env::temp_dir()), ..Search::default() });
+    let read = Input::open(&scratch("core", core))
+        .and_then(|input| job_core::read(&input, &library, true));
     if let Ok(evidence) = read {
         diagnose::diagnose(evidence, &RULES);
     }
@@ -83,7 +85,11 @@ impl Sample {
 /// The first byte picks a sample. Each eight after it damage four bytes of the core or the program.
 pub fn unwinder(bytes: &[u8]) {
     static SAMPLES: LazyLock<Vec<[Sample; 2]>> = LazyLock::new(|| {
-        let pairs = [["core.1803", "osscollect"], ["sparc-bus-error/core.412.gz", "sparc-bus-error/readtrack"], ["malloc-recursion/core.gz", "malloc-recursion/forecast"]];
+        let pairs = [
+            ["core.1803", "osscollect"],
+            ["sparc-bus-error/core.412.gz", "sparc-bus-error/readtrack"],
+            ["malloc-recursion/core.gz", "malloc-recursion/forecast"],
+        ];
         pairs.into_iter().map(|pair| pair.map(Sample::read)).collect()
     });
     let Some((choice, changes)) = bytes.split_first() else { return };

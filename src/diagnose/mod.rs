@@ -1,6 +1,7 @@
 //! From evidence to a verdict: computes facts, matches the rules, and tells cause from consequence.
 
 mod blame;
+mod citations;
 mod describe;
 mod finding;
 mod frames;
@@ -10,6 +11,7 @@ mod position;
 mod processes;
 mod recursion;
 mod sift;
+mod subject;
 mod telling;
 mod tree;
 mod verdict;

@@ -124,8 +124,11 @@ impl<'a> Scene<'a> {
 /// The crash reports of each log, by their first line.
 struct Reports<'a> {
     processes: &'a [Process],
-    by_source: HashMap<&'a str, Vec<((u64, u64), usize)>>,
+    by_source: HashMap<&'a str, Vec<(Span, usize)>>,
 }
+
+/// The first and the last line.
+type Span = (u64, u64);
 
 impl<'a> Reports<'a> {
     fn new(processes: &'a [Process]) -> Self {

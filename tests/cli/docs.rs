@@ -11,8 +11,12 @@ fn page(path: &str) -> String {
 }
 
 fn pages() -> Vec<String> {
-    let docs = fs::read_dir(project("docs")).unwrap().map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
-    docs.filter(|path| path.ends_with(".md")).chain(["README.md".into(), "samples/README.md".into()]).collect()
+    let docs = fs::read_dir(project("docs"))
+        .unwrap()
+        .map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
+    docs.filter(|path| path.ends_with(".md"))
+        .chain(["README.md".into(), "samples/README.md".into()])
+        .collect()
 }
 
 fn first_block<'a>(page: &'a str, language: &str) -> &'a str {
@@ -31,12 +35,16 @@ fn the_readme_shows_the_start_of_the_report_that_its_command_prints() {
 #[test]
 fn the_catalogue_is_current() {
     let printed = run(&project("."), &["rules", "list", "--format", "markdown"]).stdout;
-    assert!(printed == page("docs/catalogue.md"), "run: hpcdiag rules list --format markdown > docs/catalogue.md");
+    assert!(
+        printed == page("docs/catalogue.md"),
+        "run: hpcdiag rules list --format markdown > docs/catalogue.md"
+    );
 }
 
 #[test]
 fn the_five_minute_rule_works() {
-    let folder = folder_with(&[("site-rules/licence.toml", first_block(&page("docs/rules.md"), "toml"))]);
+    let folder =
+        folder_with(&[("site-rules/licence.toml", first_block(&page("docs/rules.md"), "toml"))]);
     assert_eq!(run(folder.path(), &["rules", "test", "site-rules"]).code, Some(0));
 }
 
@@ -59,8 +67,11 @@ fn every_flag_given_to_hpcdiag_exists() {
     for path in pages() {
         for found in command.captures_iter(&page(&path)) {
             let mut words = found[1].split([' ', '=']);
-            let help = &help[commands.iter().position(|name| found[1].starts_with(name)).unwrap_or(0)];
-            let is_unknown = |word: &&str| word.starts_with("--") && !help.contains(word.trim_end_matches([']', ',', '.']));
+            let help =
+                &help[commands.iter().position(|name| found[1].starts_with(name)).unwrap_or(0)];
+            let is_unknown = |word: &&str| {
+                word.starts_with("--") && !help.contains(word.trim_end_matches([']', ',', '.']))
+            };
             assert_eq!(words.find(is_unknown), None, "{path}: {}", &found[0]);
         }
     }

@@ -9,7 +9,6 @@ mod first_failure;
 mod formats;
 mod founding;
 mod generate;
-mod generate;
 mod merging;
 mod night;
 mod readers;

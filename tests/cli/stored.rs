@@ -8,7 +8,9 @@ use crate::run::{project, report, root_cause, run};
 fn is_kept(old: &Value, new: &Value) -> bool {
     match (old, new) {
         (Value::Object(old), _) => old.iter().all(|(key, value)| is_kept(value, &new[key])),
-        (Value::Array(old), Value::Array(new)) => old.iter().all(|item| new.iter().any(|other| is_kept(item, other))),
+        (Value::Array(old), Value::Array(new)) => {
+            old.iter().all(|item| new.iter().any(|other| is_kept(item, other)))
+        }
         _ => old == new,
     }
 }
@@ -16,10 +18,15 @@ fn is_kept(old: &Value, new: &Value) -> bool {
 #[test]
 fn a_report_of_schema_1_opens_whole() {
     let folder = project("tests/fixtures");
-    let stored: Value = serde_json::from_slice(&std::fs::read(folder.join("report-v1.json")).unwrap()).unwrap();
+    let stored: Value =
+        serde_json::from_slice(&std::fs::read(folder.join("report-v1.json")).unwrap()).unwrap();
     let read = report(&folder, &["report-v1.json"]);
     for part in ["processes", "logs", "warnings"] {
-        assert!(stored[part].as_array().is_some_and(|items| !items.is_empty()) && is_kept(&stored[part], &read[part]), "{part}");
+        assert!(
+            stored[part].as_array().is_some_and(|items| !items.is_empty())
+                && is_kept(&stored[part], &read[part]),
+            "{part}"
+        );
     }
     assert_eq!(root_cause(&read)["cause"], root_cause(&stored)["cause"]);
 }

@@ -183,21 +183,21 @@ fn thread(page: &mut Page, thread: &Thread, most: usize, is_blamed: &dyn Fn(&Fra
             continue;
         }
         let (period, length) = if all { (1, 1) } else { repetition(&frames[at..]) };
-        for at in at..at + period {
+        for (at, frame) in frames.iter().enumerate().skip(at).take(period) {
             if thread.omitted_at == Some(at) {
                 rows.push(remark(format!(
                     "… {} not kept",
                     counted(thread.frames_omitted, "frame")
                 )));
             }
-            if frames[at].interrupted && at > 0 {
-                let signal = frames[at].signal.as_ref().map_or("a signal", |signal| &signal.name);
+            if frame.interrupted && at > 0 {
+                let signal = frame.signal.as_ref().map_or("a signal", |signal| &signal.name);
                 rows.push(remark(format!("-- handler called for {signal} --")));
             }
             if blamed == Some(at) {
                 blamed_row = rows.len();
             }
-            rows.push(row(&frames[at], number(at), blamed == Some(at), all));
+            rows.push(row(frame, number(at), blamed == Some(at), all));
         }
         if length > period {
             let (from, to) = (number(at + period), number(at + length - 1));
