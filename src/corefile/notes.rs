@@ -10,7 +10,7 @@ const LONGEST_OWNER: usize = 32;
 /// Notes are read through a window, as most of their bytes are vector registers that nothing needs.
 const WINDOW_BYTES: usize = 2048;
 /// A thread has up to about twenty.
-const MOST_NOTES: usize = 2 << 20;
+pub const MOST_NOTES: usize = 2 << 20;
 /// The list of mapped files is the longest.
 const LONGEST_NOTE: u64 = 64 << 20;
 pub const MOST_THREADS: usize = 100_000;

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::memory::CoreMemory;
-use super::notes::{self, Contents, MOST_THREADS, Note};
+use super::notes::{self, Contents, MOST_NOTES, MOST_THREADS, Note};
 use super::segments::Segments;
 use super::store::Store;
 use super::{environment, linux, plan, solaris};
@@ -28,6 +28,7 @@ impl<'a> Core<'a> {
             store.expect(|| plan::by_size(&segments));
         }
         let notes = notes::list(&store, &segments.notes, segments.machine);
+        ensure!(notes.len() < MOST_NOTES, "it has {MOST_NOTES} notes or more");
         let (system, mut contents) = if solaris::wrote(&notes) {
             ("solaris", solaris::read(&store, &notes, segments.machine))
         } else {

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::frames::Names;
+use super::module::MOST_MODULES;
 use super::space::Space;
 use super::{abort, caught, exception, fault, gaps, identity, locks};
 use crate::evidence::{self, Address, Evidence, FoundBy, Process, Thread, Warning};
@@ -58,6 +59,10 @@ pub fn examine(target: &Target, library: &Library, arguments: bool) -> Evidence 
 
     let mut warnings = gaps::warnings(&space, &names);
     warnings.extend(unsupported(target));
+    if space.modules.len() >= MOST_MODULES {
+        let message = format!("only the first {MOST_MODULES} modules were read");
+        warnings.push(Warning::new("limit", &process.source, message));
+    }
     Evidence { processes: vec![process], warnings, ..Evidence::default() }
 }
 

@@ -1,64 +1,20 @@
 //! Finds each place in a job where a rule's condition holds.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use super::condition::{AddressKind, Condition, Scope};
+use super::condition::{Condition, Scope};
+use super::ending::fits;
 use super::format::Rule;
+use super::found::Match;
 use super::scene::{Hit, Scene};
 use super::set::RuleSet;
-use super::stack::{self, allows};
+use super::stack;
 use crate::evidence::{Fact, Process};
 
-/// Linux maps nothing below this (`vm.mmap_min_addr`), so an access there is through a null pointer.
-const NULL_PAGES_END: u64 = 64 << 10;
 /// A further condition is tried on this many lines or processes around the first, and keeps a few
 /// of its matches. That holds the work in proportion to the job.
 const NEIGHBOURS_TRIED: usize = 256;
 const ALTERNATIVES_KEPT: usize = 4;
-
-/// One way in which a condition holds.
-#[derive(Clone, Default)]
-pub struct Match<'a> {
-    pub values: BTreeMap<String, String>,
-    /// Indexes into [`Scene::lines`]. The first is where the finding stands.
-    pub lines: Vec<usize>,
-    pub facts: Vec<&'a Fact>,
-    pub process: Option<usize>,
-    pub thread: Option<usize>,
-    /// The frames of that thread that a stack pattern named.
-    pub frames: Vec<usize>,
-    /// The one that it captured as `blame`.
-    pub blamed: Option<usize>,
-}
-
-impl<'a> Match<'a> {
-    fn is_anchored(&self) -> bool {
-        !self.lines.is_empty() || !self.facts.is_empty() || self.process.is_some()
-    }
-
-    /// `None` where a name already has another value.
-    fn binding<'v>(
-        &self,
-        values: impl Iterator<Item = (&'v String, &'v String)> + Clone,
-    ) -> Option<Self> {
-        values
-            .clone()
-            .all(|(name, value)| self.values.get(name).is_none_or(|old| old == value))
-            .then(|| {
-                let mut bound = self.clone();
-                bound.values.extend(values.map(|(name, value)| (name.clone(), value.clone())));
-                bound
-            })
-    }
-
-    fn with_hit(&self, hit: &Hit) -> Option<Self> {
-        let mut bound = self.binding(hit.captures.iter().map(|(name, value)| (name, value)))?;
-        if !bound.lines.contains(&hit.line) {
-            bound.lines.push(hit.line);
-        }
-        Some(bound)
-    }
-}
 
 pub fn find_matches<'a>(set: &RuleSet, rule: &Rule, scene: &Scene<'a>) -> Vec<Match<'a>> {
     let matcher = Matcher { set, scene };
@@ -385,22 +341,4 @@ impl<'m, 'a> Matcher<'m, 'a> {
         }
         Some(found)
     }
-}
-
-fn fits(when: &Condition, process: &Process) -> bool {
-    let signal = process.first_signal();
-    let address = match signal.and_then(|signal| signal.address) {
-        Some(address) if address.0 < NULL_PAGES_END => AddressKind::Null,
-        Some(_) => AddressKind::Other,
-        None => AddressKind::Unknown,
-    };
-    allows(&when.signal, signal.map(|signal| signal.name.as_str()))
-        && allows(&when.code, signal.and_then(|signal| signal.code.as_deref()))
-        && (when.address.is_empty() || when.address.contains(&address))
-        && (when.sender.is_empty()
-            || signal
-                .and_then(|signal| signal.sender)
-                .is_some_and(|sender| when.sender.contains(&sender)))
-        && allows(&when.cpu, process.arch.as_deref())
-        && allows(&when.os, process.os.as_deref())
 }

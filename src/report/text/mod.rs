@@ -1,5 +1,6 @@
 //! The report for a terminal: the verdict on the first screen, then the stacks.
 
+mod frames;
 mod page;
 mod stacks;
 mod tree;

@@ -1,19 +1,15 @@
-//! Prints stacks, with identical threads grouped, recursion folded and templates shortened.
+//! Chooses the processes and threads whose stacks are printed, and groups identical threads.
 
-use anstyle::Style;
 use foldhash::HashMap;
 
-use super::page::{Page, counted, shortened};
-use crate::evidence::{Argument, Frame, Process, Report, Thread};
-use crate::names;
+use super::frames;
+use super::page::{Page, counted};
+use crate::evidence::{Frame, Process, Report, Thread};
 
 const MOST_GROUPS: usize = 4;
 const MOST_ROWS: usize = 24;
 /// For threads that the verdict is not about.
 const MOST_ROWS_OF_OTHERS: usize = 10;
-const LONGEST_NAME: usize = 110;
-const SHORTEST_PLUMBING: usize = 3;
-const LONGEST_CYCLE: usize = 32;
 
 pub fn write(page: &mut Page, report: &Report, is_merged: bool) {
     let processes = &report.evidence.processes;
@@ -101,7 +97,7 @@ fn process(
         } else {
             MOST_ROWS_OF_OTHERS
         };
-        thread(page, group[0], most, if is_first { is_blamed } else { &|_| false });
+        frames::write(page, group[0], most, if is_first { is_blamed } else { &|_| false });
     }
     let idle = process.threads.iter().filter(|thread| thread.idle).count();
     let more: usize = groups.iter().skip(shown).map(Vec::len).sum();
@@ -154,178 +150,4 @@ fn heading(process: &Process, group: &[&Thread], names_process: bool) -> String 
     } else {
         format!("Stack of {who} ({})", details.join(", "))
     }
-}
-
-type Row = (Vec<String>, Style);
-
-fn thread(page: &mut Page, thread: &Thread, most: usize, is_blamed: &dyn Fn(&Frame) -> bool) {
-    let all = page.look.all;
-    let is_main = |frame: &Frame| frame.function.as_deref() == Some("main");
-    let main = thread.frames.iter().rposition(is_main).filter(|_| !all);
-    let frames = &thread.frames[..main.map_or(thread.frames.len(), |at| at + 1)];
-    let number = |at: usize| {
-        (at as u64).saturating_add(if thread.omitted_at.is_some_and(|cut| at >= cut) {
-            thread.frames_omitted
-        } else {
-            0
-        })
-    };
-    let remark = |text: String| (vec![String::new(), text], Page::FAINT);
-    let blamed = frames.iter().position(is_blamed);
-    let mut rows: Vec<Row> = Vec::new();
-    let mut blamed_row = 0;
-    let mut at = 0;
-    while at < frames.len() {
-        let plumbing = if all { 0 } else { plumbing(frames, at, blamed) };
-        if plumbing > 0 {
-            rows.push(remark(format!("… {plumbing} library frames")));
-            at += plumbing;
-            continue;
-        }
-        let (period, length) = if all { (1, 1) } else { repetition(&frames[at..]) };
-        for (at, frame) in frames.iter().enumerate().skip(at).take(period) {
-            if thread.omitted_at == Some(at) {
-                rows.push(remark(format!(
-                    "… {} not kept",
-                    counted(thread.frames_omitted, "frame")
-                )));
-            }
-            if frame.interrupted && at > 0 {
-                let signal = frame.signal.as_ref().map_or("a signal", |signal| &signal.name);
-                rows.push(remark(format!("-- handler called for {signal} --")));
-            }
-            if blamed == Some(at) {
-                blamed_row = rows.len();
-            }
-            rows.push(row(frame, number(at), blamed == Some(at), all));
-        }
-        if length > period {
-            let (from, to) = (number(at + period), number(at + length - 1));
-            let what =
-                if period == 1 { "this frame".into() } else { format!("these {period} frames") };
-            rows.push(remark(format!("… #{from} to #{to} repeat {what}")));
-        }
-        at += length;
-    }
-    if rows.len() > most.saturating_add(1) {
-        // The top, the blamed frame and the bottom are what a reader needs.
-        let tail = most / 4;
-        let head = (most - tail).max(blamed_row + 2);
-        if head + tail + 1 < rows.len() {
-            let cut = head..rows.len() - tail;
-            rows.splice(cut.clone(), [remark(format!("… {} more (--all)", cut.len()))]);
-        }
-    }
-    page.styled_table(rows, 1);
-    for note in notes(thread).into_iter().chain(
-        thread
-            .stopped_early
-            .as_ref()
-            .filter(|_| main.is_none())
-            .map(|reason| format!("The stack stops here: {reason}")),
-    ) {
-        page.paragraph(&note, Page::FAINT);
-    }
-}
-
-fn notes(thread: &Thread) -> Vec<String> {
-    let lock = thread.waits_for.as_ref().map(|lock| {
-        let name = lock
-            .name
-            .clone()
-            .or(lock.address.map(|address| format!("the lock at {address}")))
-            .unwrap_or("a lock".into());
-        format!(
-            "It waits for {name}{}.",
-            lock.owner.map(|owner| format!(", held by thread {owner}")).unwrap_or_default()
-        )
-    });
-    let blocked = thread
-        .blocked
-        .as_ref()
-        .filter(|blocked| blocked.file.is_some() || blocked.uninterruptible)
-        .map(|blocked| {
-            let how = if blocked.uninterruptible { "sleeps uninterruptibly" } else { "sleeps" };
-            let file = blocked.file.as_ref().map(|file| format!(" on {file}")).unwrap_or_default();
-            format!("It {how} in {}{file}.", blocked.syscall.as_deref().unwrap_or("the kernel"))
-        });
-    lock.into_iter().chain(blocked).collect()
-}
-
-/// How many frames from here on are a library's and tell the reader nothing: those past the blamed
-/// frame or, where there is none, past the top. The one that the program called stays.
-fn plumbing(frames: &[Frame], at: usize, blamed: Option<usize>) -> usize {
-    let matters = |frame: &Frame| frame.own || frame.interposer || frame.interrupted;
-    let run = frames[at..].iter().take_while(|frame| !matters(frame)).count();
-    let length = if at + run < frames.len() { run.saturating_sub(1) } else { run };
-    let is_past = at > blamed.unwrap_or(0) && frames.iter().any(|frame| frame.own);
-    if is_past && length >= SHORTEST_PLUMBING && frames.len() <= Thread::INNERMOST_KEPT {
-        length
-    } else {
-        0
-    }
-}
-
-/// The length of the cycle of calls that starts here, and of all its turns; (1, 1) if there is none.
-fn repetition(frames: &[Frame]) -> (usize, usize) {
-    let is_same = |(a, b): &(&Frame, &Frame)| {
-        (&a.function, a.line, a.offset) == (&b.function, b.line, b.offset)
-            && (a.function.is_some() || a.pc == b.pc)
-            && !b.interrupted
-    };
-    let turns = |period: usize| {
-        Some((
-            period,
-            period + frames.iter().zip(frames.get(period..)?).take_while(is_same).count(),
-        ))
-    };
-    (1..=LONGEST_CYCLE)
-        .filter_map(turns)
-        .find(|(period, length)| *length >= (3 * period).max(4))
-        .unwrap_or((1, 1))
-}
-
-fn row(frame: &Frame, number: u64, is_blamed: bool, all: bool) -> Row {
-    let label = frame.label();
-    let mut name = if all {
-        label
-    } else {
-        shortened(&names::without_templates(&label, "<…>"), LONGEST_NAME)
-    };
-    if !frame.arguments.is_empty() {
-        let argument = |argument: &Argument| {
-            format!("{}={}", argument.name, argument.value.as_deref().unwrap_or("?"))
-        };
-        name = format!(
-            "{name}({})",
-            frame.arguments.iter().map(argument).collect::<Vec<_>>().join(", ")
-        );
-    }
-    let marks = [
-        (frame.inlined, "inlined"),
-        (frame.tail_call, "tail call"),
-        (frame.interposer, "interposer"),
-        (frame.is_guess(), "guess"),
-    ];
-    name.extend(marks.iter().filter(|(holds, _)| *holds).map(|(_, mark)| format!(" [{mark}]")));
-    let module = frame.module_name().filter(|_| frame.function.is_some()).unwrap_or_default();
-    let mut cells = vec![
-        format!("{}#{number}", if is_blamed { ">" } else { " " }),
-        name,
-        frame.place().unwrap_or_default(),
-        module.into(),
-    ];
-    if all {
-        cells.push(frame.pc.map(|pc| pc.to_string()).unwrap_or_default());
-    }
-    (
-        cells,
-        if is_blamed {
-            Page::BAD
-        } else if frame.own {
-            Style::new()
-        } else {
-            Page::FAINT
-        },
-    )
 }

@@ -1,5 +1,6 @@
 //! Collects what the readers find in one log, sharing the names that ranks repeat.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -25,6 +26,8 @@ pub struct Found {
     pub facts: Vec<Fact>,
     frames: usize,
     is_truncated: bool,
+    /// The kinds of listing that were longer than their limit.
+    pub cut_listings: BTreeSet<&'static str>,
     names: HashSet<Arc<str>>,
     functions: HashMap<Box<str>, Option<Arc<str>>>,
 }
@@ -37,6 +40,7 @@ impl Found {
             facts: Vec::new(),
             frames: 0,
             is_truncated: false,
+            cut_listings: BTreeSet::new(),
             names: HashSet::default(),
             functions: HashMap::default(),
         }
@@ -102,6 +106,13 @@ impl Found {
                  {MOST_THREADS} threads of each and {MOST_FRAMES} frames"
             );
             warnings.push(Warning::new("stacks-truncated", &self.source, message));
+        }
+        for what in &self.cut_listings {
+            warnings.push(Warning::new(
+                "limit",
+                &self.source,
+                format!("it has too many {what}; later ones were not read"),
+            ));
         }
         Evidence { processes: self.processes, facts: self.facts, warnings, logs: Vec::new() }
     }

@@ -54,6 +54,7 @@ impl Record {
 
     /// A record that tells nothing of how the job ended gives no fact.
     pub fn finish(self, scheduler: &str, found: &mut Found) {
+        found.cut_listings.extend((found.facts.len() >= MOST_JOBS).then_some("accounting records"));
         if (self.state.is_none() && self.status.is_none()) || found.facts.len() >= MOST_JOBS {
             return;
         }

@@ -1,0 +1,50 @@
+//! What a condition has matched so far.
+
+use std::collections::BTreeMap;
+
+use super::scene::Hit;
+use crate::evidence::Fact;
+
+/// One way in which a condition holds.
+#[derive(Clone, Default)]
+pub struct Match<'a> {
+    pub values: BTreeMap<String, String>,
+    /// Indexes into the scene's lines. The first is where the finding stands.
+    pub lines: Vec<usize>,
+    pub facts: Vec<&'a Fact>,
+    pub process: Option<usize>,
+    pub thread: Option<usize>,
+    /// The frames of that thread that a stack pattern named.
+    pub frames: Vec<usize>,
+    /// The one that it captured as `blame`.
+    pub blamed: Option<usize>,
+}
+
+impl<'a> Match<'a> {
+    pub(super) fn is_anchored(&self) -> bool {
+        !self.lines.is_empty() || !self.facts.is_empty() || self.process.is_some()
+    }
+
+    /// `None` where a name already has another value.
+    pub(super) fn binding<'v>(
+        &self,
+        values: impl Iterator<Item = (&'v String, &'v String)> + Clone,
+    ) -> Option<Self> {
+        values
+            .clone()
+            .all(|(name, value)| self.values.get(name).is_none_or(|old| old == value))
+            .then(|| {
+                let mut bound = self.clone();
+                bound.values.extend(values.map(|(name, value)| (name.clone(), value.clone())));
+                bound
+            })
+    }
+
+    pub(super) fn with_hit(&self, hit: &Hit) -> Option<Self> {
+        let mut bound = self.binding(hit.captures.iter().map(|(name, value)| (name, value)))?;
+        if !bound.lines.contains(&hit.line) {
+            bound.lines.push(hit.line);
+        }
+        Some(bound)
+    }
+}
