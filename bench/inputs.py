@@ -109,7 +109,7 @@ def stack_files(folder: Path, ranks: int) -> Path:
 @contextmanager
 def hung_ranks(program: Path, count: int) -> Iterator[list[str]]:
     """The pids of a real MPI job that hangs. Ranks that wait spin, and yield to other work."""
-launch = [
+    launch = [
         "mpirun.openmpi",
         "--oversubscribe",
         "--bind-to",

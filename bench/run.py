@@ -30,7 +30,7 @@ class Goal:
     mebibytes: int | None = None
 
     def __str__(self) -> str:
-                speed = [tell(self.ratio)] if self.ratio else []
+        speed = [tell(self.ratio)] if self.ratio else []
         return ", ".join(speed + ([f"under {self.mebibytes} MiB"] if self.mebibytes else []))
 
 

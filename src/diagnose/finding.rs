@@ -5,6 +5,9 @@ use foldhash::HashMap;
 use crate::evidence::{Numbering, Process, Signal, ranks};
 use crate::rules::{Kind, Match, Rule, RuleSet, Scene, find_matches};
 
+/// Launchers print a line for each node, so a wider range is damage, and could fill the memory.
+const MOST_RANKS_A_LINE: usize = 16_384;
+
 #[derive(Clone)]
 pub struct Finding<'a> {
     pub rule: &'a Rule,
@@ -65,9 +68,10 @@ impl<'a> Finding<'a> {
         let subject =
             process.filter(|_| !names_another || found.process.is_some() && found.lines.is_empty());
         let subject = subject.filter(|process| {
-            value("rank").is_none_or(|ranks| ranks::parse(ranks).first() == process.rank.as_ref())
+            value("rank").is_none_or(|ranks| ranks::parse(ranks).next() == process.rank)
         });
         let rank = label.and_then(|line| line.rank).or(subject.and_then(|process| process.rank));
+        let most_ranks = if seen.is_some() { MOST_RANKS_A_LINE } else { usize::MAX };
         let captured_signal = value("signal")
             .and_then(|text| Signal::parse(text, numbering(&scene.evidence.processes)));
         let own_signal =
@@ -84,7 +88,10 @@ impl<'a> Finding<'a> {
                 .map(|signal| signal.name)
                 .or(rule.signal.clone())
                 .or(own_signal.map(|signal| signal.name.clone())),
-            ranks: value("rank").map_or_else(|| rank.into_iter().collect(), ranks::parse),
+            ranks: value("rank").map_or_else(
+                || rank.into_iter().collect(),
+                |ranges| ranks::parse(ranges).take(most_ranks).collect(),
+            ),
             host: value("host")
                 .map(String::from)
                 .or(label.and_then(|line| line.host.clone()))

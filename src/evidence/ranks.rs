@@ -15,12 +15,12 @@ pub fn format(ranks: impl IntoIterator<Item = u32>) -> String {
 }
 
 /// Parts that are not a number or a range are skipped.
-pub fn parse(text: &str) -> Vec<u32> {
+pub fn parse(text: &str) -> impl Iterator<Item = u32> {
     let range = |part: &str| {
         let (first, last) = part.split_once('-').unwrap_or((part, part));
         Some(first.trim().parse::<u32>().ok()?..=last.trim().parse().ok()?)
     };
-    text.split(',').filter_map(range).flatten().take(MOST_RANKS).collect()
+    text.split(',').filter_map(range).flatten().take(MOST_RANKS)
 }
 
 /// `rank 2` or `ranks 0-1,3`.
@@ -39,7 +39,7 @@ mod tests {
     #[test]
     fn runs_become_ranges() {
         assert_eq!(format([7, 0, 1, 2, 2, 9, 10]), "0-2,7,9-10");
-        assert_eq!(parse("0-2,x,7"), [0, 1, 2, 7]);
+        assert_eq!(parse("0-2,x,7").collect::<Vec<_>>(), [0, 1, 2, 7]);
     }
 
     proptest! {
@@ -48,7 +48,7 @@ mod tests {
         #[test]
         fn ranges_round_trip(ranks in prop::collection::btree_set(prop_oneof![0..99u32, any::<u32>()], 0..80)) {
             let ranks: Vec<u32> = ranks.into_iter().collect();
-            prop_assert_eq!(parse(&format(ranks.clone())), ranks);
+            prop_assert_eq!(parse(&format(ranks.clone())).collect::<Vec<_>>(), ranks);
         }
     }
 }

@@ -72,3 +72,10 @@ proptest! {
         prop_assert_eq!(&diagnoses(&[order[2], "two.json"]), &expected);
     }
 }
+
+#[test]
+fn a_range_of_millions_of_ranks_in_one_line_is_cut() {
+    let root = verdict(&["srun: error: n1: tasks 7-4000000: Segmentation fault\n"]);
+    assert_eq!(root["ranks"][0], 7);
+    assert_eq!(root["ranks"].as_array().unwrap().len(), 16_384);
+}
