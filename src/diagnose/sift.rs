@@ -10,18 +10,18 @@ use crate::rules::Kind;
 const LINES_TO_THE_EXIT: u64 = 8;
 /// or that came just before it, as output is buffered.
 const LINES_FROM_THE_EXIT: u64 = 3;
-/// A log "ends there" with at most this many lines to go.
+/// A log "ends there" with at most this many lines to go, if something says that the job failed.
 const LINES_TO_THE_END: u64 = 3;
 /// How many findings on each side of one are looked at.
 const NEIGHBOURS: usize = 64;
 
 /// Takes and gives findings in order of source and position. None of kind `suspect` or `success` is left.
 pub fn sift(mut findings: Vec<Finding>) -> Vec<Finding> {
-    let harmless: HashSet<usize> = findings
-        .iter()
-        .filter(|finding| finding.kind == Kind::Note)
-        .flat_map(|note| note.found.lines.iter().copied())
-        .collect();
+    let notes = findings.iter().filter(|finding| finding.kind == Kind::Note);
+    let harmless: HashSet<usize> =
+        notes.clone().flat_map(|note| note.found.lines.iter().copied()).collect();
+    let harmless_places: HashSet<_> =
+        notes.filter_map(|note| Some((note.place.source, note.place.lines?))).collect();
     findings.retain_mut(|finding| {
         if finding.is_handled && finding.kind < Kind::Note {
             if finding.kind > Kind::Suspect || finding.kind == Kind::Generic {
@@ -30,7 +30,14 @@ pub fn sift(mut findings: Vec<Finding>) -> Vec<Finding> {
             finding.kind = Kind::Suspect;
         }
         let is_weak = matches!(finding.kind, Kind::Suspect | Kind::Symptom);
-        !(is_weak && finding.found.lines.first().is_some_and(|line| harmless.contains(line)))
+        let is_harmless = match finding.found.lines.first() {
+            Some(line) => harmless.contains(line),
+            None => finding
+                .place
+                .lines
+                .is_some_and(|lines| harmless_places.contains(&(finding.place.source, lines))),
+        };
+        !(is_weak && is_harmless)
     });
     demote_reports_of_symptoms(&mut findings);
     let (mut successes, findings): (Vec<_>, Vec<_>) =
@@ -53,7 +60,8 @@ pub fn sift(mut findings: Vec<Finding>) -> Vec<Finding> {
         Kind::Suspect => {
             let mut around =
                 findings.iter().take(at + NEIGHBOURS).skip(at.saturating_sub(NEIGHBOURS));
-            let is_last = finding.place.lines_after.is_none_or(|lines| lines <= LINES_TO_THE_END);
+            let to_the_end = if has_ended_badly { LINES_TO_THE_END } else { 1 };
+            let is_last = finding.place.lines_after.is_none_or(|lines| lines <= to_the_end);
             let is_telling = !finding.is_handled
                 && (has_ended_badly || finding.rule.confidence > Confidence::Possible);
             let is_fatal = around

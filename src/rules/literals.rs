@@ -124,7 +124,7 @@ mod tests {
     #[test]
     fn the_rarest_text_that_every_match_holds_is_chosen() {
         assert_eq!(required(r"PBS: job killed: (mem|vmem) \d+kb").unwrap(), ["pbs: job killed:"]);
-        assert_eq!(required(r"(?i)^Out Of\s+memory").unwrap(), ["out of"]);
+        assert_eq!(required(r"(?i)^Ran Out Of\s+memory").unwrap(), ["ran out of"]);
         assert_eq!(
             required(r"task \d+: (Bus error|Aborted)").unwrap(),
             [": aborted", ": bus error"]

@@ -66,7 +66,8 @@ fn every_flag_given_to_hpcdiag_exists() {
     assert!(help.iter().all(|text| text.contains("Examples:")));
     for path in pages() {
         for found in command.captures_iter(&page(&path)) {
-            let mut words = found[1].split([' ', '=']);
+            // Quoted words are another program's.
+            let mut words = found[1].split('\'').step_by(2).flat_map(|part| part.split([' ', '=']));
             let help =
                 &help[commands.iter().position(|name| found[1].starts_with(name)).unwrap_or(0)];
             let is_unknown = |word: &&str| {

@@ -58,7 +58,7 @@ fn one_line_of_html_does_not_join_a_log() {
 #[test]
 fn latin_1_and_mojibake_become_the_text_that_was_meant() {
     assert_eq!(numbered(b"Processus arr\xeat\xe9"), ["1 Processus arrêté"]);
-    assert_eq!(numbered("#0Â  arrÃªtÃ©ÂÂÂ â€˜xâ€™ Âge"), ["1 #0 arrêté ‘x’ Âge"]);
+    assert_eq!(numbered("#0Â  arrÃªtÃ©ÂÂÂ â€˜xâ€™ Âge"), ["1 #0 arrêté 'x' Âge"]);
 }
 
 #[test]

@@ -140,11 +140,12 @@ Caused by: java.lang.NullPointerException
 }
 
 #[test]
-fn a_caught_exception_is_the_cause_only_if_the_program_then_aborts() {
+fn a_caught_exception_is_the_cause_only_if_the_program_then_ends() {
     let traceback = format!(
         "{TRACEBACK}  File \"a.py\", line 9, in step\n    cells[i]\nIndexError: out of range\n"
     );
-    assert!(root_cause(&read(&traceback)).is_null());
+    assert!(root_cause(&read(&format!("{traceback}step 2\n"))).is_null());
+    assert_eq!(root_cause(&read(&traceback))["confidence"], "possible");
     let report =
         read(&format!("{traceback}application called MPI_Abort(MPI_COMM_WORLD, 1) - process 3"));
     assert_eq!(root_cause(&report)["cause"], "uncaught-exception");
