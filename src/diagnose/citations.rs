@@ -48,8 +48,14 @@ pub fn of_event(event: &Event, first: &Finding, scene: &Scene) -> Vec<Citation> 
             cited.line.is_none().then(|| cited.text.clone()),
         ))
     });
-    evidence.truncate(MOST_CITATIONS);
-    evidence.into_iter().map(|cited| as_logged(cited, scene)).collect()
+    // A JVM prints its banner twice, and a frame in it once more.
+    let is_one_report = first.has_stack && first.signal.is_some() && first.found.frames.is_empty();
+    let mut texts = HashSet::default();
+    let quoted = evidence.into_iter().map(|cited| as_logged(cited, scene));
+    let is_new = |cited: &Citation| {
+        !is_one_report || texts.insert(cited.text.trim_start_matches(['#', ' ']).to_string())
+    };
+    quoted.filter(is_new).take(MOST_CITATIONS).collect()
 }
 
 fn citations(finding: &Finding, scene: &Scene) -> Vec<Citation> {

@@ -24,15 +24,28 @@ const WORDS: [&str; 12] = [
 const LAUNCHERS: [&str; 5] = ["srun:", "slurmstepd", "mpirun ", "mpiexec ", "aprun:"];
 /// A program says why it stops at most this many lines before it does.
 const LINES_TO_THE_STOP: u64 = 12;
+const LINES_TO_THE_STOP_OF_A_RANK: u64 = 100;
 
 /// The error that a program printed just before the line at which it stopped.
 pub fn reason_for(stop: &Citation, rank: Option<u32>, logs: &[Log]) -> Option<Citation> {
     let (log, end) = logs.iter().find(|log| log.source == stop.source).zip(stop.line)?;
     let is_own = |line: &Line| rank.zip(line.rank).is_none_or(|(ours, theirs)| ours == theirs);
+    // The survivors' complaints can push the reason far up, where only its rank identifies it.
+    let mention = rank.map(|rank| format!("rank {rank}"));
+    let names_rank = |line: &Line| {
+        let after = mention.as_ref().and_then(|mention| {
+            Some(line.text.to_ascii_lowercase().split_once(mention)?.1.to_string())
+        });
+        (rank.is_some() && line.rank == rank)
+            || after.is_some_and(|after| !after.starts_with(|c: char| c.is_ascii_digit()))
+    };
+    let reach = |line: &Line| {
+        if names_rank(line) { LINES_TO_THE_STOP_OF_A_RANK } else { LINES_TO_THE_STOP }
+    };
     let above =
-        log.lines.iter().filter(|line| line.number < end && end - line.number <= LINES_TO_THE_STOP);
-    let line =
-        above.filter(|line| is_own(line) && weight(line) > 1).max_by_key(|line| weight(line))?;
+        log.lines.iter().filter(|line| line.number < end && end - line.number <= reach(line));
+    let reasons = above.filter(|line| is_own(line) && weight(line) > 1);
+    let line = reasons.max_by_key(|line| (names_rank(line), weight(line)))?;
     Some(line.cite(&log.source))
 }
 

@@ -41,7 +41,7 @@ pub fn write(page: &mut Page, report: &Report, is_merged: bool) {
         page.blank();
         page.paragraph(
             &format!(
-                "The stacks of {} hidden (--all).",
+                "{} with a stack hidden (--all).",
                 counted(order.len() - shown, if shown > 0 { "more process" } else { "process" })
             ),
             Page::FAINT,
