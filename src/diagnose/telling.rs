@@ -26,7 +26,7 @@ const LAUNCHERS: [&str; 5] = ["srun:", "slurmstepd", "mpirun ", "mpiexec ", "apr
 const LINES_TO_THE_STOP: u64 = 12;
 const LINES_TO_THE_STOP_OF_A_RANK: u64 = 100;
 
-/// The error that a program printed just before the line at which it stopped.
+/// The error, or else the last line, that a rank printed before the line at which it stopped.
 pub fn reason_for(stop: &Citation, rank: Option<u32>, logs: &[Log]) -> Option<Citation> {
     let (log, end) = logs.iter().find(|log| log.source == stop.source).zip(stop.line)?;
     let is_own = |line: &Line| rank.zip(line.rank).is_none_or(|(ours, theirs)| ours == theirs);
@@ -44,7 +44,10 @@ pub fn reason_for(stop: &Citation, rank: Option<u32>, logs: &[Log]) -> Option<Ci
     };
     let above =
         log.lines.iter().filter(|line| line.number < end && end - line.number <= reach(line));
-    let reasons = above.filter(|line| is_own(line) && weight(line) > 1);
+    let is_its_last_word = |line: &Line| {
+        rank.is_some() && line.rank == rank && line.text.contains(char::is_alphabetic)
+    };
+    let reasons = above.filter(|line| is_its_last_word(line) || (is_own(line) && weight(line) > 1));
     let line = reasons.max_by_key(|line| (names_rank(line), weight(line)))?;
     Some(line.cite(&log.source))
 }

@@ -79,3 +79,9 @@ fn a_range_of_millions_of_ranks_in_one_line_is_cut() {
     assert_eq!(root["ranks"][0], 7);
     assert_eq!(root["ranks"].as_array().unwrap().len(), 16_384);
 }
+
+#[test]
+fn an_abort_cites_what_its_rank_said_last() {
+    let root = verdict(&["3: CFL number 1.7 is too high\n0: step 4\n0: step 5\n3: ", ABORT]);
+    assert_eq!(root["evidence"][1]["text"], "CFL number 1.7 is too high", "{root}");
+}
