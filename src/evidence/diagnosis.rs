@@ -2,7 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, CallNode, Citation, Evidence, Frame, Thread, is_default};
+use super::address::Address;
+use super::fact::Citation;
+use super::frame::Frame;
+use super::job::Evidence;
+use super::omission::is_default;
+use super::process::Thread;
+use super::tree::CallNode;
 
 /// The version of every JSON document that hpcdiag writes.
 pub const SCHEMA: u32 = 1;

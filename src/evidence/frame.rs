@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Signal, is_default};
+use super::address::Address;
+use super::omission::is_default;
+use super::signal::Signal;
 
 /// Names are shared, because a thousand ranks repeat the same few.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

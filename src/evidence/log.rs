@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Citation, is_default};
+use super::fact::Citation;
+use super::omission::is_default;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]

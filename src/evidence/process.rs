@@ -5,7 +5,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Citation, Fact, Frame, Signal, is_default};
+use super::address::Address;
+use super::fact::{Citation, Fact};
+use super::frame::Frame;
+use super::omission::is_default;
+use super::signal::Signal;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]

@@ -1,6 +1,6 @@
 //! Turns a linker's symbol into the name that the programmer wrote.
 
-use super::without_parameters;
+use super::simplify::without_parameters;
 
 /// Longer symbols are left as they are; a demangler's work can grow much faster than its input.
 const LONGEST_SYMBOL: usize = 16 << 10;

@@ -110,9 +110,6 @@ impl Classes {
         let (mut functions, mut modules, mut files) =
             (Table::default(), Table::default(), Table::default());
         for class in &list {
-            if let Some(name) = class.part_of.iter().find(|name| bit_of(&list, name) == 0) {
-                anyhow::bail!("the class `{}` is part of `{name}`, which is no class", class.name);
-            }
             let bits = with_wholes(&list, bit_of(&list, &class.name));
             let bare: Vec<String> =
                 class.functions.iter().map(|name| name.trim_start_matches('_').into()).collect();

@@ -16,17 +16,20 @@ pub const FORMAT: u32 = 1;
 pub struct RuleFile {
     pub format: Spanned<u32>,
     #[serde(default)]
-    pub disable: Vec<String>,
+    pub disable: Vec<Spanned<String>>,
     #[serde(default)]
     pub rule: Vec<Spanned<Rule>>,
     #[serde(default)]
-    pub class: Vec<Class>,
+    pub class: Vec<Spanned<Class>>,
     #[serde(default)]
     pub cause: Vec<Cause>,
     #[serde(default)]
     pub fact: Vec<FactKind>,
     #[serde(default)]
     pub phrases: BTreeMap<String, List<String>>,
+    /// The rules and classes that it names and some file must define, each with its `file:line`.
+    #[serde(skip)]
+    pub mentions: Vec<(Mention, String)>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -50,6 +53,12 @@ pub struct Rule {
     pub examples: Examples,
     #[serde(skip)]
     pub origin: Origin,
+}
+
+#[derive(Debug)]
+pub enum Mention {
+    Rule(String),
+    Class(String),
 }
 
 fn likely() -> Confidence {

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::check::check_rule;
 use super::classes::Classes;
-use super::format::{Cause, FORMAT, FactKind, Origin, Rule, RuleFile};
+use super::format::{Cause, FORMAT, FactKind, Mention, Origin, Rule, RuleFile};
 use super::patterns::Patterns;
 use super::set::RuleSet;
 use crate::input::open_regular;
@@ -27,6 +27,7 @@ pub fn load(site: &[PathBuf]) -> Result<RuleSet> {
             rule_files(path).with_context(|| format!("cannot read rules in {}", path.display()))?;
         layers.push(files.iter().map(|file| read(file)).collect::<Result<_>>()?);
     }
+    check_mentions(&layers)?;
     let set = merge(layers)?;
     set.rules
         .par_iter()
@@ -85,6 +86,15 @@ fn parse(name: &str, text: &str, built_in: bool) -> Result<RuleFile> {
         let line = line_at(text.as_bytes(), file.format.span().start);
         bail!("{name}:{line}: this hpcdiag reads rule format {FORMAT}, not {format}");
     }
+    let place = |start: usize| format!("{name}:{}", line_at(text.as_bytes(), start));
+    for id in &file.disable {
+        file.mentions.push((Mention::Rule(id.get_ref().clone()), place(id.span().start)));
+    }
+    for class in &file.class {
+        let wholes = class.get_ref().part_of.iter().cloned();
+        file.mentions
+            .extend(wholes.map(|whole| (Mention::Class(whole), place(class.span().start))));
+    }
     for rule in &mut file.rule {
         let start = rule.span().start;
         let line = line_at(text.as_bytes(), start);
@@ -119,6 +129,23 @@ fn table_at(text: &str, start: usize) -> &str {
     rest.get(..end).unwrap_or(rest).trim_end()
 }
 
+fn check_mentions(layers: &[Vec<RuleFile>]) -> Result<()> {
+    let files = || layers.iter().flatten();
+    for (mention, place) in files().flat_map(|file| &file.mentions) {
+        match mention {
+            Mention::Rule(id) => ensure!(
+                files().flat_map(|file| &file.rule).any(|rule| rule.get_ref().id == *id),
+                "{place}: no rule has the id `{id}`"
+            ),
+            Mention::Class(name) => ensure!(
+                files().flat_map(|file| &file.class).any(|class| class.get_ref().name == *name),
+                "{place}: `{name}` is no class of frames"
+            ),
+        }
+    }
+    Ok(())
+}
+
 /// An id may be used again in a later layer, which is how a site replaces a rule.
 fn merge(layers: Vec<Vec<RuleFile>>) -> Result<RuleSet> {
     let mut rules = BTreeMap::<String, Rule>::new();
@@ -148,8 +175,8 @@ fn merge(layers: Vec<Vec<RuleFile>>) -> Result<RuleSet> {
             causes.retain(|old| file.cause.iter().all(|new| new.name != old.name));
             causes.extend(file.cause);
             facts.extend(file.fact.into_iter().map(|fact| (fact.name.clone(), fact)));
-            classes.extend(file.class);
-            disabled.extend(file.disable);
+            classes.extend(file.class.into_iter().map(toml::Spanned::into_inner));
+            disabled.extend(file.disable.into_iter().map(toml::Spanned::into_inner));
         }
         rules.extend(added);
         rules.retain(|id, _| !disabled.contains(id));

@@ -67,6 +67,11 @@ fn a_broken_rule_file_gets_its_name_line_and_reason() {
         ("{server}", "{sever}", "nothing captures `{sever}`"),
         (r"\S+)'", r"\S+'", "unclosed group"),
         ("cannot reach licence server (?", "(?", "needs 4 plain characters"),
+        (
+            "format = 1",
+            "format = 1\ndisable = [\"pbs-waltime\"]",
+            "site/a.toml:2: no rule has the id `pbs-waltime`",
+        ),
         ("format = 1", "format = 2", "site/a.toml:1: this hpcdiag reads rule format 1, not 2"),
     ] {
         let folder =

@@ -3,13 +3,11 @@
 use std::collections::VecDeque;
 
 use super::format::{Mark, Row};
+use super::found::MOST_THREADS;
 use crate::evidence::{Frame, Process, Thread};
 
 /// How many of a report's lines are kept as saying how it ended.
 const MOST_CITED: usize = 6;
-
-/// Later threads of one process are left out.
-pub const MOST_THREADS: usize = 4096;
 
 /// Collects frames, innermost first, and forgets the middle of a very deep stack.
 #[derive(Default)]

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::draft::MOST_THREADS;
 use super::{platform, signals};
 use crate::evidence::{Evidence, Fact, Frame, Process, Warning};
 use crate::names::{demangle, without_parameters};
@@ -13,6 +12,9 @@ use crate::names::{demangle, without_parameters};
 /// Reports past either limit are left out, with a warning.
 const MOST_PROCESSES: usize = 200_000;
 const MOST_FRAMES: usize = 3_000_000;
+
+/// Later threads of one process are left out.
+pub const MOST_THREADS: usize = 4096;
 
 /// A longer name is cut short.
 const LONGEST_NAME: usize = 16 << 10;
