@@ -31,6 +31,7 @@ pub fn assemble(evidence: &mut Evidence) {
 
     rank_by_file_name(evidence);
     rank_by_pid(evidence);
+    rank_by_numbering(&mut evidence.processes);
     gather_samples(&mut evidence.processes);
 }
 
@@ -85,6 +86,32 @@ fn rank_by_pid(evidence: &mut Evidence) {
             process.rank = Some(*rank);
             process.host = process.host.take().or(host.clone());
         }
+    }
+}
+
+/// Stack files whose names differ only in a last number that runs from 0, such as `bt.0` to `bt.7`.
+fn rank_by_numbering(processes: &mut [Process]) {
+    fn split(process: &Process) -> Option<((&str, &str), u32)> {
+        let source = Some(&process.source)
+            .filter(|_| process.origin == Origin::Text && process.rank.is_none())?;
+        let head = source.trim_end_matches(|c: char| !c.is_ascii_digit());
+        let stem = head.trim_end_matches(|c: char| c.is_ascii_digit());
+        Some(((stem, source.get(head.len()..)?), head.get(stem.len()..)?.parse().ok()?))
+    }
+    let Some(names) = processes.iter().map(split).collect::<Option<Vec<_>>>() else { return };
+    let numbers: Vec<u32> = names.iter().map(|(_, number)| *number).collect();
+    let is_a_series = names.windows(2).all(|pair| pair[0].0 == pair[1].0)
+        && numbers
+            .iter()
+            .filter(|number| (**number as usize) < numbers.len())
+            .collect::<HashSet<_>>()
+            .len()
+            == numbers.len();
+    // The same names can number the samples of one process.
+    let mut pids = HashSet::default();
+    let are_apart = processes.iter().filter_map(|process| process.pid).all(|pid| pids.insert(pid));
+    if numbers.len() > 1 && is_a_series && are_apart && !processes.iter().any(Process::has_failed) {
+        processes.iter_mut().zip(numbers).for_each(|(process, rank)| process.rank = Some(rank));
     }
 }
 

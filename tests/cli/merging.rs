@@ -54,3 +54,13 @@ fn dot_draws_each_branch_with_its_ranks() {
     assert!(dot.starts_with("digraph") && dot.contains("[label=\"MPI_Allreduce\"]"), "{dot}");
     assert!(dot.contains("[label=\"ranks 0-1,3\"]") && dot.contains("[label=\"rank 2\"]"), "{dot}");
 }
+
+#[test]
+fn files_numbered_from_zero_are_ranks_and_other_numbers_are_not() {
+    let waiting = "#0  0x401 in PMPI_Barrier ()\n#1  0x402 in main ()\n";
+    let reading = "#0  0x403 in read ()\n#1  0x404 in main ()\n";
+    let folder = folder_with(&[("bt.0", waiting), ("bt.1", reading), ("bt.2", waiting)]);
+    let ranks = |files: &[&str]| root_cause(&report(folder.path(), files))["ranks"].clone();
+    assert_eq!(ranks(&["bt.0", "bt.1", "bt.2"]), serde_json::json!([1]));
+    assert_eq!(ranks(&["bt.1", "bt.2"]), serde_json::json!([]));
+}
