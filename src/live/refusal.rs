@@ -1,6 +1,6 @@
 //! Says why the kernel would not let us look at a process, and what to do about it.
 
-use nix::unistd::{Uid, User, geteuid};
+use nix::unistd::{Uid, geteuid};
 
 use super::procfs::Task;
 
@@ -19,9 +19,8 @@ pub fn explain(task: Task) -> String {
         format!("{pid}{}", name.unwrap_or_default())
     });
     let owner = task.status("Uid").map(Uid::from_raw).filter(|owner| *owner != geteuid());
-    let other_user = owner.map(|owner| {
-        User::from_uid(owner).ok().flatten().map_or(format!("uid {owner}"), |user| user.name)
-    });
+    // A name would need glibc's shared libraries, which the static binary must do without.
+    let other_user = owner.map(|owner| format!("uid {owner}"));
     let scope = std::fs::read_to_string(YAMA).ok().and_then(|text| text.trim().parse().ok());
     reason(Circumstances { tracer, other_user, scope: scope.unwrap_or(0) })
 }
@@ -57,7 +56,7 @@ mod tests {
         let strict = || Circumstances { scope: 1, ..Circumstances::default() };
         assert!(reason(strict()).contains("ptrace_scope is 1"));
         assert!(reason(Circumstances { scope: 3, ..strict() }).contains("ptrace_scope is 3"));
-        let foreign = Circumstances { other_user: Some("daemon".into()), ..strict() };
-        assert!(reason(foreign).contains("another user, daemon"));
+        let foreign = Circumstances { other_user: Some("uid 1".into()), ..strict() };
+        assert!(reason(foreign).contains("another user, uid 1"));
     }
 }
