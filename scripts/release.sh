@@ -45,7 +45,8 @@ if readelf -ldW "$binary" | grep -E 'INTERP|NEEDED' >&2; then
     fail "the binary is not static"
 fi
 # Even in a static program, glibc serves these by loading the libraries of the machine that runs it.
-if nm "$binary" | grep -E ' (get(pw|gr)(nam|uid|gid)(_r)?|getaddrinfo|gethostbyname.*|iconv_open)$' >&2; then
+# Only the public names count: `fork` alone links in glibc's internal lookup code, which nothing calls.
+if nm "$binary" | grep -E ' (get(pw|gr)(nam|uid|gid)(_r)?|getaddrinfo|gethostbyname2?(_r)?|iconv_open)$' >&2; then
     fail "the binary needs glibc's shared libraries for the functions above"
 fi
 
