@@ -268,9 +268,8 @@ fn ranges(group: &Group) -> Option<String> {
 }
 
 fn who(group: &Group) -> String {
-    const LONGEST_RANGES: usize = 40;
     match (ranges(group), group.as_slice()) {
-        (Some(ranges), _) if ranges.len() <= LONGEST_RANGES => ranks::phrase(&ranges),
+        (Some(ranges), _) if ranges.len() <= ranks::LONGEST_RANGES => ranks::phrase(&ranges),
         (Some(_), _) => format!("{} ranks", group.len()),
         (None, [only]) => only.process.pid.map_or_else(
             || format!("the process in {}", only.process.source),

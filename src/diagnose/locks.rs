@@ -39,8 +39,7 @@ fn owner(thread: &Thread) -> Option<u64> {
 }
 
 fn lock_name(thread: &Thread) -> Option<String> {
-    let lock = thread.waits_for.as_ref()?;
-    lock.name.clone().or(lock.address.map(|address| format!("the lock at {address}")))
+    thread.waits_for.as_ref()?.label()
 }
 
 fn cycle(process: &Process, waiters: &[&Thread], by_id: &HashMap<u64, &Thread>) -> Option<Fact> {

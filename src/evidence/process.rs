@@ -142,6 +142,13 @@ pub struct LockWait {
     pub owner: Option<u64>,
 }
 
+impl LockWait {
+    /// The variable's name, or else the address.
+    pub fn label(&self) -> Option<String> {
+        self.name.clone().or(self.address.map(|address| format!("the lock at {address}")))
+    }
+}
+
 /// The system call that a live thread sleeps in.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -3,6 +3,9 @@
 /// No job has more ranks than this, so a damaged range cannot fill the memory.
 const MOST_RANKS: usize = 1 << 22;
 
+/// Ranges that take more characters than this are too scattered to read, and are given as a count.
+pub const LONGEST_RANGES: usize = 40;
+
 pub fn format(ranks: impl IntoIterator<Item = u32>) -> String {
     let mut ranks: Vec<u32> = ranks.into_iter().collect();
     ranks.sort_unstable();

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::ranks;
+
 /// The tree is a flat list in drawing order: each node is followed by its callees, the smallest
 /// group first. A list has no nesting for a deep stack to overflow.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -21,11 +23,10 @@ pub struct CallNode {
 impl CallNode {
     /// `ranks 0-3`, or a count where the ranks are unknown or too scattered to read.
     pub fn members(&self) -> String {
-        const LONGEST_RANGES: usize = 40;
         match (self.ranks.len(), self.processes) {
             (0, 1) => "1 process".into(),
             (0, count) => format!("{count} processes"),
-            (..=LONGEST_RANGES, _) => super::ranks::phrase(&self.ranks),
+            (..=ranks::LONGEST_RANGES, _) => ranks::phrase(&self.ranks),
             (_, count) => format!("{count} ranks"),
         }
     }

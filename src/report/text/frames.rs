@@ -84,11 +84,7 @@ pub fn write(page: &mut Page, thread: &Thread, most: usize, is_blamed: &dyn Fn(&
 
 fn notes(thread: &Thread) -> Vec<String> {
     let lock = thread.waits_for.as_ref().map(|lock| {
-        let name = lock
-            .name
-            .clone()
-            .or(lock.address.map(|address| format!("the lock at {address}")))
-            .unwrap_or("a lock".into());
+        let name = lock.label().unwrap_or("a lock".into());
         format!(
             "It waits for {name}{}.",
             lock.owner.map(|owner| format!(", held by thread {owner}")).unwrap_or_default()

@@ -87,7 +87,9 @@ pub fn whereabouts(diagnosis: &Diagnosis) -> String {
         {
             None
         }
-        ranges if ranges.len() > 40 => Some(format!("in {} ranks", diagnosis.ranks.len())),
+        ranges if ranges.len() > ranks::LONGEST_RANGES => {
+            Some(format!("in {} ranks", diagnosis.ranks.len()))
+        }
         ranges => Some(format!("in {}", ranks::phrase(&ranges))),
     };
     let hosts = match diagnosis.hosts.as_slice() {
