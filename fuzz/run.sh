@@ -24,10 +24,12 @@ seed() {
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 # The code is safe Rust, so overflow checks and assertions find more than a sanitizer would.
-cargo fuzz build --sanitizer none
+options=(--sanitizer none --features libfuzzer-sys/link_libfuzzer)
+export CARGO_PROFILE_RELEASE_LTO=false
+cargo fuzz build "${options[@]}"
 for target in "${targets[@]}"; do
     mkdir -p "fuzz/corpus/$target"
     seed "$target" "fuzz/corpus/$target"
-    TMPDIR=$scratch RAYON_NUM_THREADS=1 cargo fuzz run --sanitizer none "$target" -- \
+    TMPDIR=$scratch RAYON_NUM_THREADS=1 cargo fuzz run "${options[@]}" "$target" -- \
         -max_total_time="$seconds" -timeout=10 -rss_limit_mb=1024 -max_len=32768
 done

@@ -1,26 +1,3 @@
-//! hpcdiag: says what failed first in an HPC job, why, on what evidence, and what to do.
-
-mod batch;
-mod cli;
-mod corefile;
-mod diagnose;
-mod evidence;
-mod input;
-mod inspect;
-mod job;
-mod launch;
-mod linkcheck;
-mod live;
-mod names;
-mod redact;
-mod report;
-mod rules;
-mod symbols;
-mod target;
-mod text;
-mod triage;
-mod unwind;
-
 fn main() -> std::process::ExitCode {
-    cli::run()
+    hpcdiag::run()
 }

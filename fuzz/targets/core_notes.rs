@@ -1,4 +1,7 @@
 //! Any bytes as a core.
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| hpcdiag_fuzz::core_notes(bytes));
+use hpcdiag::fuzzing::diagnose_core;
+use hpcdiag_fuzz::scratch;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| diagnose_core(scratch("core", bytes), None));

@@ -1,4 +1,6 @@
 //! Any text as a log, through the readers and on to a verdict.
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| hpcdiag_fuzz::stack_readers(bytes));
+use hpcdiag::fuzzing::diagnose_log;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| diagnose_log(&String::from_utf8_lossy(bytes)));

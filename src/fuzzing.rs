@@ -1,0 +1,44 @@
+//! What the targets in `fuzz/` run. It is compiled with the tests too, so that it cannot fall behind.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use crate::diagnose;
+use crate::job::Analyser;
+use crate::rules::{self, RuleSet};
+use crate::symbols::{Library, Search};
+
+static RULES: LazyLock<RuleSet> = LazyLock::new(|| rules::load(&[]).unwrap());
+static LOGS: LazyLock<Analyser> = LazyLock::new(|| analyser(None));
+
+fn analyser(exe: Option<PathBuf>) -> Analyser<'static> {
+    // With a sysroot, a path inside the input leads to no file of this machine.
+    let search = Search { exe, sysroot: Some(std::env::temp_dir()), ..Search::default() };
+    Analyser::new(&RULES, Library::new(search), true)
+}
+
+pub fn diagnose_core(core: PathBuf, program: Option<PathBuf>) {
+    let analyser = analyser(program);
+    if let Ok(evidence) = analyser.read_all(&[core]) {
+        analyser.conclude(evidence);
+    }
+}
+
+pub fn clean_log(bytes: &[u8]) {
+    for log in LOGS.read_text("log", bytes).logs {
+        assert!(log.lines.is_sorted_by_key(|line| line.number));
+        assert!(log.lines.iter().all(|line| (1..=log.length).contains(&line.number)));
+    }
+}
+
+pub fn diagnose_log(text: &str) {
+    LOGS.conclude(LOGS.read_text("log", text.as_bytes()));
+}
+
+pub fn try_rules(file: &Path, log: &[u8]) {
+    let Ok(rules) = rules::load(&[file.into()]) else { return };
+    let evidence = LOGS.read_text("log", log);
+    for rule in rules.rules.iter().filter(|rule| !rule.origin.built_in) {
+        diagnose::try_rule(evidence.clone(), &rules, rule);
+    }
+}
