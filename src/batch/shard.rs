@@ -2,40 +2,52 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use sha2::{Digest, Sha256};
 
 use crate::evidence::ranks;
+use crate::rules::{Launchers, Variables};
 use crate::triage::Shard;
 
 const MOST_SHARDS: u32 = 1 << 20;
-/// The variables for a task's rank and the number of tasks. A launcher that runs inside another
-/// passes the outer one's on, so the first pair that is set wins.
-const LAUNCHERS: [(&str, &str); 6] = [
-    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
-    ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"),
-    ("PMI_RANK", "PMI_SIZE"),
-    ("FLUX_TASK_RANK", "FLUX_JOB_SIZE"),
-    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
-    ("SLURM_PROCID", "SLURM_NTASKS"),
-];
 
-/// Reads `I/N` or `auto`. Launchers count from 0 and CI systems from 1, so `N/N` is `0/N`.
-pub fn parse(text: &str) -> Result<Shard, &'static str> {
-    let numbers = |index: &str, count: &str| index.parse().ok().zip(count.parse().ok());
-    let (index, count): (u32, u32) = if text == "auto" {
-        let set = |(rank, size): &(&str, &str)| {
-            numbers(&std::env::var(rank).ok()?, &std::env::var(size).ok()?)
-        };
-        let found = LAUNCHERS.iter().find_map(set);
-        found.ok_or("no launcher has set a rank and a size; use srun or mpirun, or write I/N")?
-    } else {
-        let given = text.split_once('/').and_then(|(index, count)| numbers(index, count));
-        given.ok_or("write it as I/N, such as 3/8, or as auto")?
-    };
-    if !(1..=MOST_SHARDS).contains(&count) || index > count {
-        return Err("N must be from 1 to 1048576, and I no more than N");
+/// What `--shard` asks for.
+#[derive(Clone, Copy)]
+pub enum Choice {
+    Auto,
+    Given(Shard),
+}
+
+/// Reads `I/N` or `auto`.
+pub fn parse(text: &str) -> Result<Choice> {
+    if text == "auto" {
+        return Ok(Choice::Auto);
     }
+    let (index, count) = text.split_once('/').unwrap_or_default();
+    let numbers = index.parse().ok().zip(count.parse().ok());
+    numbered(numbers.context("write it as I/N, such as 3/8, or as auto")?).map(Choice::Given)
+}
+
+impl Choice {
+    /// A batch script is no rank, but serves as the first if no launcher has started us.
+    pub fn shard(self, launchers: &Launchers) -> Result<Shard> {
+        if let Choice::Given(shard) = self {
+            return Ok(shard);
+        }
+        let variables: Variables = &|name| std::env::var(name).ok();
+        let started = launchers.iter().filter(|launcher| launcher.has_started(variables));
+        let numbers = started
+            .chain(launchers.iter())
+            .find_map(|it| it.rank(variables).zip(it.size(variables)));
+        let advice = "no launcher has set a rank and a size; use srun or mpirun, or write I/N";
+        numbers.context(advice).and_then(numbered).context("cannot use --shard auto")
+    }
+}
+
+/// Launchers count from 0 and CI systems from 1, so `N/N` is `0/N`.
+fn numbered((index, count): (u32, u32)) -> Result<Shard> {
+    let fits = (1..=MOST_SHARDS).contains(&count) && index <= count;
+    ensure!(fits, "N must be from 1 to {MOST_SHARDS}, and I no more than N");
     Ok(Shard { index: index % count, count, attach: false })
 }
 

@@ -1,6 +1,5 @@
 //! `hpcdiag check EXE`: what the loader would make of a program, without running it.
 
-use std::cmp::Reverse;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -10,9 +9,8 @@ use anyhow::Result;
 use super::gate::Gate;
 use super::options::{Shared, Site, Symbols};
 use super::output::Output;
-use crate::evidence::{Evidence, Report};
-use crate::job::Analyser;
-use crate::linkcheck::{self, Request};
+use crate::job::programs;
+use crate::linkcheck::Request;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -69,21 +67,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let libraries = request.preloads.iter().chain(&request.plugins).map(PathBuf::from);
     let rules = shared.start(&libraries.chain([request.program.clone()]).collect::<Vec<_>>())?;
     let analyser = shared.analyser(&rules)?;
-    let report = conclude_each(&analyser, linkcheck::check(&request)?);
+    let report = programs::check(&analyser, &request)?;
     // Where nothing fails, the risks are the whole answer, so they are given in full.
     shared.output.all |= report.root_cause().is_none();
     shared.finish(&report)
-}
-
-/// Unlike a job's errors, these findings do not follow from one another: each needs its own fix,
-/// and so its own verdict. The surest come first.
-fn conclude_each(analyser: &Analyser, evidence: Evidence) -> Report {
-    let is_one_list = |a: &_, b: &_| linkcheck::is_listing(a) && linkcheck::is_listing(b);
-    let verdicts = evidence
-        .facts
-        .chunk_by(is_one_list)
-        .map(|facts| analyser.conclude(Evidence { facts: facts.to_vec(), ..Evidence::default() }));
-    let mut diagnoses: Vec<_> = verdicts.flat_map(|verdict| verdict.diagnoses).collect();
-    diagnoses.sort_by_key(|diagnosis| (diagnosis.role, Reverse(diagnosis.confidence)));
-    Report::new(diagnoses, Vec::new(), evidence)
 }

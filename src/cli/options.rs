@@ -117,11 +117,19 @@ pub fn start_workers(asked: Option<NonZeroUsize>) -> Result<()> {
 impl Shared {
     /// Starts the workers, loads the rules, and finds mistakes in the flags before any long work.
     pub fn start(&self, inputs: &[PathBuf]) -> Result<RuleSet> {
+        self.check_output(inputs)?;
+        self.load_rules()
+    }
+
+    pub fn load_rules(&self) -> Result<RuleSet> {
         start_workers(self.workers)?;
-        self.output.check(inputs.iter().chain(&self.symbols.exe))?;
         let rules = self.site.load()?;
         self.gate.check(&rules)?;
         Ok(rules)
+    }
+
+    pub fn check_output(&self, inputs: &[PathBuf]) -> Result<()> {
+        self.output.check(inputs.iter().chain(&self.symbols.exe))
     }
 
     pub fn analyser<'a>(&self, rules: &'a RuleSet) -> Result<Analyser<'a>> {

@@ -91,9 +91,18 @@ pub fn run(Arguments { pids, job, launcher, node, looks, shared }: Arguments) ->
         Some(route) => {
             let (part, sampling) =
                 ((job.and_then(|id| id.step), None), looks.sampling(SAMPLES_OF_A_JOB));
-            live::on_nodes(route, part, sampling, shared.symbols.search()?, looks.timeout)?
+            live::on_nodes(
+                route,
+                part,
+                sampling,
+                shared.symbols.search()?,
+                &rules.launchers,
+                looks.timeout,
+            )?
         }
-        None => live::here(&Scope::Trees(pids), looks.sampling(1), &analyser.library),
+        None => {
+            live::here(&Scope::Trees(pids), looks.sampling(1), &analyser.library, &rules.launchers)
+        }
     };
     let report = analyser.conclude(live::require_processes(evidence)?);
     let status = shared.finish(&report);

@@ -35,7 +35,7 @@ pub struct Arguments {
     job_per: JobPer,
     /// Take only part I of N; `auto` asks the launcher. {shard} in an --output path becomes I
     #[arg(long, value_name = "I/N", value_parser = batch::shard::parse, conflicts_with = "redact")]
-    shard: Option<Shard>,
+    shard: Option<batch::shard::Choice>,
     #[command(flatten)]
     shared: Shared,
 }
@@ -43,12 +43,14 @@ pub struct Arguments {
 pub fn run(
     Arguments { paths, baseline, job_per, shard, mut shared }: Arguments,
 ) -> Result<ExitCode> {
+    let inputs: Vec<PathBuf> = paths.iter().chain(&baseline).cloned().collect();
+    let rules = shared.load_rules()?;
+    let shard = shard.map(|choice| choice.shard(&rules.launchers)).transpose()?;
     let shard = shard.map(|shard| Shard { attach: job_per == JobPer::Auto, ..shard });
     if let Some(shard) = shard {
         shared.output.fill_in("{shard}", &shard.index.to_string());
     }
-    let inputs: Vec<PathBuf> = paths.iter().chain(&baseline).cloned().collect();
-    let rules = shared.start(&inputs)?;
+    shared.check_output(&inputs)?;
     let baseline = baseline.as_deref().map(batch::saved::baseline).transpose()?;
     let (search, arguments) = (shared.symbols.search()?, shared.symbols.args);
     let (jobs, warnings) = {

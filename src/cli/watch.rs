@@ -144,9 +144,12 @@ impl Watch<'_> {
     fn snapshot(&self) -> Evidence {
         let Arguments { looks, symbols, .. } = self.arguments;
         let sampling = looks.sampling(SAMPLES_OF_A_JOB);
+        let launchers = &self.analyser.rules.launchers;
         let part = (None, Some(self.job.mark.clone()));
         let afar = self.route().and_then(|route| match route {
-            Some(route) => live::on_nodes(route, part, sampling, symbols.search()?, looks.timeout),
+            Some(route) => {
+                live::on_nodes(route, part, sampling, symbols.search()?, launchers, looks.timeout)
+            }
             None => Ok(Evidence::default()),
         });
         let mut evidence = afar.unwrap_or_else(|error| {
@@ -156,7 +159,7 @@ impl Watch<'_> {
         });
         if evidence.processes.is_empty() {
             let scope = Scope::Trees(vec![std::process::id()]);
-            evidence.absorb(live::here(&scope, sampling, &self.analyser.library));
+            evidence.absorb(live::here(&scope, sampling, &self.analyser.library, launchers));
         }
         evidence
     }

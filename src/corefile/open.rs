@@ -74,14 +74,14 @@ impl<'a> Core<'a> {
             threads,
             mappings: self.memory.mappings(contents.files.clone()),
             auxv: contents.auxv.clone(),
-            environment: environment::read(
-                &self.memory,
-                machine,
-                &contents.auxv,
-                contents.environment_at,
-            ),
             folder: self.input.path.as_deref().and_then(Path::parent).map(Path::to_owned),
         }
+    }
+
+    /// `NAME=value` entries, each ended by a zero byte, as in `/proc/PID/environ`.
+    pub fn environment(&self) -> Vec<u8> {
+        let Contents { auxv, environment_at, .. } = &self.contents;
+        environment::read(&self.memory, self.memory.segments.machine, auxv, *environment_at)
     }
 
     /// What was missing from the core. Ask after reading it.

@@ -26,7 +26,6 @@ const THREADS_PER_TASK: usize = 64;
 pub fn examine(target: &Target, library: &Library, arguments: bool) -> Evidence {
     let mut process = target.process.clone();
     process.arch = Some(target.machine.name());
-    identity::identify(&mut process, &target.environment);
     let mut space = Space::new(target, library);
     for module in &mut space.modules {
         module.preloaded = !module.is_program && identity::is_preloaded(&process, &module.path);

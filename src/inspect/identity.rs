@@ -3,53 +3,27 @@
 use std::collections::BTreeMap;
 
 use crate::evidence::Process;
+use crate::rules::Launchers;
 
-/// The rank and size that each launcher sets. A launcher that runs inside another passes the outer
-/// one's variables on, with wrong values, so the first that is present wins.
-const LAUNCHERS: &[(&str, &[&str])] = &[
-    ("OMPI_COMM_WORLD_RANK", &["OMPI_COMM_WORLD_SIZE"]),
-    ("MV2_COMM_WORLD_RANK", &["MV2_COMM_WORLD_SIZE"]),
-    ("PMI_RANK", &["PMI_SIZE"]),
-    ("PMIX_RANK", &["SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"]),
-    ("PALS_RANKID", &[]),
-    ("ALPS_APP_PE", &[]),
-    ("FLUX_TASK_RANK", &["FLUX_JOB_SIZE"]),
-    (SLURM_RANK, &["SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"]),
-];
 const SLURM_RANK: &str = "SLURM_PROCID";
-const SLURM_STEP: &str = "SLURM_STEP_ID";
 const SLURM_NODE: &str = "SLURMD_NODENAME";
-/// PyTorch's launchers. The names are too plain to trust unless all are set.
-const TORCH: [&str; 3] = ["RANK", "WORLD_SIZE", "LOCAL_RANK"];
-const JOB_IDS: &[&str] = &["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID", "COBALT_JOBID"];
-/// `HOSTNAME` is not among them: jobs inherit it from the login node.
-const HOSTS: &[&str] = &["MPIR_CVAR_CH3_INTERFACE_HOSTNAME", "PMIX_HOSTNAME"];
 const PRELOADS: &[&str] = &["LD_PRELOAD", "LD_PRELOAD_64"];
-const OTHERS: &[&str] = &[SLURM_STEP, SLURM_NODE, "OMP_NUM_THREADS", "OMP_STACKSIZE"];
+const OTHERS: &[&str] = &[SLURM_NODE, "OMP_NUM_THREADS", "OMP_STACKSIZE"];
 
 /// Fills in the environment, and whichever of rank, job size, job id and host are still unknown.
 /// `environment` is `NAME=value` entries, each ended by a zero byte.
-pub fn identify(process: &mut Process, environment: &[u8]) {
-    let mut variables = allowed(environment);
-    if !TORCH.iter().all(|name| variables.contains_key(*name)) {
-        variables.retain(|name, _| !TORCH.contains(&name.as_str()));
-    }
-    let first = |names: &[&str]| names.iter().find_map(|name| variables.get(*name)).cloned();
-    let number = |names: &[&str]| first(names)?.parse::<u32>().ok();
-    // The batch script has a `SLURM_PROCID` too, but belongs to no step.
-    let is_launcher = |rank: &str| {
-        number(&[rank]).is_some() && (rank != SLURM_RANK || first(&[SLURM_STEP]).is_some())
-    };
-    let torch = (TORCH[0], &TORCH[1..2]);
-    let launcher = [&torch].into_iter().chain(LAUNCHERS).find(|(rank, _)| is_launcher(rank));
-    let rank = launcher.and_then(|(rank, _)| number(&[rank]));
-    // Another launcher may hand its first node's name to every rank.
-    let is_slurms_own = rank.is_none() || rank == number(&[SLURM_RANK]);
+pub fn identify(process: &mut Process, environment: &[u8], launchers: &Launchers) {
+    let variables = allowed(environment, launchers);
+    let value = &|name: &str| variables.get(name).cloned();
+    let launcher = launchers.innermost(value);
+    let rank = launcher.and_then(|launcher| launcher.rank(value));
+    // Another launcher may hand its first node's name to every rank. `HOSTNAME` is the login node's.
+    let is_slurms_own = rank.is_none_or(|rank| value(SLURM_RANK) == Some(rank.to_string()));
+    let host = launchers.host(value).or(value(SLURM_NODE).filter(|_| is_slurms_own));
     process.rank = process.rank.or(rank);
-    process.job_size = process.job_size.or(launcher.and_then(|(_, sizes)| number(sizes)));
-    process.job_id = process.job_id.take().or(first(JOB_IDS));
-    process.host =
-        process.host.take().or(first(HOSTS)).or(first(&[SLURM_NODE]).filter(|_| is_slurms_own));
+    process.job_size = process.job_size.or(launcher.and_then(|launcher| launcher.size(value)));
+    process.job_id = process.job_id.take().or(launchers.job_ids(value).into_iter().next());
+    process.host = process.host.take().or(host);
     process.environment = variables;
 }
 
@@ -71,10 +45,8 @@ pub fn is_preloaded(process: &Process, path: &str) -> bool {
     })
 }
 
-fn allowed(environment: &[u8]) -> BTreeMap<String, String> {
-    let launchers = LAUNCHERS.iter().flat_map(|(rank, sizes)| [rank].into_iter().chain(*sizes));
-    let names: Vec<&&str> =
-        launchers.chain([&TORCH, JOB_IDS, HOSTS, PRELOADS, OTHERS].into_iter().flatten()).collect();
+fn allowed(environment: &[u8], launchers: &Launchers) -> BTreeMap<String, String> {
+    let names: Vec<&str> = launchers.variable_names().chain([PRELOADS, OTHERS].concat()).collect();
     let mut variables = BTreeMap::new();
     for entry in environment.split(|byte| *byte == 0) {
         let (name, value) = entry.split_at(memchr::memchr(b'=', entry).unwrap_or_default());
@@ -92,7 +64,8 @@ mod tests {
 
     fn identified(variables: &str) -> Process {
         let mut process = Process::default();
-        identify(&mut process, variables.replace(' ', "\0").as_bytes());
+        let launchers = crate::rules::load(&[]).unwrap().launchers;
+        identify(&mut process, variables.replace(' ', "\0").as_bytes(), &launchers);
         process
     }
 

@@ -31,7 +31,7 @@ impl<'a> Analyser<'a> {
     pub fn read(&self, input: &Input) -> Result<Evidence> {
         let name = &input.name;
         match input.kind {
-            Kind::Core => core::read(input, &self.library, self.arguments),
+            Kind::Core => core::read(input, &self.library, &self.rules.launchers, self.arguments),
             Kind::Report => saved::read(input),
             Kind::Text => Ok(self.of_text(self.text().read(input)?)),
             Kind::Program => bail!(

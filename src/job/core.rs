@@ -6,12 +6,20 @@ use crate::corefile::Core;
 use crate::evidence::Evidence;
 use crate::input::Input;
 use crate::inspect;
+use crate::rules::Launchers;
 use crate::symbols::Library;
 
 /// `arguments` asks for the crashed thread's arguments.
-pub fn read(input: &Input, library: &Library, arguments: bool) -> Result<Evidence> {
+pub fn read(
+    input: &Input,
+    library: &Library,
+    launchers: &Launchers,
+    arguments: bool,
+) -> Result<Evidence> {
     let core = Core::open(input).with_context(|| format!("cannot read the core {}", input.name))?;
-    let mut evidence = inspect::examine(&core.target(), library, arguments);
+    let mut target = core.target();
+    inspect::identify(&mut target.process, &core.environment(), launchers);
+    let mut evidence = inspect::examine(&target, library, arguments);
     evidence.warnings.splice(..0, core.warnings());
     Ok(evidence)
 }
@@ -82,7 +90,7 @@ mod tests {
             std::fs::write(&path, core).unwrap();
             std::fs::write(&exe, program).unwrap();
             let library = Library::new(Search { exe: Some(exe), sysroot: Some(folder.path().into()), ..Search::default() });
-            match Input::open(&path).and_then(|input| read(&input, &library, true)) {
+            match Input::open(&path).and_then(|input| read(&input, &library, &Launchers::default(), true)) {
                 Ok(evidence) => prop_assert!(!evidence.processes[0].threads.is_empty()),
                 Err(error) => prop_assert!(error.to_string().contains("damaged")),
             }

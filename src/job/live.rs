@@ -12,6 +12,7 @@ use crate::evidence::{Evidence, Fact, Process, Report, Sample, Warning};
 use crate::inspect::{self, Space};
 use crate::launch::{Route, wire};
 use crate::live::{self, Capture, Member, Motion, Scope, Task};
+use crate::rules::Launchers;
 use crate::symbols::{Library, Search};
 
 /// Each needs a thread, an open file and a copy of its stacks until it has been unwound.
@@ -29,6 +30,8 @@ pub struct Request {
     scope: Scope,
     sampling: Sampling,
     pub search: Search,
+    /// Sent along, since a node may not see the site's rule files.
+    launchers: Launchers,
     has_slurm_name: bool,
 }
 
@@ -44,11 +47,17 @@ struct Subject {
 }
 
 /// What cannot be read becomes a warning, so the evidence may hold no process.
-pub fn here(scope: &Scope, sampling: Sampling, library: &Library) -> Evidence {
+pub fn here(
+    scope: &Scope,
+    sampling: Sampling,
+    library: &Library,
+    launchers: &Launchers,
+) -> Evidence {
     let host = live::host_name();
     let mut evidence = Evidence::default();
-    let mut subjects: Vec<Subject> =
-        live::members(scope).into_iter().map(|member| Subject::new(member, &host)).collect();
+    let members = live::members(scope, launchers).into_iter();
+    let mut subjects: Vec<_> =
+        members.map(|member| Subject::new(member, &host, launchers)).collect();
     choose(&mut subjects, scope, &mut evidence.warnings);
     let mut began = Instant::now();
     for sample in 0..sampling.count {
@@ -113,7 +122,7 @@ fn is_about_the_system(warning: &Warning) -> bool {
 }
 
 impl Subject {
-    fn new(member: Member, host: &str) -> Subject {
+    fn new(member: Member, host: &str, launchers: &Launchers) -> Subject {
         let mut identity = Process {
             source: format!("pid {} on {host}", member.pid),
             pid: Some(member.pid),
@@ -121,7 +130,7 @@ impl Subject {
             host: Some(host.into()),
             ..Process::default()
         };
-        inspect::identify(&mut identity, &member.environment);
+        inspect::identify(&mut identity, &member.environment, launchers);
         let (earlier, times, warnings, motion) = Default::default();
         Subject { member, identity, latest: None, earlier, times, motion, warnings }
     }
@@ -134,7 +143,7 @@ impl Subject {
     }
 
     fn add(&mut self, capture: &Capture, library: &Library, is_one_of_several: bool) {
-        let mut target = capture.target(&self.identity, &self.member.environment);
+        let mut target = capture.target(&self.identity);
         let mut motion = Motion::default();
         let is_whole = |index: usize| !capture.threads[index].is_undisturbed;
         if is_one_of_several || !(0..target.threads.len()).all(is_whole) {
@@ -198,10 +207,12 @@ pub fn on_nodes(
     (step, watch): (Option<String>, Option<String>),
     sampling: Sampling,
     search: Search,
+    launchers: &Launchers,
     patience: Duration,
 ) -> Result<Evidence> {
     let scope = Scope::Job { id: route.job.clone(), step, watch };
-    let request = wire::pack(&Request { scope, sampling, search, has_slurm_name: route.is_slurm })?;
+    let (launchers, has_slurm_name) = (launchers.clone(), route.is_slurm);
+    let request = wire::pack(&Request { scope, sampling, search, launchers, has_slurm_name })?;
     let limit = patience.saturating_add(sampling.interval.saturating_mul(sampling.count - 1));
     let (inbox, silence) = route.gather(&["snapshot", "--node", &request], limit)?;
     let read = |node: &str| saved::parse(&format!("the answer of {node}"), inbox.report(node)?);
@@ -221,7 +232,7 @@ pub fn on_nodes(
 
 /// The other end of [`on_nodes`].
 pub fn answer(request: &Request, library: &Library) -> Result<()> {
-    let evidence = here(&request.scope, request.sampling, library);
+    let evidence = here(&request.scope, request.sampling, library, &request.launchers);
     let report = serde_json::to_vec(&Report::new(Vec::new(), Vec::new(), evidence))?;
     let slurm_name = std::env::var("SLURMD_NODENAME").ok().filter(|_| request.has_slurm_name);
     let node = slurm_name.unwrap_or_else(live::host_name);

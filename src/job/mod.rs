@@ -5,6 +5,7 @@ mod assemble;
 mod core;
 pub mod examples;
 pub mod live;
+pub mod programs;
 pub mod saved;
 mod wanted;
 pub mod watched;

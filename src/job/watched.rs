@@ -61,7 +61,7 @@ fn new_cores(analyser: &Analyser, folders: &CoreFolders) -> Evidence {
     let parts: Vec<_> = cores.par_iter().map(|core| (core, analyser.read(core))).collect();
     for (core, part) in parts {
         match part {
-            Ok(part) if is_of_another_job(&part) => {}
+            Ok(part) if is_of_another_job(&part, analyser) => {}
             Ok(part) => evidence.absorb(part),
             Err(error) => evidence.warnings.push(Warning::new(
                 "unreadable-input",
@@ -74,8 +74,8 @@ fn new_cores(analyser: &Analyser, folders: &CoreFolders) -> Evidence {
 }
 
 /// The members of an array often share a folder.
-fn is_of_another_job(core: &Evidence) -> bool {
-    let ours = ["SLURM_JOB_ID", "PBS_JOBID"].iter().find_map(|name| std::env::var(name).ok());
+fn is_of_another_job(core: &Evidence, analyser: &Analyser) -> bool {
+    let ours = analyser.rules.launchers.own_job_id();
     let theirs = core.processes.first().and_then(|process| process.job_id.as_ref());
     ours.as_ref().zip(theirs).is_some_and(|(ours, theirs)| ours != theirs)
 }

@@ -16,14 +16,16 @@ const END: &str = ".";
 /// Launchers keep lines of up to a kilobyte whole.
 const BYTES_A_LINE: usize = 600;
 const COMPRESSION_LEVEL: i32 = 3;
+const LARGEST_REQUEST: usize = 4 << 20;
 
 pub fn pack(request: &impl Serialize) -> Result<String> {
-    Ok(HEXLOWER.encode(&serde_json::to_vec(request)?))
+    Ok(HEXLOWER.encode(&zstd::bulk::compress(&serde_json::to_vec(request)?, COMPRESSION_LEVEL)?))
 }
 
 pub fn unpack<T: DeserializeOwned>(word: &str) -> Result<T> {
-    let request =
-        HEXLOWER.decode(word.as_bytes()).ok().and_then(|json| serde_json::from_slice(&json).ok());
+    let packed = HEXLOWER.decode(word.as_bytes()).unwrap_or_default();
+    let json = zstd::bulk::decompress(&packed, LARGEST_REQUEST).unwrap_or_default();
+    let request = serde_json::from_slice(&json).ok();
     request.context("--node is for hpcdiag's own use, and needs the same version on every node")
 }
 

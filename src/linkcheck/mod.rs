@@ -10,10 +10,11 @@ mod load;
 use anyhow::Result;
 
 use crate::evidence::Evidence;
+use crate::rules::Classes;
 
 pub use findings::is_listing;
 pub use load::Request;
 
-pub fn check(request: &Request) -> Result<Evidence> {
-    Ok(findings::gather(&load::load(request)?))
+pub fn check(request: &Request, classes: &Classes) -> Result<Evidence> {
+    Ok(findings::gather(&load::load(request)?, classes))
 }

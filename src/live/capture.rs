@@ -59,7 +59,7 @@ pub struct Seen {
 }
 
 impl Capture {
-    pub fn target(&self, process: &Process, environment: &[u8]) -> Target<'_> {
+    pub fn target(&self, process: &Process) -> Target<'_> {
         Target {
             process: Process { origin: Origin::Live, os: Some("linux".into()), ..process.clone() },
             machine: self.machine,
@@ -67,7 +67,6 @@ impl Capture {
             threads: self.threads.iter().map(|thread| thread.stopped.clone()).collect(),
             mappings: self.mappings.clone(),
             auxv: self.auxv.clone(),
-            environment: environment.into(),
             folder: None,
         }
     }

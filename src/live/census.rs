@@ -8,17 +8,15 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::procfs::{Stat, Task};
+use crate::rules::Launchers;
 
 /// Set for what hpcdiag starts for its own ends, which is thus no part of the job.
 pub const PROBE_VARIABLE: &str = "HPCDIAG_PROBE";
 /// Set for a watched command, to tell its ranks from others in the same allocation.
 pub const WATCH_VARIABLE: &str = "HPCDIAG_WATCH";
 
-const JOB_VARIABLES: [&str; 4] = ["SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID"];
-/// These carry a rank's variables without being one. The kernel keeps 15 bytes of a name.
-const LAUNCHERS: &str = "srun mpirun mpiexec orterun orted prterun prted prte hydra_pmi_proxy \
-    hydra_bstrap_pr pmi_proxy mpispawn mpirun_rsh aprun palsd jsrun flux-shell pbsdsh pbs_demux \
-    slurmstepd torchrun pt_elastic hpcdiag";
+/// The kernel keeps no more of a process's name.
+const NAME_BYTES: usize = 15;
 /// Slurm numbers its batch, extern and interactive steps from the top, and they run no ranks.
 const FIRST_SPECIAL_STEP: u32 = 0xffff_fff0;
 /// Reading an environment takes a lock that a process can hold while its file system hangs.
@@ -39,6 +37,7 @@ pub struct Member {
     pub environment: Vec<u8>,
     /// Whatever its variables say, it is no rank.
     pub is_launcher: bool,
+    jobs: Vec<String>,
     started: u64,
 }
 
@@ -49,22 +48,21 @@ impl Member {
     }
 
     fn variable(&self, name: &str) -> Option<&str> {
-        let mut entries = self.environment.split(|byte| *byte == 0);
-        let value =
-            entries.find_map(|entry| entry.strip_prefix(name.as_bytes())?.strip_prefix(b"="));
-        str::from_utf8(value?).ok()
-    }
-
-    fn jobs(&self) -> impl Iterator<Item = &str> {
-        JOB_VARIABLES.iter().filter_map(|name| self.variable(name))
+        variable(&self.environment, name)
     }
 
     /// PBS adds its server's name to the number that users know a job by.
     fn is_of_job(&self, id: &str) -> bool {
-        self.jobs().any(|own| {
+        self.jobs.iter().any(|own| {
             own.strip_prefix(id).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
         })
     }
+}
+
+fn variable<'a>(environment: &'a [u8], name: &str) -> Option<&'a str> {
+    let mut entries = environment.split(|byte| *byte == 0);
+    let value = entries.find_map(|entry| entry.strip_prefix(name.as_bytes())?.strip_prefix(b"="));
+    str::from_utf8(value?).ok()
 }
 
 type Table = BTreeMap<Task, Stat>;
@@ -74,24 +72,26 @@ pub fn host_name() -> String {
 }
 
 /// In order of pid. Launchers are marked, since they are wanted only if there is nothing else.
-pub fn members(scope: &Scope) -> Vec<Member> {
+pub fn members(scope: &Scope, launchers: &Launchers) -> Vec<Member> {
     let table = table();
+    let read = |tasks| read_members(&table, tasks, launchers);
     let mut members = match scope {
         Scope::Trees(roots) => {
             let process_of = |id: &u32| Task(*id).status("Tgid").map(Task);
-            read_members(&table, below(&table, roots.iter().filter_map(process_of).collect()))
+            read(below(&table, roots.iter().filter_map(process_of).collect()))
         }
         Scope::Job { id, step, watch } => {
             let us = nix::unistd::geteuid();
             let may_read = |task: &Task| {
                 us.is_root() && id.is_some() || task.status("Uid") == Some(us.as_raw())
             };
-            let mut all = read_members(&table, table.keys().copied().filter(may_read).collect());
-            keep_job(&mut all, id.as_deref(), step.as_deref(), watch.as_deref());
+            let mut all = read(table.keys().copied().filter(may_read).collect());
+            keep_job(&mut all, id.as_deref(), launchers.own_job_id());
+            keep_part(&mut all, step.as_deref(), watch.as_deref());
             all
         }
     };
-    mark_launchers(&mut members, &table);
+    mark_launchers(&mut members, &table, launchers);
     members.retain(|member| {
         member.pid != std::process::id() && member.variable(PROBE_VARIABLE).is_none()
     });
@@ -123,11 +123,13 @@ fn below(table: &Table, mut pending: Vec<Task>) -> BTreeSet<Task> {
     found
 }
 
-fn read_members(table: &Table, tasks: BTreeSet<Task>) -> Vec<Member> {
+fn read_members(table: &Table, tasks: BTreeSet<Task>, launchers: &Launchers) -> Vec<Member> {
     let tasks: Vec<Task> = tasks.into_iter().collect();
     let members = tasks.iter().zip(environments(&tasks)).filter_map(|(task, environment)| {
         let Stat { parent, started, .. } = *table.get(task)?;
-        Some(Member { pid: task.0, parent: parent.0, environment, is_launcher: false, started })
+        let jobs = launchers.job_ids(&|name| variable(&environment, name).map(Into::into));
+        let (pid, parent) = (task.0, parent.0);
+        Some(Member { pid, parent, environment, is_launcher: false, jobs, started })
     });
     members.collect()
 }
@@ -147,12 +149,12 @@ fn environments(tasks: &[Task]) -> Vec<Vec<u8>> {
     read
 }
 
-fn keep_job(members: &mut Vec<Member>, id: Option<&str>, step: Option<&str>, watch: Option<&str>) {
-    let ours = JOB_VARIABLES.iter().find_map(|name| std::env::var(name).ok());
+/// `ours` is the job that hpcdiag runs in.
+fn keep_job(members: &mut Vec<Member>, id: Option<&str>, ours: Option<String>) {
     members.retain(|member| match (id, &ours) {
         (Some(id), _) => member.is_of_job(id),
         // Ranks that were started through ssh know no job.
-        (None, Some(ours)) => member.is_of_job(ours) || member.jobs().next().is_none(),
+        (None, Some(ours)) => member.is_of_job(ours) || member.jobs.is_empty(),
         (None, None) => true,
     });
     let by_pid: BTreeMap<u32, &Member> =
@@ -163,15 +165,17 @@ fn keep_job(members: &mut Vec<Member>, id: Option<&str>, step: Option<&str>, wat
     let is_here = |member: &&Member| {
         let line =
             std::iter::successors(Some(*member), |member| by_pid.get(&member.parent).copied());
-        let of_jobs = line.take(by_pid.len()).filter(|one| one.jobs().next().is_some());
+        let of_jobs = line.take(by_pid.len()).filter(|one| !one.jobs.is_empty());
         let first = of_jobs.last().unwrap_or(member);
         !Task(first.pid).is_in_other("uts")
             || first.variable("SLURMD_NODENAME") == host.split('.').next()
     };
     let here: BTreeSet<u32> = members.iter().filter(is_here).map(|member| member.pid).collect();
-    members.retain(|member| {
-        here.contains(&member.pid) && (step.is_none() || member.variable("SLURM_STEP_ID") == step)
-    });
+    members.retain(|member| here.contains(&member.pid));
+}
+
+fn keep_part(members: &mut Vec<Member>, step: Option<&str>, watch: Option<&str>) {
+    members.retain(|member| step.is_none() || member.variable("SLURM_STEP_ID") == step);
     // Not every launcher passes the variable on, so its absence alone says nothing.
     let is_watched = |member: &Member| member.variable(WATCH_VARIABLE) == watch;
     if watch.is_some() {
@@ -183,10 +187,15 @@ fn keep_job(members: &mut Vec<Member>, id: Option<&str>, step: Option<&str>, wat
 }
 
 /// The script that runs a launcher is one too, unless it is the rank that started it.
-fn mark_launchers(members: &mut [Member], table: &Table) {
-    let name_of = |task: &Task| table.get(task).and_then(|stat| stat.name.split('.').next());
-    let is_named =
-        |task: &Task| LAUNCHERS.split_whitespace().any(|name| Some(name) == name_of(task));
+fn mark_launchers(members: &mut [Member], table: &Table, known: &Launchers) {
+    let programs = known.iter().flat_map(|launcher| launcher.programs.iter().map(String::as_str));
+    let names: Vec<&str> =
+        programs.chain(["hpcdiag"]).map(|name| name.get(..NAME_BYTES).unwrap_or(name)).collect();
+    // Debian has `mpirun.openmpi` and `mpirun.mpich`.
+    let is_named = |task: &Task| {
+        let own = table.get(task).map_or("", |stat| &stat.name);
+        names.iter().any(|name| *name == own || Some(*name) == own.split('.').next())
+    };
     let is_shell = |task: &Task| task.link("exe").is_some_and(|program| program.ends_with("sh"));
     let mut launchers = BTreeSet::new();
     for task in members.iter().map(|member| Task(member.pid)).filter(is_named) {
@@ -195,8 +204,10 @@ fn mark_launchers(members: &mut [Member], table: &Table) {
     }
     for member in members {
         let step = member.variable("SLURM_STEP_ID").and_then(|step| step.parse::<u32>().ok());
+        // A launcher that runs in such a step gives its ranks variables of its own.
+        let value = &|name: &str| member.variable(name).map(Into::into);
         let is_in_no_step = step.is_some_and(|step| step >= FIRST_SPECIAL_STEP)
-            && ["PMIX_RANK", "PMI_RANK"].iter().all(|name| member.variable(name).is_none());
+            && known.innermost(value).is_none_or(|launcher| launcher.name == "slurm");
         member.is_launcher = is_in_no_step || launchers.contains(&Task(member.pid));
     }
 }

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::condition::Condition;
+use super::launcher::Launcher;
 use super::list::{List, TextOr};
 use crate::evidence::{Confidence, Sender};
 
@@ -25,6 +26,8 @@ pub struct RuleFile {
     pub cause: Vec<Cause>,
     #[serde(default)]
     pub fact: Vec<FactKind>,
+    #[serde(default)]
+    pub launcher: Vec<Launcher>,
     #[serde(default)]
     pub phrases: BTreeMap<String, List<String>>,
     /// The rules and classes that it names and some file must define, each with its `file:line`.

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::check::check_rule;
 use super::classes::Classes;
 use super::format::{Cause, FORMAT, FactKind, Mention, Origin, Rule, RuleFile};
+use super::launcher::Launchers;
 use super::patterns::Patterns;
 use super::set::RuleSet;
 use crate::input::open_regular;
@@ -112,7 +113,7 @@ fn line_at(text: &[u8], offset: usize) -> usize {
 fn table_at(text: &str, start: usize) -> &str {
     let rest = text.get(start..).unwrap_or_default();
     let opens_another = |line: &str| {
-        ["[[rule]]", "[[class]]", "[[cause]]", "[[fact]]", "[phrases]"]
+        ["[[rule]]", "[[class]]", "[[cause]]", "[[fact]]", "[[launcher]]", "[phrases]"]
             .iter()
             .any(|header| line.starts_with(header))
     };
@@ -153,7 +154,9 @@ fn merge(layers: Vec<Vec<RuleFile>>) -> Result<RuleSet> {
     let mut facts = BTreeMap::<String, FactKind>::new();
     let mut phrases = BTreeMap::<String, Vec<String>>::new();
     let mut classes = Vec::new();
-    for layer in layers {
+    let mut launchers = Launchers::default();
+    for mut layer in layers {
+        launchers.lay_over(layer.iter_mut().flat_map(|file| file.launcher.drain(..)).collect());
         let mut added = BTreeMap::<String, Rule>::new();
         let mut disabled = Vec::new();
         for file in layer {
@@ -183,5 +186,5 @@ fn merge(layers: Vec<Vec<RuleFile>>) -> Result<RuleSet> {
     }
     let rules: Vec<Rule> = rules.into_values().collect();
     let patterns = Patterns::new(rules.iter().flat_map(|rule| rule.when.parts()), phrases);
-    Ok(RuleSet { rules, causes, facts, classes: Classes::new(classes)?, patterns })
+    Ok(RuleSet { rules, causes, facts, classes: Classes::new(classes)?, launchers, patterns })
 }

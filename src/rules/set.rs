@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::classes::Classes;
 use super::format::{Cause, FactKind, Rule};
+use super::launcher::Launchers;
 use super::patterns::Patterns;
 
 pub struct RuleSet {
@@ -12,6 +13,7 @@ pub struct RuleSet {
     pub causes: Vec<Cause>,
     pub facts: BTreeMap<String, FactKind>,
     pub classes: Classes,
+    pub launchers: Launchers,
     pub patterns: Patterns,
 }
 

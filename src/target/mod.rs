@@ -17,7 +17,7 @@ pub use signal_info::SignalInfo;
 use crate::evidence::Process;
 
 pub struct Target<'a> {
-    /// What is known without a look at memory: source, origin, pid, system, program and signal.
+    /// What is known without a look at memory: its source, its place in the job, and its signal.
     pub process: Process,
     pub machine: Machine,
     pub memory: &'a dyn Memory,
@@ -25,8 +25,6 @@ pub struct Target<'a> {
     /// In order of address.
     pub mappings: Vec<Mapping>,
     pub auxv: Auxv,
-    /// `NAME=value` entries, each ended by a zero byte, as in `/proc/PID/environ`.
-    pub environment: Vec<u8>,
     /// The folder of the core, where its binaries may lie too.
     pub folder: Option<PathBuf>,
 }

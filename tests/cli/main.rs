@@ -9,6 +9,7 @@ mod first_failure;
 mod formats;
 mod founding;
 mod generate;
+mod launchers;
 mod merging;
 mod night;
 mod readers;

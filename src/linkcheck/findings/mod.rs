@@ -12,6 +12,7 @@ mod variables;
 
 use super::load::Image;
 use crate::evidence::{Evidence, Fact, Warning};
+use crate::rules::Classes;
 pub use libraries::is_listing;
 use scope::Scope;
 
@@ -23,7 +24,7 @@ const MOST_CITATIONS: usize = 6;
 const PARTICULARS: [&str; 6] =
     ["symbol", "version", "newest", "size", "library_size", "string_abi"];
 
-pub fn gather(image: &Image) -> Evidence {
+pub fn gather(image: &Image, classes: &Classes) -> Evidence {
     let scope = Scope::new(image);
     let checks: [Box<dyn Iterator<Item = Fact>>; 7] = [
         Box::new(libraries::failures(image)),
@@ -32,7 +33,7 @@ pub fn gather(image: &Image) -> Evidence {
         Box::new(mpi::clash(image, &scope).into_iter()),
         Box::new(variables::clashes(image, &scope)),
         Box::new(plugins::unexported(image)),
-        Box::new(interposers::lazy(image)),
+        Box::new(interposers::lazy(image, classes)),
     ];
     let mut evidence = Evidence { warnings: image.warnings.clone(), ..Evidence::default() };
     for mut findings in checks {
