@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use crate::diagnose;
+use crate::elf::Sysroot;
 use crate::job::Analyser;
 use crate::rules::{self, RuleSet};
 use crate::symbols::{Library, Search};
@@ -13,7 +14,7 @@ static LOGS: LazyLock<Analyser> = LazyLock::new(|| analyser(None));
 
 fn analyser(exe: Option<PathBuf>) -> Analyser<'static> {
     // With a sysroot, a path inside the input leads to no file of this machine.
-    let search = Search { exe, sysroot: Some(std::env::temp_dir()), ..Search::default() };
+    let search = Search { exe, sysroot: Sysroot(Some(std::env::temp_dir())), ..Search::default() };
     Analyser::new(&RULES, Library::new(search), true)
 }
 

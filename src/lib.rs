@@ -4,6 +4,7 @@ mod batch;
 mod cli;
 mod corefile;
 mod diagnose;
+mod elf;
 mod evidence;
 #[cfg(any(fuzzing, test))]
 pub mod fuzzing;

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use super::gate::{self, Gate};
 use super::messages;
 use super::output::Output;
+use crate::elf::Sysroot;
 use crate::evidence::{Report, Role};
 use crate::job::Analyser;
 use crate::rules::{self, RuleSet};
@@ -77,7 +78,7 @@ impl Symbols {
         }
         Ok(Search {
             exe: self.exe.clone(),
-            sysroot: self.sysroot.clone(),
+            sysroot: Sysroot(self.sysroot.clone()),
             lib_paths: self.lib_path.clone(),
             debug_dirs: self.debug_dir.clone(),
             source_maps: self.source_map.clone(),

@@ -1,6 +1,7 @@
 //! Reads the environment that the process started with, from the top of its stack.
 
-use crate::target::{Auxv, Machine, Memory, auxv};
+use crate::elf::Machine;
+use crate::target::{Auxv, Memory, auxv};
 
 const MOST_VARIABLES: usize = 8192;
 const MOST_ARGUMENTS: u64 = 0xffff;

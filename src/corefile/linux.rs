@@ -6,7 +6,8 @@ use goblin::elf::header::{EM_MIPS, EM_X86_64};
 
 use super::notes::{Contents, MOST_THREADS, Note, text_at};
 use super::store::Store;
-use crate::target::{Auxv, Machine, MappedFile, Mapping, SignalInfo, StoppedThread};
+use crate::elf::Machine;
+use crate::target::{Auxv, MappedFile, Mapping, SignalInfo, StoppedThread};
 
 const NT_PRSTATUS: u32 = 1;
 const NT_PRPSINFO: u32 = 3;

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::store::Store;
-use crate::target::{Auxv, Machine, Mapping, SignalInfo, StoppedThread};
+use crate::elf::Machine;
+use crate::target::{Auxv, Mapping, SignalInfo, StoppedThread};
 
 const HEADER_BYTES: usize = 12;
 const LONGEST_OWNER: usize = 32;

@@ -7,7 +7,8 @@ use goblin::elf::program_header::{PT_LOAD, PT_NOTE};
 use goblin::elf::{Elf, ProgramHeader};
 
 use super::store::Store;
-use crate::target::{Access, Machine};
+use crate::elf::Machine;
+use crate::target::Access;
 
 const HEADER_BYTES: usize = 64;
 /// `e_phnum` for this many segments or more.

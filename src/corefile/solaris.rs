@@ -4,7 +4,8 @@ use goblin::elf::header::EM_SPARCV9;
 
 use super::notes::{Contents, MOST_THREADS, Note, text_at};
 use super::store::Store;
-use crate::target::{Auxv, Machine, SignalInfo, StoppedThread};
+use crate::elf::Machine;
+use crate::target::{Auxv, SignalInfo, StoppedThread};
 use crate::unwind::cpu::sparc64::BIAS;
 
 const NT_AUXV: u32 = 6;

@@ -5,7 +5,8 @@ use goblin::elf::dynamic::{DT_DEBUG, DT_NULL};
 use goblin::elf::program_header::{PT_DYNAMIC, PT_INTERP};
 
 use super::module::{MOST_MODULES, Module, Start, Witness, start_of};
-use crate::symbols::{Layout, Library};
+use crate::elf::Layout;
+use crate::symbols::Library;
 use crate::target::{Mapping, Target, auxv};
 
 const LONGEST_PATH: usize = 1024;

@@ -1,7 +1,7 @@
 //! Finds the modules of a process among its mapped files.
 
 use super::module::{MOST_MODULES, Module, Start, VDSO, Witness, start_of};
-use crate::symbols::Layout;
+use crate::elf::Layout;
 use crate::target::{Mapping, Target, auxv};
 
 /// Linkers leave at most a few huge pages between segments.

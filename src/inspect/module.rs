@@ -5,7 +5,8 @@ use std::sync::{Arc, OnceLock};
 
 use goblin::elf::program_header::{PT_DYNAMIC, PT_GNU_EH_FRAME};
 
-use crate::symbols::{Binary, Found, Layout, Library, Wanted};
+use crate::elf::Layout;
+use crate::symbols::{Binary, Found, Library, Wanted};
 use crate::target::{Mapping, Target, auxv};
 
 /// Cores keep this much of each module, for its program headers and build id.

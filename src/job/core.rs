@@ -33,6 +33,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::elf::Sysroot;
     use crate::symbols::Search;
 
     fn sample(name: &str) -> Vec<u8> {
@@ -89,7 +90,7 @@ mod tests {
             let (path, exe) = (folder.path().join("damaged"), folder.path().join("program"));
             std::fs::write(&path, core).unwrap();
             std::fs::write(&exe, program).unwrap();
-            let library = Library::new(Search { exe: Some(exe), sysroot: Some(folder.path().into()), ..Search::default() });
+            let library = Library::new(Search { exe: Some(exe), sysroot: Sysroot(Some(folder.path().into())), ..Search::default() });
             match Input::open(&path).and_then(|input| read(&input, &library, &Launchers::default(), true)) {
                 Ok(evidence) => prop_assert!(!evidence.processes[0].threads.is_empty()),
                 Err(error) => prop_assert!(error.to_string().contains("damaged")),

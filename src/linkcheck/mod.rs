@@ -1,9 +1,9 @@
 //! Resolves libraries and symbols as the loader would, without running anything.
 //!
-//! `elf` reads one file, `load` finds all those of a process, and `findings` states what is wrong
+//! `dynamic` reads one file, `load` finds all those of a process, and `findings` states what is wrong
 //! with them as facts, which `rules/linking.toml` explains.
 
-mod elf;
+mod dynamic;
 mod findings;
 mod load;
 

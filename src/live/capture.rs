@@ -15,8 +15,9 @@ use super::procfs::{State, Task};
 use super::syscall::Sleep;
 use super::tracer::Seized;
 use super::{host, maps, refusal};
+use crate::elf::Machine;
 use crate::evidence::{Blocked, Origin, Process};
-use crate::target::{Auxv, Machine, Mapping, StoppedThread, Target};
+use crate::target::{Auxv, Mapping, StoppedThread, Target};
 use crate::unwind::cpu;
 
 /// How long threads get to stop, and then their stacks to be copied.

@@ -4,7 +4,7 @@
 
 use iced_x86::{Decoder, DecoderOptions, FlowControl, Mnemonic, OpKind, Register};
 
-use crate::target::Machine;
+use crate::elf::Machine;
 use crate::unwind::{Depth, Program, Walker, cpu};
 
 /// Its place among the kernel's registers.

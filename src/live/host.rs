@@ -2,7 +2,8 @@
 
 use goblin::elf::header;
 
-use crate::target::{Machine, Mapping, Memory};
+use crate::elf::Machine;
+use crate::target::{Mapping, Memory};
 
 /// This CPU's ELF number, its count of registers, and which of them are the pc and the stack pointer.
 const HOST: (u16, usize, usize, usize) = if cfg!(target_arch = "x86_64") {

@@ -7,8 +7,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use foldhash::HashMap;
 
+use crate::elf::Machine;
 use crate::evidence::Thread;
-use crate::target::{Machine, StoppedThread};
+use crate::target::StoppedThread;
 use crate::unwind::{Depth, Program, StackFrame, Walker, cpu};
 
 /// Of a larger frame, this much at each end is compared.

@@ -8,12 +8,11 @@ use goblin::elf::program_header::PT_GNU_EH_FRAME;
 
 use super::debug_file;
 use super::dwarf::{DebugInfo, FrameState};
-use super::elf::Elf;
-use super::layout::Layout;
 use super::place::Place;
 use super::search::Search;
 use super::stubs;
 use super::table::{self, SymbolTable};
+use crate::elf::{Elf, Layout};
 use crate::evidence::Argument;
 use crate::names::demangle;
 use crate::unwind::{CallFrames, Function, Rule, Section};

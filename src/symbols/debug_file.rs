@@ -5,10 +5,8 @@ use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::elf::{Elf, string_at};
-use super::inflater::most_inflated;
-use super::layout::hex;
 use super::search::{Search, usr_variants};
+use crate::elf::{Elf, hex, most_inflated, string_at};
 use crate::input::Compression;
 
 const LONGEST_PATH: usize = 4096;

@@ -8,10 +8,8 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use foldhash::HashMap;
 
 use super::binary::Binary;
-use super::elf::Elf;
-use super::layout::Layout;
 use super::search::Search;
-use crate::target::Machine;
+use crate::elf::{Elf, Layout, Machine};
 
 /// The binaries that have been opened so far. One serves all threads, cores and jobs of a run.
 pub struct Library {
@@ -151,7 +149,7 @@ impl Library {
         paths.extend(
             search.programs.iter().filter(|path| path.file_name() == recorded.file_name()).cloned(),
         );
-        if search.sysroot.is_none() && recorded.is_absolute() {
+        if search.sysroot.is_this_machine() && recorded.is_absolute() {
             paths.push(recorded.into());
         }
         paths.extend(

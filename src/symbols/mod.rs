@@ -3,11 +3,7 @@
 mod binary;
 mod debug_file;
 mod dwarf;
-mod elf;
-mod inflater;
-mod layout;
 mod library;
-mod mapped;
 mod place;
 mod search;
 mod source;
@@ -17,7 +13,6 @@ mod text;
 
 pub use binary::Binary;
 pub use dwarf::FrameState;
-pub use layout::Layout;
 pub use library::{Found, Library, Wanted};
 pub use place::Place;
 pub use search::Search;

@@ -1,17 +1,17 @@
 //! The places where binaries and debug files may be.
 
 use std::env;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-/// Linux follows no more in one path.
-const MOST_LINKS: usize = 40;
+use crate::elf::Sysroot;
+
 const SYSTEM_DEBUG_DIR: &str = "/usr/lib/debug";
 
 /// Where to look for binaries, debug files and sources.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Search {
     pub exe: Option<PathBuf>,
-    pub sysroot: Option<PathBuf>,
+    pub sysroot: Sysroot,
     pub lib_paths: Vec<PathBuf>,
     pub debug_dirs: Vec<PathBuf>,
     /// Programs and libraries that a batch came with, matched by build id whatever their names.
@@ -28,7 +28,7 @@ impl Search {
         paths.extend(
             recorded.file_name().iter().flat_map(|name| folders.clone().map(move |f| f.join(name))),
         );
-        paths.extend(usr_variants(recorded).iter().filter_map(|path| self.in_sysroot(path)));
+        paths.extend(usr_variants(recorded).iter().filter_map(|path| self.sysroot.inside(path)));
         for name in shorter_names(recorded) {
             paths.extend(self.lib_paths.iter().map(|folder| folder.join(name)));
             paths.extend(folders.clone().map(|folder| folder.join(name)));
@@ -38,12 +38,12 @@ impl Search {
 
     /// `recorded` under `--sysroot` if there is one, and else on this host.
     pub(super) fn on_target(&self, recorded: &Path) -> PathBuf {
-        self.in_sysroot(recorded).unwrap_or_else(|| recorded.into())
+        self.sysroot.inside(recorded).unwrap_or_else(|| recorded.into())
     }
 
     pub(super) fn debug_roots(&self) -> Vec<PathBuf> {
         let system = Path::new(SYSTEM_DEBUG_DIR);
-        let roots = self.debug_dirs.iter().cloned().chain(self.in_sysroot(system));
+        let roots = self.debug_dirs.iter().cloned().chain(self.sysroot.inside(system));
         roots.chain([system.into()]).collect()
     }
 
@@ -61,30 +61,6 @@ impl Search {
         self.source_maps
             .iter()
             .filter_map(move |(old, new)| Some(new.join(recorded.strip_prefix(old).ok()?)))
-    }
-
-    /// A copied tree keeps its absolute links, which must not lead out to this host's files.
-    fn in_sysroot(&self, recorded: &Path) -> Option<PathBuf> {
-        let root = self.sysroot.as_ref()?;
-        let parts = |path: &Path| -> Vec<PathBuf> {
-            path.components().rev().map(|part| part.as_os_str().into()).collect()
-        };
-        let (mut inside, mut rest, mut links) = (PathBuf::new(), parts(recorded), 0);
-        while let Some(part) = rest.pop() {
-            match part.components().next() {
-                Some(Component::RootDir) => inside.clear(),
-                Some(Component::ParentDir) => drop(inside.pop()),
-                Some(Component::Normal(name)) => match root.join(&inside).join(name).read_link() {
-                    Ok(target) if links < MOST_LINKS => {
-                        links += 1;
-                        rest.extend(parts(&target));
-                    }
-                    _ => inside.push(name),
-                },
-                _ => {}
-            }
-        }
-        Some(root.join(inside))
     }
 }
 
@@ -117,23 +93,4 @@ fn debuginfod_caches() -> impl Iterator<Item = PathBuf> {
     ]
     .into_iter()
     .flatten()
-}
-
-#[cfg(test)]
-mod tests {
-    use std::os::unix::fs::symlink;
-
-    use super::*;
-
-    #[test]
-    fn links_and_dots_stay_inside_the_sysroot_and_loops_end() {
-        let root = tempfile::tempdir().unwrap();
-        symlink("/usr/lib64", root.path().join("lib64")).unwrap();
-        symlink("/loop", root.path().join("loop")).unwrap();
-        let search = Search { sysroot: Some(root.path().into()), ..Search::default() };
-        let inside = |path| search.on_target(Path::new(path));
-        assert_eq!(inside("/lib64/libc.so.6"), root.path().join("usr/lib64/libc.so.6"));
-        assert_eq!(inside("/../../etc/hosts"), root.path().join("etc/hosts"));
-        assert!(inside("/loop/x").starts_with(root.path()));
-    }
 }

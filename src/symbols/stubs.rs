@@ -4,7 +4,7 @@ use goblin::elf::header::{EM_AARCH64, EM_SPARCV9, EM_X86_64};
 use goblin::elf::reloc::RelocSection;
 use goblin::elf::sym::{Sym, Symtab};
 
-use super::elf::{Elf, string_at};
+use crate::elf::{Elf, string_at};
 use crate::names::demangle;
 
 const LONGEST_SYMBOL: usize = 16 << 10;

@@ -3,7 +3,7 @@
 use goblin::elf::section_header::{SHF_EXECINSTR, SHT_DYNSYM, SHT_SYMTAB};
 use goblin::elf::sym::{self, Sym, Symtab};
 
-use super::elf::{Elf, string_at};
+use crate::elf::{Elf, string_at};
 use crate::unwind::Function;
 
 const LONGEST_SYMBOL: usize = 16 << 10;

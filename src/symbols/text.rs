@@ -23,7 +23,7 @@ impl Library {
     pub fn symbolise_text(&self, evidence: &mut Evidence) {
         let search = &self.search;
         if search.exe.is_none()
-            && search.sysroot.is_none()
+            && search.sysroot.is_this_machine()
             && search.lib_paths.is_empty()
             && search.programs.is_empty()
         {

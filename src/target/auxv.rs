@@ -1,6 +1,6 @@
 //! The auxiliary vector, in which the kernel tells a new process where it was loaded (getauxval(3)).
 
-use super::machine::Machine;
+use crate::elf::Machine;
 
 pub const PHDR: u64 = 3;
 pub const PAGESZ: u64 = 6;

@@ -1,6 +1,6 @@
 //! The memory of a process, wherever it is kept.
 
-use super::machine::Machine;
+use crate::elf::Machine;
 
 pub trait Memory: Sync {
     /// Fills `buffer` from its start, up to the first byte that cannot be read, and returns the count.

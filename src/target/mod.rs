@@ -1,7 +1,6 @@
 //! A stopped process before any analysis: what a core file and a live process both provide.
 
 pub mod auxv;
-mod machine;
 mod mapping;
 mod memory;
 mod signal_info;
@@ -9,11 +8,11 @@ mod signal_info;
 use std::path::PathBuf;
 
 pub use auxv::Auxv;
-pub use machine::Machine;
 pub use mapping::{Access, MappedFile, Mapping};
 pub use memory::Memory;
 pub use signal_info::SignalInfo;
 
+use crate::elf::Machine;
 use crate::evidence::Process;
 
 pub struct Target<'a> {

@@ -9,7 +9,7 @@ use gimli::{
 };
 
 use super::rule::{Cfa, Rule, Saved};
-use crate::target::Machine;
+use crate::elf::Machine;
 
 type Reader = EndianSlice<'static, RunTimeEndian>;
 

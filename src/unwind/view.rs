@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use super::program::{Code, Program};
-use crate::target::Machine;
+use crate::elf::Machine;
 
 /// No page is smaller, so a block is readable from its start or not at all.
 const BLOCK_BYTES: usize = 4096;

@@ -13,8 +13,9 @@ use super::scan;
 use super::stack::{Collector, Depth, Stack, StackFrame};
 use super::step::{self, Caller, Caught, Cpu, End, Recovered, Step};
 use super::view::View;
+use crate::elf::Machine;
 use crate::evidence::FoundBy;
-use crate::target::{Machine, Mapping};
+use crate::target::Mapping;
 
 /// Steps that do not go up the stack: out of leaves and signal frames. More of them are a loop.
 const MOST_LEVEL_STEPS: usize = 512;

@@ -40,7 +40,7 @@ fn shard_auto_asks_the_innermost_launcher() {
 #[test]
 fn a_sites_launcher_is_known_on_the_nodes_and_its_own_process_is_no_rank() {
     let job = format!("site-{}", std::process::id());
-    let programs = [("ranks", "barrier"), ("waits", "input")].map(|(name, way)| {
+    let programs = [("ranks", "reads"), ("waits", "input")].map(|(name, way)| {
         let folder = built(name);
         let mut command = Command::new(folder.path().join(name));
         command.arg(way).envs([("SITE_RANK", "3"), ("SITE_RANKS", "4"), ("SITE_JOB", &job)]);

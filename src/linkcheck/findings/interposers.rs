@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::citing::cite;
 use crate::evidence::Fact;
-use crate::linkcheck::elf::{Code, Object};
+use crate::linkcheck::dynamic::{Code, Object};
 use crate::linkcheck::load::{Image, Role};
 use crate::rules::Classes;
 

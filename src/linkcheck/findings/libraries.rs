@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::citing::{cite, path};
 use crate::evidence::{Citation, Fact};
+use crate::linkcheck::dynamic::abi;
 use crate::linkcheck::load::{Failure, Image, Problem, Role};
 
 const LOADED: &str = "loaded-library";
@@ -52,19 +53,19 @@ fn problem(image: &Image, failure: &Failure) -> Fact {
                 .with_known("similar", similar.as_deref().map(shown))
                 .with_known(
                     "built_for",
-                    (!image.target.is_this_cpu()).then(|| image.target.describe()),
+                    (!abi::is_this_cpu(image.machine)).then(|| abi::describe(image.machine)),
                 );
             fact.evidence.extend(lists.map(|statement| cite(asking, statement)));
             fact
         }
-        Problem::Foreign { path, target } => Fact::new("foreign-library")
+        Problem::Foreign { path, machine } => Fact::new("foreign-library")
             .with("path", shown(path))
-            .with("found", target.describe())
-            .with("wanted", image.target.describe())
+            .with("found", abi::describe(*machine))
+            .with("wanted", abi::describe(image.machine))
             .citing(Citation::new(
                 &shown(path),
                 None,
-                format!("is built for {}", target.describe()),
+                format!("is built for {}", abi::describe(*machine)),
             )),
         Problem::Unusable { path, reason } => Fact::new("unusable-library")
             .with("path", shown(path))

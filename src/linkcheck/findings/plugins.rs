@@ -6,7 +6,7 @@ use goblin::elf::sym::{STB_GLOBAL, STV_DEFAULT};
 use super::citing::cite;
 use super::uses::Uses;
 use crate::evidence::Fact;
-use crate::linkcheck::elf::{ElfFile, Object, Symbol, Symbols};
+use crate::linkcheck::dynamic::{Object, Symbol, Symbols};
 use crate::linkcheck::load::{Image, Loaded};
 
 /// Variables that a plugin defines and uses, and that the program also has but does not export:
@@ -14,8 +14,7 @@ use crate::linkcheck::load::{Image, Loaded};
 pub fn unexported(image: &Image) -> impl Iterator<Item = Fact> {
     let program = image.program();
     let plugins: Vec<_> = image.objects.iter().filter(|loaded| loaded.late).collect();
-    let full =
-        (!plugins.is_empty()).then(|| Symbols::full(&ElfFile::open(&program.path).ok()?).ok());
+    let full = (!plugins.is_empty()).then(|| Symbols::full(&program.elf));
     let full = full.flatten().unwrap_or_default();
     plugins.into_iter().flat_map(move |Loaded { object: plugin, .. }| {
         unexported_to(program, &full, plugin).into_iter().map(move |own| {

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::linkcheck::elf::{Symbol, Version};
+use crate::linkcheck::dynamic::{Symbol, Version};
 use crate::linkcheck::load::{Image, Loaded};
 
 /// Real programs stay far below this, even for C++ templates that every library instantiates.

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::citing::{cite, path};
 use super::scope::Scope;
 use crate::evidence::Fact;
-use crate::linkcheck::elf::{Binding, Symbol, Version};
+use crate::linkcheck::dynamic::{Binding, Symbol, Version};
 use crate::linkcheck::load::{Image, Loaded, Role};
 
 /// How libstdc++ marks the `std::string` and `std::list` of its newer ABI in a mangled name.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashSet;
 
-use crate::linkcheck::elf::{Binding, Code, ElfFile, Object, Symbol};
+use crate::linkcheck::dynamic::{Binding, Code, Object, Symbol, tables};
 
 /// Limits what is remembered of the pointers in one file's data.
 const MOST_POINTERS: usize = 1 << 20;
@@ -72,7 +72,7 @@ impl<'a> Uses<'a> {
 /// The targets of relative relocations. Outside x86, a GOT slot that the linker bound is one.
 fn pointers_in_data(object: &Object) -> anyhow::Result<BTreeSet<u64>> {
     let mut targets = BTreeSet::new();
-    ElfFile::open(&object.path)?.relocations(|relocation, _| {
+    tables::relocations(&object.elf, |relocation, _| {
         let target =
             relocation.r_addend.filter(|_| relocation.r_sym == 0 && targets.len() < MOST_POINTERS);
         targets.extend(target.map(i64::cast_unsigned).filter(|target| object.is_writable(*target)));

@@ -12,7 +12,7 @@ use super::citing::cite;
 use super::scope::Scope;
 use super::uses::Uses;
 use crate::evidence::Fact;
-use crate::linkcheck::elf::{Binding, Symbol};
+use crate::linkcheck::dynamic::{Binding, Symbol};
 use crate::linkcheck::load::{Image, Role};
 
 /// Two libraries are not compared: where they keep variables of one name apart, they mostly mean to.

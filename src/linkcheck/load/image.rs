@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
+use crate::elf::Machine;
 use crate::evidence::Warning;
-use crate::linkcheck::elf::{Object, Target};
+use crate::linkcheck::dynamic::Object;
 
 pub struct Image {
-    pub target: Target,
+    pub machine: Machine,
     /// The program, then the rest in the order in which symbols are looked up.
     pub objects: Vec<Loaded>,
     pub failures: Vec<Failure>,
@@ -64,7 +65,7 @@ pub enum Problem {
         similar: Option<PathBuf>,
     },
     /// The only file of that name is for another CPU or word size.
-    Foreign { path: PathBuf, target: Target },
+    Foreign { path: PathBuf, machine: Machine },
     /// The search ends at a file that cannot be loaded.
     Unusable { path: PathBuf, reason: String },
 }

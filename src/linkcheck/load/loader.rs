@@ -1,17 +1,18 @@
 //! Loads the program, its preloads, and then what each object needs, breadth first.
 
 use std::collections::BTreeSet;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
 use super::image::{Failure, Image, Loaded, Problem, Role};
 use super::request::Request;
-use super::root::Root;
 use super::search::{Found, Search};
 use super::system;
+use crate::elf::Sysroot;
 use crate::evidence::Warning;
-use crate::linkcheck::elf::{ElfFile, Object};
+use crate::linkcheck::dynamic::{Object, tables};
 
 const MOST_LIBRARIES: usize = 2048;
 const MOST_SYMBOL_BYTES: usize = 160 << 20;
@@ -30,18 +31,22 @@ struct Loader {
 }
 
 pub fn load(request: &Request) -> Result<Image> {
-    let root = Root::new(request.sysroot.as_deref())?;
+    let folder = request.sysroot.as_ref().map(|folder| {
+        let real = folder.read_dir().and_then(|_| folder.canonicalize());
+        real.with_context(|| format!("cannot use {} as the sysroot", folder.display()))
+    });
+    let root = Sysroot(folder.transpose()?);
     load_under(root, request).with_context(|| format!("cannot check {}", request.program.display()))
 }
 
-fn load_under(root: Root, request: &Request) -> Result<Image> {
-    let file = ElfFile::open(&request.program)?;
-    let program = Object::read(&request.program, &file)?;
+fn load_under(root: Sysroot, request: &Request) -> Result<Image> {
+    let program = Object::read(tables::open(&request.program)?)?;
+    let file = request.program.metadata()?;
     let is_musl = program.interpreter.as_ref().is_some_and(|path| path.contains("ld-musl"));
     ensure!(!is_musl, "it uses musl's loader, and only glibc's rules are known");
     let is_static = program.interpreter.is_none() && program.needed.is_empty();
     // The variables describe this machine, and the loader drops them for a set-ID program.
-    let heeds_environment = root.is_this_machine() && file.mode & SET_ID == 0 && !is_static;
+    let heeds_environment = root.is_this_machine() && file.mode() & SET_ID == 0 && !is_static;
     let variable = |value| if heeds_environment { value } else { "" };
     let listed = format!(
         "{} {}",
@@ -51,22 +56,21 @@ fn load_under(root: Root, request: &Request) -> Result<Image> {
 
     // For the program alone, `$ORIGIN` is where its links lead.
     let path = request.program.canonicalize()?;
-    let target = file.target();
+    let machine = program.elf.layout.machine;
     let mut loader = Loader {
         search: Search::new(
             root,
-            target,
+            machine,
             request,
             variable(&request.ld_library_path),
             folder_of(&path),
         ),
-        image: Image { target, objects: Vec::new(), failures: Vec::new(), warnings: Vec::new() },
+        image: Image { machine, objects: Vec::new(), failures: Vec::new(), warnings: Vec::new() },
         interpreter: None,
         settled: 0,
         symbol_bytes: 0,
     };
-    let found = Found { path, real_path: request.program.clone(), file, found_by: "path" };
-    loader.add(program, &found, Role::Program, None)?;
+    loader.add(program, (&path, "path"), Role::Program, None)?;
     if !loader.find_interpreter()? {
         return Ok(loader.image);
     }
@@ -100,7 +104,7 @@ impl Loader {
         let Some(name) = self.image.program().interpreter.clone() else { return Ok(true) };
         match self.search.first_of(vec![(self.search.root.place(&name), "PT_INTERP")])? {
             Ok(found) => {
-                self.search.use_loader(&found.real_path);
+                self.search.use_loader(&found.elf.path);
                 self.interpreter = Some(found);
             }
             Err(problem) => self.image.failures.push(Failure {
@@ -160,20 +164,20 @@ impl Loader {
         ensure!(count <= MOST_LIBRARIES, "it needs over {MOST_LIBRARIES} libraries");
         let problem = match outcome {
             Err(problem) => problem,
-            Ok(found) => {
+            Ok(Found { path, elf, found_by }) => {
+                let (identity, real_path) = (identity(&elf.path)?, elf.path.clone());
                 let mut objects = self.image.objects.iter_mut();
-                if let Some(same) = objects.find(|loaded| loaded.identity == found.file.identity) {
+                if let Some(same) = objects.find(|loaded| loaded.identity == identity) {
                     same.names.insert(name.into());
                     return Ok(());
                 }
-                match Object::read(&found.real_path, &found.file) {
+                match Object::read(elf) {
                     Ok(object) => {
-                        self.add(object, &found, role, Some(parent))?.names.insert(name.into());
+                        let loaded = self.add(object, (&path, found_by), role, Some(parent))?;
+                        loaded.names.insert(name.into());
                         return Ok(());
                     }
-                    Err(error) => {
-                        Problem::Unusable { path: found.real_path, reason: error.to_string() }
-                    }
+                    Err(error) => Problem::Unusable { path: real_path, reason: error.to_string() },
                 }
             }
         };
@@ -184,7 +188,7 @@ impl Loader {
     fn add(
         &mut self,
         object: Object,
-        found: &Found,
+        (path, found_by): (&Path, &'static str),
         role: Role,
         parent: Option<usize>,
     ) -> Result<&mut Loaded> {
@@ -198,21 +202,26 @@ impl Loader {
             let message = format!("its symbols are not checked: {reason}");
             self.image.warnings.push(Warning::new(
                 "symbols-unread",
-                &object.path.to_string_lossy(),
+                &object.elf.path.to_string_lossy(),
                 message,
             ));
         }
         Ok(self.image.objects.push_mut(Loaded {
             names: BTreeSet::from_iter(object.soname.clone()),
+            identity: identity(&object.elf.path)?,
             object,
             role,
             parent,
-            found_by: found.found_by,
+            found_by,
             late: false,
-            identity: found.file.identity,
-            origin: folder_of(&found.path).into(),
+            origin: folder_of(path).into(),
         }))
     }
+}
+
+/// Device and inode, by which the loader knows a file that it has under another name.
+fn identity(path: &Path) -> std::io::Result<(u64, u64)> {
+    path.metadata().map(|file| (file.dev(), file.ino()))
 }
 
 fn folder_of(path: &Path) -> &Path {

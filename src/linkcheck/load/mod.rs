@@ -3,7 +3,6 @@
 mod image;
 mod loader;
 mod request;
-mod root;
 mod search;
 mod system;
 

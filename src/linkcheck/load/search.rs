@@ -9,9 +9,9 @@ use foldhash::HashSet;
 
 use super::image::{Loaded, Problem};
 use super::request::Request;
-use super::root::Root;
 use super::system::{self, Cache};
-use crate::linkcheck::elf::{ElfFile, Target};
+use crate::elf::{Elf, Machine, Sysroot};
+use crate::linkcheck::dynamic::{abi, tables};
 
 /// Room for a large Spack build, with hundreds of libraries and as many folders in each RPATH.
 const MOST_PLACES_TRIED: usize = 1_000_000;
@@ -26,8 +26,7 @@ const MOST_HINTS: usize = 16;
 pub struct Found {
     /// As the loader would have it, before links are followed.
     pub path: PathBuf,
-    pub real_path: PathBuf,
-    pub file: ElfFile,
+    pub elf: Elf,
     pub found_by: &'static str,
 }
 
@@ -35,8 +34,8 @@ pub struct Found {
 type Folder = (PathBuf, &'static str);
 
 pub struct Search {
-    pub root: Root,
-    target: Target,
+    pub root: Sysroot,
+    machine: Machine,
     library_path: Vec<Folder>,
     cache: Option<Cache>,
     configured: Vec<PathBuf>,
@@ -47,24 +46,24 @@ pub struct Search {
 
 impl Search {
     pub fn new(
-        root: Root,
-        target: Target,
+        root: Sysroot,
+        machine: Machine,
         request: &Request,
         ld_library_path: &str,
         origin: &Path,
     ) -> Search {
-        let triplet = target.triplet();
-        let word_size = if target.is_64 { "lib64" } else { "lib32" };
+        let triplet = abi::triplet(machine);
+        let word_size = if machine.word_bytes == 8 { "lib64" } else { "lib32" };
         let defaults = [&format!("lib/{triplet}"), word_size, "lib"];
         let defaults = defaults.iter().flat_map(|lib| [format!("/{lib}"), format!("/usr/{lib}")]);
         let mut search = Search {
-            target,
+            machine,
             library_path: request
                 .lib_paths
                 .iter()
                 .map(|folder| (folder.clone(), "--lib-path"))
                 .collect(),
-            cache: system::cache(&root, target.little_endian),
+            cache: system::cache(&root, !machine.big_endian),
             configured: system::configured_folders(&root),
             defaults: defaults.map(|folder| root.place(folder)).collect(),
             places_tried: Cell::default(),
@@ -93,10 +92,10 @@ impl Search {
 
     /// The places on this machine that a path with `$ORIGIN`, `$LIB` or `$PLATFORM` may stand for.
     pub fn expand(&self, path: &str, origin: &Path) -> Vec<PathBuf> {
-        let path = substitute(path, "PLATFORM", self.target.cpu());
+        let path = substitute(path, "PLATFORM", &abi::platform(self.machine));
         // `$LIB` is built into the loader, and differs between distributions.
-        let word_size = if self.target.is_64 { "lib64" } else { "lib" };
-        let mut paths = [&format!("lib/{}", self.target.triplet()), word_size]
+        let word_size = if self.machine.word_bytes == 8 { "lib64" } else { "lib" };
+        let mut paths = [&format!("lib/{}", abi::triplet(self.machine)), word_size]
             .map(|lib| substitute(&path, "LIB", lib))
             .to_vec();
         paths.dedup();
@@ -146,12 +145,12 @@ impl Search {
         for (path, found_by) in places {
             self.count_tries(1)?;
             let Some(real_path) = self.root.follow(&path) else { continue };
-            match ElfFile::open(&real_path) {
-                Ok(file) if file.target() == self.target => {
-                    return Ok(Ok(Found { path, real_path, file, found_by }));
+            match tables::open(&real_path) {
+                Ok(elf) if elf.layout.machine == self.machine => {
+                    return Ok(Ok(Found { path, elf, found_by }));
                 }
-                Ok(file) if matches!(problem, Problem::Missing { .. }) => {
-                    problem = Problem::Foreign { path: real_path, target: file.target() };
+                Ok(elf) if matches!(problem, Problem::Missing { .. }) => {
+                    problem = Problem::Foreign { path: real_path, machine: elf.layout.machine };
                 }
                 Ok(_) => {}
                 Err(error) if is_forbidden(&error) => {
@@ -219,7 +218,7 @@ impl Search {
     ) -> impl Iterator<Item = (PathBuf, &'static str)> {
         folders.iter().flat_map(move |(folder, kind)| {
             let tuned = folder.join("glibc-hwcaps");
-            let levels = if self.exists(&tuned) { self.target.cpu_levels() } else { &[] };
+            let levels = if self.exists(&tuned) { abi::cpu_levels(self.machine) } else { &[] };
             let tuned = levels.iter().map(move |level| tuned.join(level).join(name));
             [folder.join(name)].into_iter().chain(tuned).map(|path| (path, *kind))
         })
@@ -253,7 +252,7 @@ impl Search {
         let others = own.iter().map(|(folder, _)| folder).chain(beside).chain(&self.configured);
         let unsearched = others
             .filter_map(|folder| self.root.follow(&folder.join(name)))
-            .find(|path| ElfFile::open(path).is_ok_and(|file| file.target() == self.target));
+            .find(|path| tables::open(path).is_ok_and(|elf| elf.layout.machine == self.machine));
         let mut folders: Vec<_> =
             searched.iter().map(|(folder, _)| folder).chain(&self.configured).collect();
         let mut seen = HashSet::default();

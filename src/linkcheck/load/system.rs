@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use wildmatch::WildMatch;
 
-use super::root::Root;
+use crate::elf::Sysroot;
 use crate::input::open_regular;
 
 const LARGEST_CACHE: u64 = 8 << 20;
@@ -32,7 +32,7 @@ const ENTRY_HWCAP: usize = 16;
 /// The paths that `ldconfig` recorded for each name.
 pub type Cache = BTreeMap<String, Vec<String>>;
 
-pub fn cache(root: &Root, little_endian: bool) -> Option<Cache> {
+pub fn cache(root: &Sysroot, little_endian: bool) -> Option<Cache> {
     parse_cache(&read(root, &root.place("/etc/ld.so.cache"), LARGEST_CACHE)?, little_endian)
 }
 
@@ -63,7 +63,7 @@ fn parse_cache(bytes: &[u8], little_endian: bool) -> Option<Cache> {
 }
 
 /// The folders that `ld.so.conf` and the files that it includes name.
-pub fn configured_folders(root: &Root) -> Vec<PathBuf> {
+pub fn configured_folders(root: &Sysroot) -> Vec<PathBuf> {
     let mut conf = Conf::default();
     conf.read(root, &root.place("/etc/ld.so.conf"));
     conf.folders
@@ -77,7 +77,7 @@ struct Conf {
 }
 
 impl Conf {
-    fn read(&mut self, root: &Root, path: &Path) {
+    fn read(&mut self, root: &Sysroot, path: &Path) {
         if self.files.len() >= MOST_CONF_FILES || self.files.iter().any(|earlier| earlier == path) {
             return;
         }
@@ -93,7 +93,7 @@ impl Conf {
     }
 
     /// A relative pattern starts from the file that holds it.
-    fn include(&mut self, root: &Root, from: &Path, pattern: &str) {
+    fn include(&mut self, root: &Sysroot, from: &Path, pattern: &str) {
         self.patterns += 1;
         if self.patterns <= MOST_CONF_FILES {
             let pattern = if pattern.starts_with('/') {
@@ -107,7 +107,7 @@ impl Conf {
 }
 
 /// The files whose name matches the last part of a path, sorted.
-fn matching(root: &Root, pattern: &Path) -> Vec<PathBuf> {
+fn matching(root: &Sysroot, pattern: &Path) -> Vec<PathBuf> {
     let wanted = WildMatch::new(&pattern.file_name().unwrap_or_default().to_string_lossy());
     let entries = pattern.parent().and_then(|folder| root.follow(folder)?.read_dir().ok());
     let entries = entries.into_iter().flatten().flatten();
@@ -118,19 +118,19 @@ fn matching(root: &Root, pattern: &Path) -> Vec<PathBuf> {
 }
 
 /// What `ld.so.preload` lists, in the syntax of `LD_PRELOAD`.
-pub fn preloads(root: &Root) -> String {
+pub fn preloads(root: &Sysroot) -> String {
     lines(root, &root.place("/etc/ld.so.preload")).join(" ")
 }
 
 /// Without comments and empty lines.
-fn lines(root: &Root, path: &Path) -> Vec<String> {
+fn lines(root: &Sysroot, path: &Path) -> Vec<String> {
     let bytes = read(root, path, LARGEST_CONF_FILE).unwrap_or_default();
     let text = String::from_utf8_lossy(&bytes);
     let lines = text.lines().filter_map(|line| line.split('#').next()).map(str::trim);
     lines.filter(|line| !line.is_empty()).map(String::from).collect()
 }
 
-fn read(root: &Root, path: &Path, limit: u64) -> Option<Vec<u8>> {
+fn read(root: &Sysroot, path: &Path, limit: u64) -> Option<Vec<u8>> {
     let mut bytes = Vec::new();
     open_regular(&root.follow(path)?).ok()?.take(limit).read_to_end(&mut bytes).ok()?;
     Some(bytes)

@@ -5,8 +5,9 @@ use gimli::{AttributeValue, EvaluationResult, Location, UnitOffset, Value, const
 use super::scopes;
 use super::sections::{Reader, UnitRef};
 use super::values::Kind;
+use crate::elf::Machine;
 use crate::evidence::Argument;
-use crate::target::{Machine, Memory};
+use crate::target::Memory;
 
 const MOST_ARGUMENTS: usize = 64;
 const MOST_OPERATIONS: u32 = 1000;

@@ -15,10 +15,9 @@ use super::resolver::Resolver;
 use super::scopes;
 use super::sections::{self, Dwarf, Reader};
 use super::split::SplitFiles;
+use crate::elf::{Elf, Inflater};
 use crate::evidence::Argument;
 use crate::symbols::debug_file;
-use crate::symbols::elf::Elf;
-use crate::symbols::inflater::Inflater;
 use crate::symbols::place::Place;
 use crate::symbols::search::Search;
 

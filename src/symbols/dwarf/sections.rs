@@ -4,7 +4,7 @@ use std::convert::Infallible;
 
 use gimli::{EndianSlice, RunTimeEndian, SectionId};
 
-use crate::symbols::elf::Elf;
+use crate::elf::Elf;
 
 pub type Reader = EndianSlice<'static, RunTimeEndian>;
 pub type Dwarf = gimli::Dwarf<Reader>;

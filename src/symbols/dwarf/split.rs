@@ -8,7 +8,7 @@ use gimli::DwarfPackage;
 
 use super::scopes;
 use super::sections::{self, Dwarf, Reader};
-use crate::symbols::elf::Elf;
+use crate::elf::Elf;
 use crate::symbols::search::Search;
 
 pub struct SplitFiles {

@@ -4,7 +4,8 @@ use gimli::{AttributeValue, UnitOffset, constants};
 
 use super::scopes;
 use super::sections::UnitRef;
-use crate::target::{Machine, Memory};
+use crate::elf::Machine;
+use crate::target::Memory;
 
 const MOST_TYPEDEFS: usize = 32;
 const LONGEST_STRING: usize = 80;

@@ -10,7 +10,7 @@ pub mod x86_64;
 use goblin::elf::header;
 
 use super::step::Cpu;
-use crate::target::Machine;
+use crate::elf::Machine;
 
 /// `None` for a CPU whose stacks cannot be walked.
 pub fn of(machine: Machine) -> Option<&'static dyn Cpu> {

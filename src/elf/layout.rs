@@ -1,12 +1,11 @@
 //! What the first page of an ELF file says, whether it is read from the file or from a process.
 
-use std::fmt::Write;
-
+use data_encoding::HEXLOWER;
 use goblin::elf::note::{NT_GNU_BUILD_ID, NoteDataIterator};
 use goblin::elf::program_header::{PT_LOAD, PT_NOTE};
 use goblin::elf::{Elf, ProgramHeader, header};
 
-use crate::target::Machine;
+use super::machine::Machine;
 
 /// Linkers write about a dozen.
 const MOST_SEGMENTS: u16 = 512;
@@ -18,6 +17,8 @@ pub struct Layout {
     pub machine: Machine,
     /// It runs only at the addresses that it was linked for.
     pub is_fixed: bool,
+    /// It is a program or a shared library.
+    pub is_loadable: bool,
     pub entry: u64,
     pub segments: Vec<ProgramHeader>,
     /// Lower-case hexadecimal.
@@ -37,7 +38,8 @@ impl Layout {
                 build_id(slice(bytes, note.p_offset, note.p_filesz)?, note.p_align, machine)
             });
         let is_fixed = header.e_type == header::ET_EXEC;
-        Some(Layout { machine, is_fixed, entry: header.e_entry, segments, build_id })
+        let is_loadable = is_fixed || header.e_type == header::ET_DYN;
+        Some(Layout { machine, is_fixed, is_loadable, entry: header.e_entry, segments, build_id })
     }
 
     pub fn segment(&self, kind: u32) -> Option<&ProgramHeader> {
@@ -84,7 +86,5 @@ pub fn build_id(notes: &[u8], alignment: u64, machine: Machine) -> Option<String
 
 /// `None` for bytes that cannot be a build id.
 pub fn hex(id: &[u8]) -> Option<String> {
-    let mut text = String::new();
-    id.iter().take(LONGEST_BUILD_ID).try_for_each(|byte| write!(text, "{byte:02x}")).ok()?;
-    (2..=LONGEST_BUILD_ID).contains(&id.len()).then_some(text)
+    (2..=LONGEST_BUILD_ID).contains(&id.len()).then(|| HEXLOWER.encode(id))
 }

@@ -7,7 +7,8 @@ use goblin::elf::section_header::{SHT_GNU_VERDEF, SHT_GNU_VERNEED};
 use goblin::elf::symver::{VER_FLG_BASE, VER_FLG_WEAK, VERSYM_VERSION};
 use goblin::elf::{SectionHeader, VerdefSection, VerneedSection};
 
-use super::file::{ElfFile, name_at};
+use super::tables::{name_at, table};
+use crate::elf::Elf;
 
 const MOST_VERSIONS: usize = 4096;
 
@@ -20,7 +21,7 @@ pub struct Version {
 }
 
 /// By the index that `.gnu.version` gives each symbol. The base version stands for none, and is left out.
-pub fn read(file: &ElfFile, strings: &[u8]) -> Result<BTreeMap<u16, Version>> {
+pub fn read(elf: &Elf, strings: &[u8]) -> Result<BTreeMap<u16, Version>> {
     let text = |offset| String::from_utf8_lossy(name_at(strings, offset)).into_owned();
     let mut versions = BTreeMap::new();
     let mut entries = 0;
@@ -31,8 +32,8 @@ pub fn read(file: &ElfFile, strings: &[u8]) -> Result<BTreeMap<u16, Version>> {
         Ok(())
     };
 
-    let (bytes, header) = alone(file, SHT_GNU_VERDEF)?;
-    if let Some(table) = VerdefSection::parse(&bytes, &header, file.layout)? {
+    let (bytes, header) = alone(elf, SHT_GNU_VERDEF)?;
+    if let Some(table) = VerdefSection::parse(bytes, &header, elf.layout.machine.goblin())? {
         for entry in table.iter().filter(|entry| entry.vd_flags & VER_FLG_BASE == 0) {
             // Names after the first are those of the version's parents.
             if let Some(first) = entry.iter().next() {
@@ -44,8 +45,8 @@ pub fn read(file: &ElfFile, strings: &[u8]) -> Result<BTreeMap<u16, Version>> {
         }
     }
 
-    let (bytes, header) = alone(file, SHT_GNU_VERNEED)?;
-    if let Some(table) = VerneedSection::parse(&bytes, &header, file.layout)? {
+    let (bytes, header) = alone(elf, SHT_GNU_VERNEED)?;
+    if let Some(table) = VerneedSection::parse(bytes, &header, elf.layout.machine.goblin())? {
         for library in table.iter() {
             for entry in library.iter() {
                 let (name, needed_from) = (text(entry.vna_name), Some(text(library.vn_file)));
@@ -60,10 +61,10 @@ pub fn read(file: &ElfFile, strings: &[u8]) -> Result<BTreeMap<u16, Version>> {
 }
 
 /// A section as a file that holds nothing else, with its header: goblin's parsers want both.
-fn alone(file: &ElfFile, kind: u32) -> Result<(Vec<u8>, Vec<SectionHeader>)> {
-    Ok(match file.section(kind) {
+fn alone(elf: &Elf, kind: u32) -> Result<(&'static [u8], Vec<SectionHeader>)> {
+    Ok(match elf.headers().find(|section| section.sh_type == kind) {
         Some(section) => {
-            (file.contents(section)?, vec![SectionHeader { sh_offset: 0, ..section.clone() }])
+            (table(elf, section)?, vec![SectionHeader { sh_offset: 0, ..section.clone() }])
         }
         None => Default::default(),
     })

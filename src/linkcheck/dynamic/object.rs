@@ -1,21 +1,19 @@
 //! A program or a shared library, as its dynamic section describes it.
 
 use std::ffi::OsStr;
-use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use goblin::elf::dynamic::{
     DF_1_NODEFLIB, DF_1_NOW, DF_BIND_NOW, DF_SYMBOLIC, DT_BIND_NOW, DT_FLAGS, DT_FLAGS_1,
     DT_JMPREL, DT_NEEDED, DT_RPATH, DT_RUNPATH, DT_SONAME, DT_STRSZ, DT_STRTAB, DT_SYMBOLIC,
 };
-use goblin::elf::header::{ET_DYN, ET_EXEC};
-use goblin::elf::program_header::{PT_DYNAMIC, PT_GNU_RELRO, PT_INTERP, PT_LOAD};
+use goblin::elf::program_header::{PT_DYNAMIC, PT_GNU_RELRO, PT_INTERP};
 use goblin::elf::{Dyn, Dynamic, ProgramHeader};
 
-use super::file::{ElfFile, name_at, string_at};
 use super::symbols::Symbols;
+use super::tables::{name_at, part};
+use crate::elf::{Elf, slice, string_at};
 
 /// Names the library that holds a filter's real definitions; it is loaded like a needed one.
 const DT_FILTER: u64 = 0x7fff_ffff;
@@ -24,9 +22,8 @@ const LARGEST_DYNAMIC_SECTION: u64 = 64 << 10;
 const LONGEST_SEARCH_PATH: usize = 256 << 10;
 const MOST_SEGMENTS: usize = 256;
 
-#[derive(Default)]
 pub struct Object {
-    pub path: PathBuf,
+    pub elf: Elf,
     pub interpreter: Option<String>,
     pub soname: Option<String>,
     pub needed: Vec<String>,
@@ -40,46 +37,45 @@ pub struct Object {
     pub symbols: Symbols,
     /// Why `symbols` is empty, though the file may load well.
     pub unread: Option<String>,
-    writable: Vec<Range<u64>>,
-    relro: Range<u64>,
 }
 
 impl Object {
-    pub fn read(path: &Path, file: &ElfFile) -> Result<Object> {
-        ensure!(
-            matches!(file.header.e_type, ET_EXEC | ET_DYN),
-            "it is not a program or a shared library"
-        );
-        ensure!(file.segments.len() <= MOST_SEGMENTS, "it has over {MOST_SEGMENTS} segments");
-        let extent = |segment: &ProgramHeader| {
-            segment.p_vaddr..segment.p_vaddr.saturating_add(segment.p_memsz)
+    pub fn read(elf: Elf) -> Result<Object> {
+        ensure!(elf.layout.is_loadable, "it is not a program or a shared library");
+        ensure!(elf.layout.segments.len() <= MOST_SEGMENTS, "it has over {MOST_SEGMENTS} segments");
+        let segment = |kind| {
+            let segment = elf.layout.segment(kind);
+            segment.map(|segment| part(&elf, segment.p_offset, segment.p_filesz)).transpose()
         };
-        let writable =
-            file.segments.iter().filter(|segment| segment.p_type == PT_LOAD && segment.is_write());
+        let (interpreter, dynamic) = (segment(PT_INTERP)?, segment(PT_DYNAMIC)?);
         let mut object = Object {
-            path: path.into(),
-            writable: writable.map(extent).collect(),
-            relro: file.segment(PT_GNU_RELRO).map(extent).unwrap_or_default(),
-            ..Object::default()
+            elf,
+            interpreter: interpreter.map(|bytes| text(name_at(bytes, 0))),
+            soname: None,
+            needed: Vec::new(),
+            rpath: None,
+            runpath: None,
+            symbolic: false,
+            shuns_default_folders: false,
+            symbols: Symbols::default(),
+            unread: None,
         };
-        if let Some(segment) = file.segment(PT_INTERP) {
-            object.interpreter =
-                Some(text(name_at(&file.read(segment.p_offset, segment.p_filesz)?, 0)));
-        }
-        if let Some(segment) = file.segment(PT_DYNAMIC) {
-            object.read_dynamic(file, &entries(file, segment)?)?;
+        if let Some(bytes) = dynamic {
+            object.read_dynamic(&entries(bytes, &object.elf)?)?;
         }
         Ok(object)
     }
 
-    fn read_dynamic(&mut self, file: &ElfFile, entries: &[Dyn]) -> Result<()> {
+    fn read_dynamic(&mut self, entries: &[Dyn]) -> Result<()> {
         let value = |tag| entries.iter().find(|entry| entry.d_tag == tag).map(|entry| entry.d_val);
         let flag = |tag, bit| value(tag).is_some_and(|flags| flags & bit != 0);
-        let (address, size) =
-            value(DT_STRTAB).zip(value(DT_STRSZ)).context("its dynamic section is damaged")?;
-        let strings = file.read_mapped(address, size)?;
-        let name = |offset: u64| text(name_at(&strings, offset as usize));
-        let search_path = |tag| value(tag).map(|offset| string_at(&strings, offset as usize));
+        let strings = value(DT_STRTAB).and_then(|address| self.elf.loaded(address));
+        let strings = strings.and_then(|rest| slice(rest, 0, value(DT_STRSZ)?));
+        let strings = strings.context("its dynamic section is damaged")?;
+        let name = |offset: u64| text(name_at(strings, offset as usize));
+        let search_path = |tag| {
+            value(tag).map(|offset| string_at(strings, offset as usize, LONGEST_SEARCH_PATH + 1))
+        };
 
         let runpath = search_path(DT_RUNPATH);
         let rpath = search_path(DT_RPATH).filter(|_| runpath.is_none());
@@ -99,7 +95,7 @@ impl Object {
         let binds_now = value(DT_BIND_NOW).is_some()
             || flag(DT_FLAGS, DF_BIND_NOW)
             || flag(DT_FLAGS_1, DF_1_NOW);
-        match Symbols::dynamic(file, value(DT_JMPREL).filter(|_| !binds_now)) {
+        match Symbols::dynamic(&self.elf, value(DT_JMPREL).filter(|_| !binds_now)) {
             Ok(symbols) => self.symbols = symbols,
             Err(error) => self.unread = Some(error.to_string()),
         }
@@ -108,12 +104,15 @@ impl Object {
 
     /// The file's name, without its folder.
     pub fn name(&self) -> String {
-        text(self.path.file_name().map(OsStr::as_bytes).unwrap_or_default())
+        text(self.elf.path.file_name().map(OsStr::as_bytes).unwrap_or_default())
     }
 
     /// Whether what lies at an address can change once the loader has finished.
     pub fn is_writable(&self, address: u64) -> bool {
-        self.writable.iter().any(|range| range.contains(&address)) && !self.relro.contains(&address)
+        let holds =
+            |segment: &ProgramHeader| address.wrapping_sub(segment.p_vaddr) < segment.p_memsz;
+        self.elf.layout.loads().any(|load| load.is_write() && holds(load))
+            && !self.elf.layout.segment(PT_GNU_RELRO).is_some_and(holds)
     }
 
     /// About how much memory it holds.
@@ -123,15 +122,11 @@ impl Object {
     }
 }
 
-fn entries(file: &ElfFile, segment: &ProgramHeader) -> Result<Vec<Dyn>> {
-    ensure!(segment.p_filesz <= LARGEST_DYNAMIC_SECTION, "its dynamic section is damaged");
-    let bytes = file.read(segment.p_offset, segment.p_filesz)?;
-    let alone = ProgramHeader {
-        p_type: PT_DYNAMIC,
-        p_filesz: segment.p_filesz,
-        ..ProgramHeader::default()
-    };
-    Ok(Dynamic::parse(&bytes, &[alone], file.layout)?
+fn entries(bytes: &[u8], elf: &Elf) -> Result<Vec<Dyn>> {
+    let p_filesz = bytes.len() as u64;
+    ensure!(p_filesz <= LARGEST_DYNAMIC_SECTION, "its dynamic section is damaged");
+    let alone = ProgramHeader { p_type: PT_DYNAMIC, p_filesz, ..ProgramHeader::default() };
+    Ok(Dynamic::parse(bytes, &[alone], elf.layout.machine.goblin())?
         .map(|dynamic| dynamic.dyns)
         .unwrap_or_default())
 }

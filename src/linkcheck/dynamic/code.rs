@@ -6,9 +6,9 @@ use foldhash::{HashMap, HashSet};
 use goblin::elf::header::EM_X86_64;
 use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, OpKind, Register};
 
-use super::file::{ElfFile, LARGEST_TABLE};
 use super::object::Object;
 use super::symbols::Symbol;
+use super::tables::{LARGEST_TABLE, relocations, table};
 
 /// Limits what is remembered of one file's code.
 const MOST_ADDRESSES: usize = 1 << 20;
@@ -25,7 +25,7 @@ const PRESERVED: [Register; 6] =
 pub struct Code<'a> {
     object: &'a Object,
     /// Each executable section, with its address.
-    sections: Vec<(u64, Vec<u8>)>,
+    sections: Vec<(u64, &'static [u8])>,
     /// The symbol whose address the loader writes into each slot of the GOT.
     slots: HashMap<u64, &'a Symbol>,
 }
@@ -33,17 +33,16 @@ pub struct Code<'a> {
 impl<'a> Code<'a> {
     /// `None` for another CPU, and for code that is too large or cannot be read.
     pub fn read(object: &'a Object) -> Option<Code<'a>> {
-        let file = ElfFile::open(&object.path).ok()?;
-        let executable: Vec<_> =
-            file.sections.iter().filter(|section| section.is_executable()).collect();
+        let (elf, machine) = (&object.elf, object.elf.layout.machine);
+        let executable: Vec<_> = elf.headers().filter(|section| section.is_executable()).collect();
         let size =
             executable.iter().fold(0u64, |size, section| size.saturating_add(section.sh_size));
-        let is_x86_64 = file.target().machine == EM_X86_64 && file.target().is_64;
+        let is_x86_64 = machine.number == EM_X86_64 && machine.word_bytes == 8;
         if !is_x86_64 || size > LARGEST_TABLE || executable.len() > MOST_SECTIONS {
             return None;
         }
         let mut slots = HashMap::default();
-        file.relocations(|relocation, _| {
+        relocations(elf, |relocation, _| {
             let symbol = object.symbols.all.get(relocation.r_sym);
             if let Some(symbol) =
                 symbol.filter(|_| relocation.r_sym != 0 && slots.len() < MOST_ADDRESSES)
@@ -53,7 +52,7 @@ impl<'a> Code<'a> {
         })
         .ok()?;
         let sections =
-            executable.iter().map(|section| Some((section.sh_addr, file.contents(section).ok()?)));
+            executable.iter().map(|section| Some((section.sh_addr, table(elf, section).ok()?)));
         Some(Code { object, sections: sections.collect::<Option<_>>()?, slots })
     }
 

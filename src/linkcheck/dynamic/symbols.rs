@@ -8,8 +8,10 @@ use goblin::elf::sym::{STB_LOCAL, STB_WEAK, STT_OBJECT, STV_PROTECTED};
 use goblin::elf::symver::{VERSYM_HIDDEN, VERSYM_VERSION};
 use goblin::elf::{SectionHeader, Sym, Symtab};
 
-use super::file::{ElfFile, name_at};
+use super::abi;
+use super::tables::{name_at, relocations, table};
 use super::versions::{self, Version};
+use crate::elf::Elf;
 use crate::names::demangle;
 
 /// How a file's relocations refer to a symbol. Later ones outrank earlier ones.
@@ -61,28 +63,23 @@ impl Symbol {
 pub struct Symbols {
     pub all: Vec<Symbol>,
     pub versions: BTreeMap<u16, Version>,
-    strings: Vec<u8>,
+    strings: &'static [u8],
 }
 
 impl Symbols {
     /// `.dynsym`. `lazy_table` is the address of the relocations that wait for a first call.
-    pub fn dynamic(file: &ElfFile, lazy_table: Option<u64>) -> Result<Symbols> {
-        let table = file.section(SHT_DYNSYM).context("it has no section headers")?;
-        let mut symbols = Symbols::read(file, table)?;
-        symbols.versions = versions::read(file, &symbols.strings)?;
-        if let Some(indexes) = file.section(SHT_GNU_VERSYM) {
-            let decode = if file.layout.is_little_endian() {
-                u16::from_le_bytes
-            } else {
-                u16::from_be_bytes
-            };
-            for (symbol, index) in symbols.all.iter_mut().zip(file.contents(indexes)?.as_chunks().0)
-            {
-                symbol.version = decode(*index);
+    pub fn dynamic(elf: &Elf, lazy_table: Option<u64>) -> Result<Symbols> {
+        let section = elf.of_kind(SHT_DYNSYM).next().context("it has no section headers")?;
+        let (mut symbols, machine) = (Symbols::read(elf, &section.header)?, elf.layout.machine);
+        symbols.versions = versions::read(elf, symbols.strings)?;
+        if let Some(section) = elf.of_kind(SHT_GNU_VERSYM).next() {
+            let indexes = table(elf, &section.header)?.chunks(2);
+            for (symbol, index) in symbols.all.iter_mut().zip(indexes) {
+                symbol.version = machine.number_at(index, 0, 2).unwrap_or_default() as u16;
             }
         }
-        let copy = file.target().copy_relocation();
-        file.relocations(|relocation, table| {
+        let copy = abi::copy_relocation(machine);
+        relocations(elf, |relocation, table| {
             if let Some(symbol) =
                 symbols.all.get_mut(relocation.r_sym).filter(|_| relocation.r_sym != 0)
             {
@@ -99,27 +96,26 @@ impl Symbols {
         Ok(symbols)
     }
 
-    /// `.symtab`, which the loader never sees. Empty for a stripped file.
-    pub fn full(file: &ElfFile) -> Result<Symbols> {
-        file.section(SHT_SYMTAB).map_or(Ok(Symbols::default()), |table| Symbols::read(file, table))
+    /// `.symtab`, which the loader never sees. `None` for a stripped file.
+    pub fn full(elf: &Elf) -> Option<Symbols> {
+        Symbols::read(elf, &elf.of_kind(SHT_SYMTAB).next()?.header).ok()
     }
 
-    fn read(file: &ElfFile, table: &SectionHeader) -> Result<Symbols> {
+    fn read(elf: &Elf, section: &SectionHeader) -> Result<Symbols> {
         let names =
-            file.sections.get(table.sh_link as usize).context("its symbol table is damaged")?;
-        let bytes = file.contents(table)?;
-        let count = bytes.len() / Sym::size(file.layout.container);
-        let entries = Symtab::parse(&bytes, 0, count, file.layout)?;
+            elf.section_at(section.sh_link as usize).context("its symbol table is damaged")?;
+        let (bytes, layout) = (table(elf, section)?, elf.layout.machine.goblin());
+        let entries = Symtab::parse(bytes, 0, bytes.len() / Sym::size(layout.container), layout)?;
         let all = entries.iter().map(|entry| Symbol { entry, binding: Binding::None, version: 0 });
         Ok(Symbols {
             all: all.collect(),
             versions: BTreeMap::new(),
-            strings: file.contents(names)?,
+            strings: table(elf, &names.header)?,
         })
     }
 
     pub fn name(&self, symbol: &Symbol) -> &[u8] {
-        name_at(&self.strings, symbol.entry.st_name)
+        name_at(self.strings, symbol.entry.st_name)
     }
 
     pub fn demangled(&self, symbol: &Symbol) -> String {

@@ -36,11 +36,14 @@ impl Elf {
         let file = open_regular(path)?;
         let mut magic = Vec::new();
         (&file).take(4).read_to_end(&mut magic)?;
-        if magic != goblin::elf::header::ELFMAG {
-            return Err(io::Error::other("it is not an ELF file"));
+        match &magic[..] {
+            b"\x7fELF" => {}
+            [] => return Err(io::Error::other("it is empty")),
+            [b'#', b'!', ..] => return Err(io::Error::other("it is a script, not an ELF file")),
+            _ => return Err(io::Error::other("it is not an ELF file")),
         }
         let elf = Elf::parse(mapped::map(&file)?, path);
-        elf.ok_or_else(|| io::Error::other("its ELF headers are damaged"))
+        elf.ok_or_else(|| io::Error::other("its ELF headers are cut short or damaged"))
     }
 
     pub fn parse(bytes: &'static [u8], path: &Path) -> Option<Elf> {
@@ -68,6 +71,10 @@ impl Elf {
 
     pub fn section_at(&self, index: usize) -> Option<&Section> {
         self.sections.get(index)
+    }
+
+    pub fn headers(&self) -> impl Iterator<Item = &SectionHeader> {
+        self.sections.iter().map(|section| &section.header)
     }
 
     pub fn of_kind(&self, kind: u32) -> impl Iterator<Item = &Section> {
