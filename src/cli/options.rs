@@ -51,7 +51,7 @@ pub struct Symbols {
     /// Look under NEW for sources that were built under OLD (repeatable)
     #[arg(long, value_name = "OLD=NEW", value_parser = source_map)]
     pub source_map: Vec<(PathBuf, PathBuf)>,
-    /// Show the crashed thread's arguments, which can hold secrets
+    /// Show the arguments in a crashed thread, or in a running process; they can hold secrets
     #[arg(long)]
     pub args: bool,
 }

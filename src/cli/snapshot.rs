@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::options::{self, Shared};
+use super::options::{self, Shared, Symbols};
 use crate::job::live::{self, Request, Sampling};
 use crate::launch::{JobId, Launcher, Route, wire};
 use crate::live::Scope;
@@ -58,8 +58,12 @@ pub struct Looks {
 }
 
 impl Looks {
-    pub fn sampling(&self, default: u32) -> Sampling {
-        Sampling { count: self.samples.unwrap_or(default), interval: self.interval }
+    pub fn sampling(&self, default: u32, symbols: &Symbols) -> Sampling {
+        Sampling {
+            count: self.samples.unwrap_or(default),
+            interval: self.interval,
+            arguments: symbols.args,
+        }
     }
 }
 
@@ -89,8 +93,10 @@ pub fn run(Arguments { pids, job, launcher, node, looks, shared }: Arguments) ->
     };
     let evidence = match route {
         Some(route) => {
-            let (part, sampling) =
-                ((job.and_then(|id| id.step), None), looks.sampling(SAMPLES_OF_A_JOB));
+            let (part, sampling) = (
+                (job.and_then(|id| id.step), None),
+                looks.sampling(SAMPLES_OF_A_JOB, &shared.symbols),
+            );
             live::on_nodes(
                 route,
                 part,
@@ -100,9 +106,12 @@ pub fn run(Arguments { pids, job, launcher, node, looks, shared }: Arguments) ->
                 looks.timeout,
             )?
         }
-        None => {
-            live::here(&Scope::Trees(pids), looks.sampling(1), &analyser.library, &rules.launchers)
-        }
+        None => live::here(
+            &Scope::Trees(pids),
+            looks.sampling(1, &shared.symbols),
+            &analyser.library,
+            &rules.launchers,
+        ),
     };
     let report = analyser.conclude(live::require_processes(evidence)?);
     let status = shared.finish(&report);

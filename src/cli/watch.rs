@@ -143,7 +143,7 @@ impl Watch<'_> {
     /// Of all the job's nodes, or failing that of what the command started on this one.
     fn snapshot(&self) -> Evidence {
         let Arguments { looks, symbols, .. } = self.arguments;
-        let sampling = looks.sampling(SAMPLES_OF_A_JOB);
+        let sampling = looks.sampling(SAMPLES_OF_A_JOB, symbols);
         let launchers = &self.analyser.rules.launchers;
         let part = (None, Some(self.job.mark.clone()));
         let afar = self.route().and_then(|route| match route {

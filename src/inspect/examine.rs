@@ -4,8 +4,9 @@ use rayon::prelude::*;
 
 use super::frames::Names;
 use super::module::MOST_MODULES;
+use super::motion::Motion;
 use super::space::Space;
-use super::{abort, caught, exception, fault, gaps, identity, locks};
+use super::{abort, caught, exception, fault, frame_pointer, gaps, identity, locks};
 use crate::evidence::{self, Address, Evidence, FoundBy, Process, Thread, Warning};
 use crate::symbols::Library;
 use crate::target::{StoppedThread, Target};
@@ -24,39 +25,74 @@ const THREADS_PER_TASK: usize = 64;
 /// Walks and names every thread's stack, and adds the facts that need memory. The evidence holds one
 /// process, and warnings about its binaries. `arguments` asks for the crashed thread's arguments.
 pub fn examine(target: &Target, library: &Library, arguments: bool) -> Evidence {
-    let mut process = target.process.clone();
-    process.arch = Some(target.machine.name());
+    let space = space_of(target, library);
+    let wanted = |thread: &StoppedThread| arguments && thread.crashed;
+    describe(&space, &walk(&space, |thread| thread.crashed), wanted)
+}
+
+/// Like [`examine`], for a look at a running process. No thread of it has crashed, so
+/// `arguments` asks for those of all. `motion` carries over from one look to the next.
+pub fn sample(
+    target: &Target,
+    library: &Library,
+    arguments: bool,
+    motion: Option<&mut Motion>,
+) -> Evidence {
+    let space = space_of(target, library);
+    let of_all = arguments || motion.is_some();
+    let stacks = walk(&space, |thread| of_all || thread.is_undisturbed);
+    let mut evidence = describe(&space, &stacks, |_| arguments);
+    if let Some(earlier) = motion {
+        let now = Motion::new(&space, &stacks);
+        let threads = evidence.processes.iter_mut().flat_map(|process| &mut process.threads);
+        threads.for_each(|thread| now.mark(thread, earlier));
+        *earlier = now;
+    }
+    evidence
+}
+
+fn space_of<'a>(target: &'a Target, library: &'a Library) -> Space<'a> {
     let mut space = Space::new(target, library);
     for module in &mut space.modules {
-        module.preloaded = !module.is_program && identity::is_preloaded(&process, &module.path);
+        module.preloaded =
+            !module.is_program && identity::is_preloaded(&target.process, &module.path);
     }
+    space
+}
 
-    let stacks = walk(&space);
-    let names = Names::new(&space, &stacks);
+fn describe(
+    space: &Space,
+    stacks: &[Stack],
+    wants_arguments: impl Fn(&StoppedThread) -> bool + Sync,
+) -> Evidence {
+    let target = space.target;
+    let mut process = target.process.clone();
+    process.arch = Some(target.machine.name());
+    let names = Names::new(space, stacks);
     let mut signals: Vec<_> = target
         .threads
         .iter()
-        .zip(&stacks)
-        .map(|(thread, stack)| caught::signals(&space, thread, stack))
+        .zip(stacks)
+        .map(|(thread, stack)| caught::signals(space, thread, stack))
         .collect();
     if let Some(index) = target.threads.iter().position(|thread| thread.crashed) {
         let (stack, signal) = (&stacks[index], process.signal.as_mut());
-        process.facts = fault::facts(&space, stack, &mut signals[index], signal);
-        process.facts.extend(abort::message(&space));
-        process.facts.extend(exception::uncaught(&space, &names, stack));
+        process.facts = fault::facts(space, stack, &mut signals[index], signal);
+        process.facts.extend(abort::message(space));
+        process.facts.extend(exception::uncaught(space, &names, stack));
         process.facts.iter_mut().for_each(|fact| fact.thread = Some(target.threads[index].id));
     }
     let threads =
-        (&target.threads, &stacks, &signals).into_par_iter().with_min_len(THREADS_PER_TASK);
+        (&target.threads, stacks, &signals).into_par_iter().with_min_len(THREADS_PER_TASK);
     process.threads = threads
         .map(|(stopped, stack, signals)| Thread {
-            waits_for: locks::awaited(&space, &names, stack),
-            ..names.thread(stopped, stack, signals, arguments && stopped.crashed)
+            waits_for: locks::awaited(space, &names, stack),
+            ..names.thread(stopped, stack, signals, wants_arguments(stopped))
         })
         .collect();
-    describe_modules(&space, &mut process);
+    describe_modules(space, &mut process);
 
-    let mut warnings = gaps::warnings(&space, &names);
+    let mut warnings = gaps::warnings(space, &names);
     warnings.extend(unsupported(target));
     if space.modules.len() >= MOST_MODULES {
         let message = format!("only the first {MOST_MODULES} modules were read");
@@ -65,7 +101,7 @@ pub fn examine(target: &Target, library: &Library, arguments: bool) -> Evidence 
     Evidence { processes: vec![process], warnings, ..Evidence::default() }
 }
 
-fn walk(space: &Space) -> Vec<Stack> {
+fn walk(space: &Space, all_registers: impl Fn(&StoppedThread) -> bool + Sync) -> Vec<Stack> {
     let (machine, threads) = (space.target.machine, &space.target.threads);
     let Some(cpu) = cpu::of(machine) else {
         return threads
@@ -73,25 +109,33 @@ fn walk(space: &Space) -> Vec<Stack> {
             .map(|thread| innermost_only(cpu::program_counter(machine, &thread.registers)))
             .collect();
     };
-    let walk = |walker: &mut Walker, thread: &StoppedThread| match cpu.registers(&thread.registers)
-    {
-        Some(registers) => walker.walk(registers, depth(thread, threads.len())),
-        None => {
-            Stack { stopped_early: Some("its registers are not known".into()), ..Stack::default() }
+    let walk = |walker: &mut Walker, thread: &StoppedThread| {
+        let depth = depth(thread, threads.len(), all_registers(thread));
+        let mut walk = |kernel: &[u64]| Some(walker.walk(cpu.registers(kernel)?, depth));
+        let Some(stack) = walk(&thread.registers) else {
+            let stopped_early = Some("its registers are not known".into());
+            return Stack { stopped_early, ..Stack::default() };
+        };
+        if !thread.is_undisturbed || stack.stopped_early.is_none() {
+            return stack;
         }
+        let better = frame_pointer::recover(space, &thread.registers, &stack);
+        let whole = better.and_then(|it| walk(&it)).filter(|it| it.stopped_early.is_none());
+        let stopped_early = Some("it was left asleep, so few of its registers are known".into());
+        whole.unwrap_or(Stack { stopped_early, ..stack })
     };
     let threads = threads.par_iter().with_min_len(THREADS_PER_TASK);
     threads.map_init(|| Walker::new(cpu, space, machine), walk).collect()
 }
 
-fn depth(thread: &StoppedThread, threads: usize) -> Depth {
+fn depth(thread: &StoppedThread, threads: usize, all_registers: bool) -> Depth {
     let share = |total: usize| if thread.crashed { total } else { total / threads };
     Depth {
         walked: share(SHARED_FRAMES_WALKED).min(MOST_FRAMES_WALKED),
         guesses: share(SHARED_GUESSES).min(MOST_GUESSES),
         innermost: (share(SHARED_FRAMES_KEPT) * 4 / 5).min(Thread::INNERMOST_KEPT),
         outermost: (share(SHARED_FRAMES_KEPT) / 5).min(Thread::OUTERMOST_KEPT),
-        all_registers: thread.crashed,
+        all_registers,
     }
 }
 

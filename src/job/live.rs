@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::saved;
 use crate::evidence::{Evidence, Fact, Process, Report, Sample, Warning};
-use crate::inspect::{self, Space};
+use crate::inspect::{self, Motion};
 use crate::launch::{Route, wire};
-use crate::live::{self, Capture, Member, Motion, Scope, Task};
+use crate::live::{self, Capture, Member, Scope, Task};
 use crate::rules::Launchers;
 use crate::symbols::{Library, Search};
 
@@ -22,6 +22,8 @@ const MOST_AT_ONCE: usize = 128;
 pub struct Sampling {
     pub count: u32,
     pub interval: Duration,
+    /// Whether to read the arguments of each frame.
+    pub arguments: bool,
 }
 
 /// What a node is asked for.
@@ -71,7 +73,7 @@ pub fn here(
             let pids: Vec<u32> = present.iter().map(|subject| subject.member.pid).collect();
             present.par_iter_mut().zip(live::capture_all(&pids)).for_each(|(subject, capture)| {
                 match capture {
-                    Ok(Some(capture)) => subject.add(&capture, library, sampling.count > 1),
+                    Ok(Some(capture)) => subject.add(&capture, library, sampling),
                     Ok(None) => {}
                     Err(reason) => {
                         subject.warn("attach-refused", format!("cannot be read: {reason}"))
@@ -142,37 +144,20 @@ impl Subject {
         self.warnings.push(Warning::new(code, source, format!("{source}{rank} {predicate}")));
     }
 
-    fn add(&mut self, capture: &Capture, library: &Library, is_one_of_several: bool) {
-        let mut target = capture.target(&self.identity);
-        let mut motion = Motion::default();
-        let is_whole = |index: usize| !capture.threads[index].is_undisturbed;
-        if is_one_of_several || !(0..target.threads.len()).all(is_whole) {
-            let (space, mut threads) = (Space::new(&target, library), target.threads.clone());
-            for (_, thread) in threads.iter_mut().enumerate().filter(|(at, _)| !is_whole(*at)) {
-                live::recover_frame_pointer(&space, target.machine, &mut thread.registers);
-            }
-            if is_one_of_several {
-                motion = Motion::new(&space, target.machine, &threads, is_whole);
-            }
-            target.threads = threads;
-        }
-        let Evidence { mut processes, warnings, .. } = inspect::examine(&target, library, false);
+    fn add(&mut self, capture: &Capture, library: &Library, sampling: Sampling) {
+        let motion = (sampling.count > 1).then_some(&mut self.motion);
+        let Evidence { mut processes, warnings, .. } =
+            inspect::sample(&capture.target(&self.identity), library, sampling.arguments, motion);
         let Some(mut process) = processes.pop() else { return };
         for (thread, seen) in process.threads.iter_mut().zip(&capture.threads) {
-            motion.mark(thread, &self.motion);
             thread.blocked = seen.blocked.clone();
             // A thread that was running has been given its lock, or has not yet asked for it.
             thread.waits_for = thread.waits_for.take().filter(|_| thread.blocked.is_some());
-            if seen.is_undisturbed && !thread.frames.is_empty() && thread.stopped_early.is_some() {
-                thread.stopped_early =
-                    Some("it was left asleep, so few of its registers are known".into());
-            }
         }
         if let Some(previous) = self.latest.replace(process) {
             self.earlier.push(Sample { seconds_before_last: None, threads: previous.threads });
         }
         self.times.push(capture.taken);
-        self.motion = motion;
         self.warnings.extend(warnings.into_iter().filter(|it| !is_about_the_system(it)));
         if let Some(obstacle) = &capture.obstacle {
             self.warn("process-partly-read", format!("was read only in part: {obstacle}"));

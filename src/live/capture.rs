@@ -54,8 +54,6 @@ pub struct Capture {
 pub struct Seen {
     pub stopped: StoppedThread,
     pub blocked: Option<Blocked>,
-    /// It was left asleep, so only its pc and stack pointer are known.
-    pub is_undisturbed: bool,
     sleep: Option<Sleep>,
 }
 
@@ -157,9 +155,13 @@ fn observe(thread: Task) -> Option<(Seen, bool)> {
         uninterruptible: stat.state == State::Uninterruptible,
         stopped: stat.state == State::Stopped,
     });
-    let stopped =
-        StoppedThread { id: thread.0.into(), name: Some(stat.name), ..StoppedThread::default() };
-    Some((Seen { stopped, blocked, is_undisturbed: true, sleep }, may_stop))
+    let stopped = StoppedThread {
+        id: thread.0.into(),
+        name: Some(stat.name),
+        is_undisturbed: true,
+        ..StoppedThread::default()
+    };
+    Some((Seen { stopped, blocked, sleep }, may_stop))
 }
 
 /// Each with its index among the capture's threads.
@@ -197,7 +199,7 @@ fn await_stops(seized: &[(usize, Seized)], capture: &mut Capture) {
             let seen = &mut capture.threads[*index];
             if let Some(bytes) = thread.registers() {
                 seen.stopped.registers = capture.machine.words(&bytes).collect();
-                seen.is_undisturbed = false;
+                seen.stopped.is_undisturbed = false;
                 return false;
             }
             if pause < LONGEST_PAUSE {
@@ -219,12 +221,14 @@ fn copy(mut capture: Capture) -> Capture {
     let Capture { machine, memory: Some(memory), mappings, threads, .. } = &mut capture else {
         return capture;
     };
-    threads.retain(|seen| !seen.is_undisturbed || seen.task().is_alive());
+    threads.retain(|seen| !seen.stopped.is_undisturbed || seen.task().is_alive());
     let share = (ALL_STACKS_BYTES / threads.len().max(1)).clamp(LEAST_STACK_BYTES, STACK_BYTES);
     let cpu = cpu::of(*machine);
     for seen in threads {
         let task = seen.task();
-        if let Some(sleep) = seen.sleep.as_ref().filter(|_| seen.is_undisturbed && cpu.is_some()) {
+        if let Some(sleep) =
+            seen.sleep.as_ref().filter(|_| seen.stopped.is_undisturbed && cpu.is_some())
+        {
             seen.stopped.registers = host::registers(sleep.pc, sleep.sp);
         }
         if let Some((cpu, registers)) =
@@ -245,7 +249,7 @@ fn copy(mut capture: Capture) -> Capture {
         if let Some((blocked, sleep)) = seen.blocked.as_mut().zip(seen.sleep.as_ref()) {
             blocked.file = sleep.file(task, memory).filter(|_| !blocked.stopped);
         }
-        if seen.is_undisturbed && Sleep::of(task) != seen.sleep {
+        if seen.stopped.is_undisturbed && Sleep::of(task) != seen.sleep {
             // It woke meanwhile, so the copy may be of another stack.
             (seen.stopped.registers, seen.blocked) = (Vec::new(), None);
         }

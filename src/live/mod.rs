@@ -2,11 +2,9 @@
 
 mod capture;
 mod census;
-mod frame_pointer;
 mod host;
 mod maps;
 mod memory;
-mod motion;
 mod procfs;
 mod refusal;
 mod syscall;
@@ -14,6 +12,4 @@ mod tracer;
 
 pub use capture::{Capture, capture_all};
 pub use census::{Member, PROBE_VARIABLE, Scope, WATCH_VARIABLE, descendants, host_name, members};
-pub use frame_pointer::recover_frame_pointer;
-pub use motion::Motion;
 pub use procfs::Task;

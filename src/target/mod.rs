@@ -36,6 +36,8 @@ pub struct StoppedThread {
     pub crashed: bool,
     /// Signal 1 is bit 0.
     pub blocked_signals: Option<u64>,
+    /// It was left asleep, so of its registers only the pc and the stack pointer are known.
+    pub is_undisturbed: bool,
     /// In the kernel's order, as `NT_PRSTATUS` and `PTRACE_GETREGSET` give them; empty if unknown.
     pub registers: Vec<u64>,
 }

@@ -4,34 +4,24 @@
 
 use iced_x86::{Decoder, DecoderOptions, FlowControl, Mnemonic, OpKind, Register};
 
-use crate::elf::Machine;
-use crate::unwind::{Depth, Program, Walker, cpu};
+use super::space::Space;
+use crate::target::Memory;
+use crate::unwind::{Program, Stack, cpu};
 
 /// Its place among the kernel's registers.
 const RBP_AT: usize = 4;
 const PROLOGUE_BYTES: usize = 96;
-const DEPTH: Depth =
-    Depth { walked: 4096, guesses: 1, innermost: 0, outermost: 1, all_registers: true };
 
-/// Changes `registers` only if the stack can then be walked to its end.
-pub fn recover_frame_pointer(program: &dyn Program, machine: Machine, registers: &mut Vec<u64>) {
-    if machine.number == goblin::elf::header::EM_X86_64
-        && let Some(better) = with_frame_pointer(program, machine, registers)
-    {
-        *registers = better;
-    }
-}
-
-fn with_frame_pointer(program: &dyn Program, machine: Machine, known: &[u64]) -> Option<Vec<u64>> {
-    let cpu = cpu::of(machine)?;
-    let mut walker = Walker::new(cpu, program, machine);
-    let short = walker.walk(cpu.registers(known)?, DEPTH);
-    let last = short.frames.last().filter(|_| short.stopped_early.is_some())?;
-    let prologue = program.bytes(program.function(last.site)?.start, PROLOGUE_BYTES);
+/// The `known` registers with the `rbp` of the frame at which their walk, `short`, stopped.
+pub fn recover(space: &Space, known: &[u64], short: &Stack) -> Option<Vec<u64>> {
+    let machine = space.target.machine;
+    let cpu = cpu::of(machine).filter(|_| machine.number == goblin::elf::header::EM_X86_64)?;
+    let last = short.frames.last()?;
+    let prologue = space.bytes(space.function(last.site)?.start, PROLOGUE_BYTES);
     let sp = last.registers.as_ref()?.get(cpu.stack_pointer())?;
     let mut registers = known.to_vec();
     *registers.get_mut(RBP_AT)? = sp.checked_add(frame_bytes(&prologue)?)?;
-    walker.walk(cpu.registers(&registers)?, DEPTH).stopped_early.is_none().then_some(registers)
+    Some(registers)
 }
 
 /// How far a prologue moves `rsp` after `mov rbp, rsp`.

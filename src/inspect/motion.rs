@@ -7,20 +7,13 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use foldhash::HashMap;
 
-use crate::elf::Machine;
+use super::space::Space;
 use crate::evidence::Thread;
-use crate::target::StoppedThread;
-use crate::unwind::{Depth, Program, StackFrame, Walker, cpu};
+use crate::target::Memory;
+use crate::unwind::{Stack, StackFrame, cpu};
 
 /// Of a larger frame, this much at each end is compared.
 const FRAME_END_BYTES: u64 = 2048;
-const DEPTH: Depth = Depth {
-    walked: 1024,
-    guesses: 1,
-    innermost: Thread::INNERMOST_KEPT,
-    outermost: 0,
-    all_registers: true,
-};
 
 /// A digest of the variables of each frame of each thread, at one look.
 #[derive(Default)]
@@ -36,24 +29,21 @@ struct Digest {
 }
 
 impl Motion {
-    pub fn new(
-        program: &dyn Program,
-        machine: Machine,
-        threads: &[StoppedThread],
-        is_whole: impl Fn(usize) -> bool,
-    ) -> Motion {
-        let Some(cpu) = cpu::of(machine) else { return Motion::default() };
-        let mut walker = Walker::new(cpu, program, machine);
-        let threads = threads.iter().enumerate().filter_map(|(index, thread)| {
-            let frames = walker.walk(cpu.registers(&thread.registers)?, DEPTH).frames;
-            let digest = |frame| digest(program, frame, cpu.stack_pointer(), is_whole(index));
-            Some((thread.id, frames.iter().filter_map(digest).collect()))
+    /// `stacks` are those of the target's threads, with the registers of every frame.
+    pub(super) fn new(space: &Space, stacks: &[Stack]) -> Motion {
+        let Some(cpu) = cpu::of(space.target.machine) else { return Motion::default() };
+        let threads = space.target.threads.iter().zip(stacks).map(|(thread, stack)| {
+            let digest = |frame| digest(space, frame, cpu.stack_pointer(), !thread.is_undisturbed);
+            (
+                thread.id,
+                stack.frames.iter().take(Thread::INNERMOST_KEPT).filter_map(digest).collect(),
+            )
         });
         Motion(threads.collect())
     }
 
     /// Marks the frames of `thread`, from this look, whose variables differ from `earlier`'s.
-    pub fn mark(&self, thread: &mut Thread, earlier: &Motion) {
+    pub(super) fn mark(&self, thread: &mut Thread, earlier: &Motion) {
         let Some((now, before)) = thread.id.and_then(|id| self.0.get(&id).zip(earlier.0.get(&id)))
         else {
             return;
@@ -74,16 +64,11 @@ impl Motion {
     }
 }
 
-fn digest(
-    program: &dyn Program,
-    frame: &StackFrame,
-    sp: u16,
-    has_registers: bool,
-) -> Option<Digest> {
+fn digest(memory: &dyn Memory, frame: &StackFrame, sp: u16, has_registers: bool) -> Option<Digest> {
     let registers = frame.registers.as_ref()?;
     let (low, high) = (registers.get(sp)?, frame.frame_address?);
     let length = high.checked_sub(low)?.min(FRAME_END_BYTES);
-    let ends = [low, high - length].map(|start| program.bytes(start, length as usize));
+    let ends = [low, high - length].map(|start| memory.bytes(start, length as usize));
     Some(Digest {
         pc: frame.pc,
         frame_address: high,
