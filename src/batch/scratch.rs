@@ -9,6 +9,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXCPU};
 use signal_hook::iterator::Signals;
 
+use crate::live::Task;
+
 struct Folders {
     is_guarded: bool,
     paths: Vec<PathBuf>,
@@ -58,7 +60,8 @@ impl Drop for Scratch {
 
 fn guard() -> io::Result<()> {
     let ending = [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXCPU];
-    let ignored = ignored_signals();
+    // What `nohup` or a shell has set to be ignored must stay so.
+    let ignored = Task(std::process::id()).status().map_or(0, |status| status.sigign);
     let mut signals =
         Signals::new(ending.iter().filter(|signal| ignored >> (*signal - 1) & 1 == 0))?;
     std::thread::Builder::new().spawn(move || {
@@ -69,11 +72,4 @@ fn guard() -> io::Result<()> {
         }
     })?;
     Ok(())
-}
-
-/// What `nohup` or a shell has set to be ignored must stay so. The mask is proc_pid_status(5)'s.
-fn ignored_signals() -> u64 {
-    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0)
 }

@@ -1,11 +1,13 @@
 //! Where results go and in which formats. A file appears whole or not at all.
 
 use std::fs::{File, Permissions};
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use anstream::AutoStream;
+use anstream::stream::RawStream;
 use anyhow::{Context, Result, ensure};
 use clap::{ColorChoice, ValueEnum};
 
@@ -21,8 +23,8 @@ pub struct Output {
     #[arg(long, value_enum)]
     pub format: Option<Format>,
     /// Write the result to PATH instead; with FORMAT=, write that format there as well (repeatable)
-    #[arg(long = "output", short = 'o', value_name = "[FORMAT=]PATH", value_parser = target)]
-    targets: Vec<Target>,
+    #[arg(long = "output", short = 'o', value_name = "[FORMAT=]PATH", value_parser = destination)]
+    destinations: Vec<Destination>,
     /// Show every thread, frame and note, with nothing folded or shortened
     #[arg(long)]
     pub all: bool,
@@ -35,22 +37,22 @@ pub struct Output {
 }
 
 #[derive(Clone)]
-struct Target {
+struct Destination {
     format: Option<Format>,
     path: PathBuf,
 }
 
-fn target(text: &str) -> Result<Target, String> {
+fn destination(text: &str) -> Result<Destination, String> {
     let is_a_word =
         |name: &str| !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_lowercase());
     match text.split_once('=').filter(|(name, _)| is_a_word(name)) {
         Some((name, path)) => match Format::from_str(name, false) {
-            Ok(format) => Ok(Target { format: Some(format), path: path.into() }),
+            Ok(format) => Ok(Destination { format: Some(format), path: path.into() }),
             Err(_) => {
                 Err(format!("`{name}` is no format; for a file of that name, write ./{text}"))
             }
         },
-        None => Ok(Target { format: None, path: text.into() }),
+        None => Ok(Destination { format: None, path: text.into() }),
     }
 }
 
@@ -60,7 +62,7 @@ impl Output {
         let identity = |path: &Path| {
             path.metadata().ok().filter(|file| file.is_file()).map(|file| (file.dev(), file.ino()))
         };
-        for Target { path, .. } in &self.targets {
+        for Destination { path, .. } in &self.destinations {
             let existing = identity(path);
             let is_input =
                 existing.is_some() && inputs.clone().any(|input| identity(input) == existing);
@@ -73,7 +75,7 @@ impl Output {
     }
 
     pub fn fill_in(&mut self, placeholder: &str, value: &str) {
-        for Target { path, .. } in &mut self.targets {
+        for Destination { path, .. } in &mut self.destinations {
             if let Some(text) = path.to_str() {
                 *path = text.replace(placeholder, value).into();
             }
@@ -88,7 +90,7 @@ impl Output {
     pub fn write_or(
         &self,
         document: &dyn Document,
-        mut stream: impl Write + AsFd + IsTerminal,
+        mut stream: impl AsFd + RawStream,
     ) -> Result<()> {
         let redacted = self.redact.then(|| document.redacted()).transpose()?;
         let document = redacted.as_deref().unwrap_or(document);
@@ -98,7 +100,7 @@ impl Output {
             all: self.all,
         };
         let mut streamed = Some(self.format.unwrap_or(Format::Text));
-        for Target { format, path } in &self.targets {
+        for Destination { format, path } in &self.destinations {
             let by_name = || Format::of_extension(path.extension()?.to_str()?);
             let chosen = format.or(self.format).or_else(by_name).unwrap_or(Format::Text);
             if format.is_none() || path == Path::new("-") {
@@ -115,22 +117,20 @@ impl Output {
             .map_or(Ok(()), |format| to_stream(document, format, self.look(&stream), &mut stream))
     }
 
-    pub fn look(&self, stream: &(impl AsFd + IsTerminal)) -> Look {
+    pub fn look(&self, stream: &(impl AsFd + RawStream)) -> Look {
         look(stream, self.color, self.all)
     }
 }
 
-pub fn look(stream: &(impl AsFd + IsTerminal), colour: ColorChoice, all: bool) -> Look {
-    let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+pub fn look(stream: &(impl AsFd + RawStream), colour: ColorChoice, all: bool) -> Look {
     let measured =
         || terminal_size::terminal_size_of(stream).map(|(width, _)| usize::from(width.0));
-    let width = variable("COLUMNS")
+    let width = std::env::var("COLUMNS")
+        .ok()
         .and_then(|columns| columns.parse().ok())
         .or_else(measured)
         .unwrap_or(WIDTH_OF_A_PIPE);
-    let suits = stream.is_terminal()
-        && variable("NO_COLOR").is_none()
-        && variable("TERM").as_deref() != Some("dumb");
+    let suits = AutoStream::choice(stream) != anstream::ColorChoice::Never;
     Look {
         width: width.clamp(NARROWEST, 1000),
         colour: colour == ColorChoice::Always || (colour == ColorChoice::Auto && suits),

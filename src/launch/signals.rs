@@ -91,8 +91,6 @@ impl Witness {
 
     fn also_got(&self, signal: i32) -> bool {
         thread::sleep(TIME_TO_REACH_ALL);
-        let pending = Task(self.pid).status_word("ShdPnd");
-        let pending = pending.and_then(|mask| u128::from_str_radix(&mask, 16).ok());
-        pending.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
+        Task(self.pid).status().is_some_and(|status| status.shdpnd >> (signal - 1) & 1 == 1)
     }
 }

@@ -77,13 +77,14 @@ pub fn members(scope: &Scope, launchers: &Launchers) -> Vec<Member> {
     let read = |tasks| read_members(&table, tasks, launchers);
     let mut members = match scope {
         Scope::Trees(roots) => {
-            let process_of = |id: &u32| Task(*id).status("Tgid").map(Task);
+            let process_of = |id: &u32| Some(Task(Task(*id).status()?.tgid as u32));
             read(below(&table, roots.iter().filter_map(process_of).collect()))
         }
         Scope::Job { id, step, watch } => {
             let us = nix::unistd::geteuid();
             let may_read = |task: &Task| {
-                us.is_root() && id.is_some() || task.status("Uid") == Some(us.as_raw())
+                us.is_root() && id.is_some()
+                    || task.status().is_some_and(|it| it.ruid == us.as_raw())
             };
             let mut all = read(table.keys().copied().filter(may_read).collect());
             keep_job(&mut all, id.as_deref(), launchers.own_job_id());

@@ -1,9 +1,10 @@
 //! Reads `/proc/PID/maps`, and finds a way to each file of code even if its name is gone.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::HashMap;
+use procfs_core::process::{MMPermissions, MMapPath, MemoryMap, MemoryMaps};
 
 use super::procfs::Task;
 use crate::target::{Access, MappedFile, Mapping};
@@ -11,7 +12,7 @@ use crate::target::{Access, MappedFile, Mapping};
 const DELETED: &str = " (deleted)";
 
 pub fn read(task: Task) -> Vec<Mapping> {
-    let mut mappings = parse(&task.text("maps").unwrap_or_default());
+    let mut mappings = task.parse("maps").map(mappings).unwrap_or_default();
     let (program, has_own_mounts) = (task.link("exe"), task.is_in_other("mnt"));
     for Mapping { start, end, file, .. } in &mut mappings {
         let Some(file) = file.as_mut().filter(|file| file.offset == 0) else { continue };
@@ -38,37 +39,28 @@ fn way_to(
 
 /// Files without code are left nameless, so that nothing reads them: they may be devices, or data
 /// on the very file system that hangs.
-fn parse(text: &str) -> Vec<Mapping> {
-    let lines: Vec<(Mapping, u64, &str)> = text.lines().filter_map(line).collect();
-    let is_code = |mapping: &Mapping| mapping.access.is_some_and(|access| access.execute);
-    let with_code: HashSet<&str> = lines
-        .iter()
-        .filter(|(mapping, _, path)| is_code(mapping) && path.starts_with('/'))
-        .map(|(.., path)| *path)
+fn mappings(maps: MemoryMaps) -> Vec<Mapping> {
+    let is_code = |map: &&MemoryMap| map.perms.contains(MMPermissions::EXECUTE);
+    let with_code: HashMap<&Path, Arc<str>> = (maps.iter().filter(is_code).filter_map(file_of))
+        .map(|path| (path, path.to_string_lossy().into()))
         .collect();
-    let mut previous: Arc<str> = Arc::default();
-    let named = lines.into_iter().map(|(mapping, offset, path)| {
-        let file = with_code.contains(path).then(|| {
-            if *previous != *path {
-                previous = path.into();
-            }
-            MappedFile { path: Arc::clone(&previous), offset, stored_at: None }
-        });
-        Mapping { file, ..mapping }
-    });
-    named.collect()
+    let mapping = |map: &MemoryMap| {
+        let [read, write, execute] =
+            [MMPermissions::READ, MMPermissions::WRITE, MMPermissions::EXECUTE]
+                .map(|permission| map.perms.contains(permission));
+        let path = file_of(map).and_then(|path| with_code.get(path)).cloned();
+        let file = path.map(|path| MappedFile { path, offset: map.offset, stored_at: None });
+        let (start, end) = map.address;
+        Mapping { start, end, access: Some(Access { read, write, execute }), file }
+    };
+    maps.iter().map(mapping).collect()
 }
 
-/// `start-end access offset device inode path`
-fn line(text: &str) -> Option<(Mapping, u64, &str)> {
-    let number = |text| u64::from_str_radix(text, 16).ok();
-    let mut fields = text.splitn(6, ' ');
-    let (start, end) = fields.next()?.split_once('-')?;
-    let (letters, offset) = (fields.next()?, number(fields.next()?)?);
-    let has = |letter| letters.contains(letter);
-    let access = Some(Access { read: has('r'), write: has('w'), execute: has('x') });
-    let mapping = Mapping { start: number(start)?, end: number(end)?, access, file: None };
-    Some((mapping, offset, fields.nth(2).unwrap_or_default().trim_start()))
+fn file_of(map: &MemoryMap) -> Option<&Path> {
+    match &map.pathname {
+        MMapPath::Path(path) if path.is_absolute() => Some(path),
+        _ => None,
+    }
 }
 
 #[cfg(test)]
@@ -77,12 +69,11 @@ mod tests {
 
     #[test]
     fn only_files_with_code_keep_their_names() {
-        let mappings = parse(
-            "1000-2000 r--p 00000000 08:01 12     /opt/my app (deleted)\n\
+        let text = "1000-2000 r--p 00000000 08:01 12     /opt/my app (deleted)\n\
              2000-3000 r-xp 00001000 08:01 12     /opt/my app (deleted)\n\
              3000-4000 rw-s 00000000 00:05 99     /dev/infiniband/uverbs0\n\
-             4000-5000 rw-p 00000000 00:00 0 \n",
-        );
+             4000-5000 rw-p 00000000 00:00 0 \n";
+        let mappings = mappings(procfs_core::FromRead::from_read(text.as_bytes()).unwrap());
         let names = mappings.iter().map(|mapping| mapping.file.as_ref().map(|file| &*file.path));
         let program = Some("/opt/my app (deleted)");
         assert_eq!(Vec::from_iter(names), [program, program, None, None]);

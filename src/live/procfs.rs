@@ -5,13 +5,13 @@ use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
+use procfs_core::FromRead;
+use procfs_core::process::{self, Status};
+
 /// A few hundred thousand lines of `maps`.
 const LONGEST_FILE: u64 = 64 << 20;
 /// These files have no size to go by, and most fit in this.
 const USUAL_FILE: usize = 4096;
-// Fields of `stat`, counted from the one after the name.
-const PARENT_FIELD: usize = 1;
-const START_FIELD: usize = 19;
 
 /// A process or a thread: /proc has a folder for each, though it lists only the processes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -55,6 +55,11 @@ impl Task {
         Ok(bytes)
     }
 
+    /// Names and paths in these files can be any bytes, and the parsers want UTF-8.
+    pub(super) fn parse<T: FromRead>(self, name: &str) -> Option<T> {
+        T::from_read(self.text(name)?.as_bytes()).ok()
+    }
+
     pub fn text(self, name: &str) -> Option<String> {
         Some(String::from_utf8_lossy(&self.read(name).ok()?).into_owned())
     }
@@ -65,7 +70,20 @@ impl Task {
 
     /// The process's own `stat` would add up the times of all its threads.
     pub fn stat(self) -> Option<Stat> {
-        Stat::parse(&self.text(&format!("task/{}/stat", self.0))?)
+        let stat: process::Stat = self.parse(&format!("task/{}/stat", self.0))?;
+        let state = match stat.state {
+            'R' => State::Running,
+            'D' => State::Uninterruptible,
+            'T' | 't' => State::Stopped,
+            'Z' | 'X' => State::Dead,
+            _ => State::Asleep,
+        };
+        Some(Stat {
+            name: stat.comm,
+            state,
+            parent: Task(stat.ppid as u32),
+            started: stat.starttime,
+        })
     }
 
     pub fn is_alive(self) -> bool {
@@ -79,42 +97,14 @@ impl Task {
             .or_else(|| self.threads().into_iter().find(|thread| thread.is_alive()))
     }
 
-    /// The first number of a line of `status`, such as `Uid` or `TracerPid`.
-    pub fn status(self, key: &str) -> Option<u32> {
-        self.status_word(key)?.parse().ok()
-    }
-
-    pub fn status_word(self, key: &str) -> Option<String> {
-        let status = self.text("status")?;
-        let rest = status.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(':'))?;
-        rest.split_whitespace().next().map(Into::into)
+    pub fn status(self) -> Option<Status> {
+        self.parse("status")
     }
 
     /// Whether it is known to be in another namespace of this kind than we are.
     pub fn is_in_other(self, kind: &str) -> bool {
         let of = |task: Task| task.path("ns").join(kind).metadata().map(|file| file.ino()).ok();
         of(self).zip(of(Task(std::process::id()))).is_some_and(|(its, ours)| its != ours)
-    }
-}
-
-impl Stat {
-    /// The name is in parentheses, and can hold both those and blanks.
-    fn parse(text: &str) -> Option<Stat> {
-        let (name, rest) = text.split_once('(')?.1.rsplit_once(')')?;
-        let fields: Vec<&str> = rest.split_whitespace().collect();
-        let state = match *fields.first()? {
-            "R" => State::Running,
-            "D" => State::Uninterruptible,
-            "T" | "t" => State::Stopped,
-            "Z" | "X" => State::Dead,
-            _ => State::Asleep,
-        };
-        Some(Stat {
-            name: name.into(),
-            state,
-            parent: Task(fields.get(PARENT_FIELD)?.parse().ok()?),
-            started: fields.get(START_FIELD)?.parse().ok()?,
-        })
     }
 }
 
@@ -129,9 +119,15 @@ mod tests {
 
     #[test]
     fn a_name_that_looks_like_more_fields_stays_a_name() {
-        let stat =
-            Stat::parse("7 (a) R 9 (b) D 3 7 7 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 555 0").unwrap();
-        assert_eq!(stat.name, "a) R 9 (b");
-        assert_eq!((stat.state, stat.parent, stat.started), (State::Uninterruptible, Task(3), 555));
+        let look = || {
+            let own = fs::read_link("/proc/thread-self").unwrap();
+            Task(own.file_name().unwrap().to_str().unwrap().parse().unwrap())
+        };
+        let thread = std::thread::Builder::new().name("a) R 9 (b: c".into());
+        let seen = thread.spawn(move || look().stat().zip(look().status()));
+        let (stat, status) = seen.unwrap().join().unwrap().unwrap();
+        assert_eq!((stat.name.as_str(), stat.state), ("a) R 9 (b: c", State::Running));
+        assert_eq!(stat.parent, Task(std::os::unix::process::parent_id()));
+        assert_eq!(status.tgid as u32, std::process::id());
     }
 }

@@ -14,11 +14,13 @@ struct Circumstances {
 }
 
 pub fn explain(task: Task) -> String {
-    let tracer = task.status("TracerPid").filter(|pid| *pid != 0).map(|pid| {
-        let name = Task(pid).stat().map(|stat| format!(" ({})", stat.name));
-        format!("{pid}{}", name.unwrap_or_default())
-    });
-    let owner = task.status("Uid").map(Uid::from_raw).filter(|owner| *owner != geteuid());
+    let status = task.status();
+    let tracer =
+        status.as_ref().map(|status| status.tracerpid as u32).filter(|pid| *pid != 0).map(|pid| {
+            let name = Task(pid).stat().map(|stat| format!(" ({})", stat.name));
+            format!("{pid}{}", name.unwrap_or_default())
+        });
+    let owner = status.map(|status| Uid::from_raw(status.ruid)).filter(|owner| *owner != geteuid());
     // A name would need glibc's shared libraries, which the static binary must do without.
     let other_user = owner.map(|owner| format!("uid {owner}"));
     let scope = std::fs::read_to_string(YAMA).ok().and_then(|text| text.trim().parse().ok());
