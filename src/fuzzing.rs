@@ -7,15 +7,16 @@ use crate::diagnose;
 use crate::elf::Sysroot;
 use crate::job::Analyser;
 use crate::rules::{self, RuleSet};
-use crate::symbols::{Library, Search};
+use crate::symbols::{Binaries, SearchPaths};
 
 static RULES: LazyLock<RuleSet> = LazyLock::new(|| rules::load(&[]).unwrap());
 static LOGS: LazyLock<Analyser> = LazyLock::new(|| analyser(None));
 
 fn analyser(exe: Option<PathBuf>) -> Analyser<'static> {
     // With a sysroot, a path inside the input leads to no file of this machine.
-    let search = Search { exe, sysroot: Sysroot(Some(std::env::temp_dir())), ..Search::default() };
-    Analyser::new(&RULES, Library::new(search), true)
+    let search =
+        SearchPaths { exe, sysroot: Sysroot(Some(std::env::temp_dir())), ..SearchPaths::default() };
+    Analyser::new(&RULES, Binaries::new(search), true)
 }
 
 pub fn diagnose_core(core: PathBuf, program: Option<PathBuf>) {

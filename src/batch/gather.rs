@@ -8,17 +8,17 @@ use indicatif::ProgressBar;
 
 use super::attach::attach;
 use super::naming::JobPer;
-use super::read::{Harvest, Reader};
+use super::read::{Harvest, Harvester};
 use super::{shard, walk};
 use crate::evidence::Warning;
 use crate::job::Analyser;
 use crate::rules::RuleSet;
-use crate::symbols::{Library, Search};
+use crate::symbols::{Binaries, SearchPaths};
 use crate::triage::{Job, Shard};
 
 pub struct Batch<'a> {
     pub rules: &'a RuleSet,
-    pub search: Search,
+    pub search: SearchPaths,
     /// Whether to read the arguments of crashed threads.
     pub arguments: bool,
     pub per: JobPer,
@@ -29,11 +29,17 @@ pub struct Batch<'a> {
 pub fn gather(paths: &[PathBuf], batch: Batch) -> Result<(Vec<Job>, Vec<Warning>)> {
     let Batch { rules, mut search, arguments, per, shard, progress } = batch;
     search.programs = files_in(&search.lib_paths);
-    let analyser = |search| Analyser::new(rules, Library::new(search), arguments);
+    let analyser = |search| Analyser::new(rules, Binaries::new(search), arguments);
     let listing = walk::list(paths);
-    let reader =
-        Reader { analyser: &analyser, search: search.clone(), per, progress, is_in_archive: false };
-    let Harvest { mut jobs, saved, mut warnings, refusals } = reader.read(&listing.entries, shard);
+    let harvester = Harvester {
+        analyser: &analyser,
+        search: search.clone(),
+        per,
+        progress,
+        is_in_archive: false,
+    };
+    let Harvest { mut jobs, saved, mut warnings, refusals } =
+        harvester.read(&listing.entries, shard);
 
     let is_ours =
         |warning: &Warning| shard::owns(shard, warning.source.as_deref().unwrap_or_default());

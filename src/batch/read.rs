@@ -14,7 +14,7 @@ use super::{archive, saved, shard, skip};
 use crate::evidence::{Evidence, Warning};
 use crate::input::{Input, Kind};
 use crate::job::Analyser;
-use crate::symbols::Search;
+use crate::symbols::SearchPaths;
 use crate::triage::{Job, Shard, Triage};
 
 #[derive(Default)]
@@ -37,16 +37,16 @@ impl Harvest {
     }
 }
 
-pub struct Reader<'a> {
+pub struct Harvester<'a> {
     /// Makes an analyser that finds these binaries.
-    pub analyser: &'a (dyn Fn(Search) -> Analyser<'a> + Sync),
-    pub search: Search,
+    pub analyser: &'a (dyn Fn(SearchPaths) -> Analyser<'a> + Sync),
+    pub search: SearchPaths,
     pub per: JobPer,
     pub progress: &'a ProgressBar,
     pub is_in_archive: bool,
 }
 
-impl Reader<'_> {
+impl Harvester<'_> {
     pub fn read(mut self, entries: &[Entry], shard: Option<Shard>) -> Harvest {
         let programs = entries.iter().filter(|entry| naming::may_be_program(&entry.name));
         self.search.programs.splice(..0, programs.map(|entry| entry.path.clone()));
@@ -111,8 +111,8 @@ impl Reader<'_> {
     fn read_archive(&self, input: &Input) -> Result<Harvest> {
         let scratch = Scratch::new().context("cannot make a temporary folder (see TMPDIR)")?;
         let listing = archive::unpack(input, &scratch);
-        let reader = Reader { search: self.search.clone(), is_in_archive: true, ..*self };
-        let mut harvest = reader.read(&listing.entries, None);
+        let harvester = Harvester { search: self.search.clone(), is_in_archive: true, ..*self };
+        let mut harvest = harvester.read(&listing.entries, None);
         harvest.warnings.extend(listing.warnings);
         name_after_archive(&mut harvest, &scratch.path, &input.name);
         Ok(harvest)

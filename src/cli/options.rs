@@ -13,7 +13,7 @@ use crate::elf::Sysroot;
 use crate::evidence::{Report, Role};
 use crate::job::Analyser;
 use crate::rules::{self, RuleSet};
-use crate::symbols::{Library, Search};
+use crate::symbols::{Binaries, SearchPaths};
 
 /// Login nodes are shared, so the default leaves most of a large one alone.
 const MOST_DEFAULT_WORKERS: usize = 8;
@@ -62,7 +62,7 @@ fn source_map(text: &str) -> Result<(PathBuf, PathBuf), &'static str> {
 
 impl Symbols {
     /// A mistyped path would otherwise show only as frames without names.
-    pub fn search(&self) -> Result<Search> {
+    pub fn search(&self) -> Result<SearchPaths> {
         if let Some(exe) = &self.exe {
             crate::input::open_regular(exe)
                 .with_context(|| format!("cannot read --exe {}", exe.display()))?;
@@ -76,13 +76,13 @@ impl Symbols {
         {
             messages::say(&format!("warning: {} does not exist", folder.display()));
         }
-        Ok(Search {
+        Ok(SearchPaths {
             exe: self.exe.clone(),
             sysroot: Sysroot(self.sysroot.clone()),
             lib_paths: self.lib_path.clone(),
             debug_dirs: self.debug_dir.clone(),
             source_maps: self.source_map.clone(),
-            ..Search::default()
+            ..SearchPaths::default()
         })
     }
 }
@@ -134,7 +134,7 @@ impl Shared {
     }
 
     pub fn analyser<'a>(&self, rules: &'a RuleSet) -> Result<Analyser<'a>> {
-        Ok(Analyser::new(rules, Library::new(self.symbols.search()?), self.symbols.args))
+        Ok(Analyser::new(rules, Binaries::new(self.symbols.search()?), self.symbols.args))
     }
 
     /// Writes one job's report and its warnings, and gives the exit status.

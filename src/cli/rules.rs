@@ -14,7 +14,7 @@ use super::output::{look, print};
 use crate::job::{Analyser, examples};
 use crate::report::{catalogue, printable, write_json};
 use crate::rules::{Rule, RuleSet, check_all};
-use crate::symbols::{Library, Search};
+use crate::symbols::{Binaries, SearchPaths};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -109,7 +109,7 @@ fn test(set: &RuleSet, folder: Option<PathBuf>) -> Result<ExitCode> {
     };
     let rules: Vec<&Rule> = set.rules.iter().filter(is_asked).collect();
     ensure!(!rules.is_empty(), "there is no rule in {}", folder.unwrap_or_default().display());
-    let analyser = Analyser::new(set, Library::new(Search::default()), false);
+    let analyser = Analyser::new(set, Binaries::new(SearchPaths::default()), false);
     let faults_of = |rule: &&Rule| {
         let faults = examples::test(&analyser, rule).into_iter();
         faults

@@ -7,9 +7,9 @@ use anyhow::Result;
 
 use super::options::{self, Shared, Symbols};
 use crate::job::live::{self, Request, Sampling};
-use crate::launch::{JobId, Launcher, Route, wire};
-use crate::live::Scope;
-use crate::symbols::Library;
+use crate::launch::{JobId, LaunchCommand, Route, wire};
+use crate::live::Selection;
+use crate::symbols::Binaries;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -35,7 +35,7 @@ pub struct Arguments {
     job: Option<JobId>,
     /// Reach the nodes with this command instead; it must run its arguments once on each
     #[arg(long, value_name = "COMMAND", group = "what")]
-    launcher: Option<Launcher>,
+    launcher: Option<LaunchCommand>,
     #[arg(long, hide = true, group = "what")]
     node: Option<String>,
     #[command(flatten)]
@@ -81,7 +81,7 @@ pub fn run(Arguments { pids, job, launcher, node, looks, shared }: Arguments) ->
     if let Some(word) = node {
         let request: Request = wire::unpack(&word)?;
         options::start_workers(shared.workers)?;
-        live::answer(&request, &Library::new(request.search.clone()))?;
+        live::answer(&request, &Binaries::new(request.search.clone()))?;
         return Ok(ExitCode::SUCCESS);
     }
     let rules = shared.start(&[])?;
@@ -107,9 +107,9 @@ pub fn run(Arguments { pids, job, launcher, node, looks, shared }: Arguments) ->
             )?
         }
         None => live::here(
-            &Scope::Trees(pids),
+            &Selection::Trees(pids),
             looks.sampling(1, &shared.symbols),
-            &analyser.library,
+            &analyser.binaries,
             &rules.launchers,
         ),
     };

@@ -16,9 +16,9 @@ use super::output::Output;
 use super::snapshot::{Looks, SAMPLES_OF_A_JOB, duration};
 use crate::evidence::{Evidence, Warning};
 use crate::job::{Analyser, live, watched};
-use crate::launch::{Alarm, Alarms, CoreFolders, Launcher, Route, Watched, own_nodes};
-use crate::live::Scope;
-use crate::symbols::Library;
+use crate::launch::{Alarm, Alarms, CoreFolders, LaunchCommand, Route, Watched, own_nodes};
+use crate::live::Selection;
+use crate::symbols::Binaries;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -49,7 +49,7 @@ pub struct Arguments {
     kill: bool,
     /// Reach the job's nodes with this command instead of srun; it must run its arguments once on each
     #[arg(long, value_name = "COMMAND")]
-    launcher: Option<Launcher>,
+    launcher: Option<LaunchCommand>,
     #[command(flatten)]
     looks: Looks,
     #[command(flatten)]
@@ -68,8 +68,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     options::start_workers(arguments.workers)?;
     arguments.output.check(arguments.symbols.exe.iter())?;
     let rules = arguments.site.load()?;
-    let library = Library::new(arguments.symbols.search()?);
-    let analyser = Analyser::new(&rules, library, arguments.symbols.args);
+    let binaries = Binaries::new(arguments.symbols.search()?);
+    let analyser = Analyser::new(&rules, binaries, arguments.symbols.args);
     let cores = CoreFolders::note();
     let program = &arguments.command[0];
     match Watched::start(program, &arguments.command[1..], held) {
@@ -158,8 +158,8 @@ impl Watch<'_> {
             Evidence { warnings, ..Evidence::default() }
         });
         if evidence.processes.is_empty() {
-            let scope = Scope::Trees(vec![std::process::id()]);
-            evidence.absorb(live::here(&scope, sampling, &self.analyser.library, launchers));
+            let selection = Selection::Trees(vec![std::process::id()]);
+            evidence.absorb(live::here(&selection, sampling, &self.analyser.binaries, launchers));
         }
         evidence
     }

@@ -8,7 +8,7 @@ use super::motion::Motion;
 use super::space::Space;
 use super::{abort, caught, exception, fault, frame_pointer, gaps, identity, locks};
 use crate::evidence::{self, Address, Evidence, FoundBy, Process, Thread, Warning};
-use crate::symbols::Library;
+use crate::symbols::Binaries;
 use crate::target::{StoppedThread, Target};
 use crate::unwind::{Depth, Stack, StackFrame, Walker, cpu};
 
@@ -24,8 +24,8 @@ const THREADS_PER_TASK: usize = 64;
 
 /// Walks and names every thread's stack, and adds the facts that need memory. The evidence holds one
 /// process, and warnings about its binaries. `arguments` asks for the crashed thread's arguments.
-pub fn examine(target: &Target, library: &Library, arguments: bool) -> Evidence {
-    let space = space_of(target, library);
+pub fn examine(target: &Target, binaries: &Binaries, arguments: bool) -> Evidence {
+    let space = space_of(target, binaries);
     let wanted = |thread: &StoppedThread| arguments && thread.crashed;
     describe(&space, &walk(&space, |thread| thread.crashed), wanted)
 }
@@ -34,11 +34,11 @@ pub fn examine(target: &Target, library: &Library, arguments: bool) -> Evidence 
 /// `arguments` asks for those of all. `motion` carries over from one look to the next.
 pub fn sample(
     target: &Target,
-    library: &Library,
+    binaries: &Binaries,
     arguments: bool,
     motion: Option<&mut Motion>,
 ) -> Evidence {
-    let space = space_of(target, library);
+    let space = space_of(target, binaries);
     let of_all = arguments || motion.is_some();
     let stacks = walk(&space, |thread| of_all || thread.is_undisturbed);
     let mut evidence = describe(&space, &stacks, |_| arguments);
@@ -51,8 +51,8 @@ pub fn sample(
     evidence
 }
 
-fn space_of<'a>(target: &'a Target, library: &'a Library) -> Space<'a> {
-    let mut space = Space::new(target, library);
+fn space_of<'a>(target: &'a Target, binaries: &'a Binaries) -> Space<'a> {
+    let mut space = Space::new(target, binaries);
     for module in &mut space.modules {
         module.preloaded =
             !module.is_program && identity::is_preloaded(&target.process, &module.path);

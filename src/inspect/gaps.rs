@@ -32,7 +32,7 @@ pub fn warnings(space: &Space, names: &Names) -> Vec<Warning> {
         let binary = found.binary.as_deref().filter(|binary| !binary.path().as_os_str().is_empty());
         // A program that was started through the loader is `--exe` under another module's name.
         let matters =
-            |path: &Path| binary.is_none() || space.library.is_exe(path) && !files.contains(&path);
+            |path: &Path| binary.is_none() || space.binaries.is_exe(path) && !files.contains(&path);
         for (path, reason) in found.refused.iter().filter(|(path, _)| matters(path)) {
             warn(
                 "binary-mismatch",

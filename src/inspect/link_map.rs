@@ -6,7 +6,7 @@ use goblin::elf::program_header::{PT_DYNAMIC, PT_INTERP};
 
 use super::module::{MOST_MODULES, Module, Start, Witness, start_of};
 use crate::elf::Layout;
-use crate::symbols::Library;
+use crate::symbols::Binaries;
 use crate::target::{Mapping, Target, auxv};
 
 const LONGEST_PATH: usize = 1024;
@@ -16,13 +16,13 @@ const MOST_MAPPINGS: usize = 8;
 /// Program headers follow the ELF header directly.
 const HEADERS_WITHIN_BYTES: u64 = 128;
 
-pub fn list(target: &Target, library: &Library) -> Vec<Module> {
-    let Some(program) = program(target, library) else { return Vec::new() };
+pub fn list(target: &Target, binaries: &Binaries) -> Vec<Module> {
+    let Some(program) = program(target, binaries) else { return Vec::new() };
     let (memory, machine) = (target.memory, target.machine);
     let field = |entry: u64, index: u64| {
         memory.word(entry.checked_add(index * machine.word_bytes as u64)?, machine)
     };
-    let first = debug_record(target, library, &program).and_then(|record| field(record, 1));
+    let first = debug_record(target, binaries, &program).and_then(|record| field(record, 1));
     let mut seen = foldhash::HashSet::default();
     // Each entry is the load bias, the name, the dynamic section and the next entry.
     let entries = std::iter::successors(first, |entry| field(*entry, 3));
@@ -31,20 +31,20 @@ pub fn list(target: &Target, library: &Library) -> Vec<Module> {
         let (bias, name, dynamic) = (field(entry, 0)?, field(entry, 1)?, field(entry, 2)?);
         let path = memory
             .text(name, LONGEST_PATH)
-            .or_else(|| interpreter(target, library, &program, name))?;
+            .or_else(|| interpreter(target, binaries, &program, name))?;
         let is_vdso = header_before(target, dynamic)
             .map(|(base, _)| base)
             .is_some_and(|base| Some(base) == target.auxv.get(auxv::SYSINFO_EHDR));
         let is_library =
             !path.is_empty() && !is_vdso && !(program.base..program.end).contains(&dynamic);
-        is_library.then(|| shared_object(target, library, &path, bias, dynamic))?
+        is_library.then(|| shared_object(target, binaries, &path, bias, dynamic))?
     });
     let mut modules: Vec<Module> = libraries.collect();
     modules.push(program);
     modules
 }
 
-fn program(target: &Target, library: &Library) -> Option<Module> {
+fn program(target: &Target, binaries: &Binaries) -> Option<Module> {
     let named_at = target.auxv.get(auxv::SUN_EXECNAME).or(target.auxv.get(auxv::EXECFN));
     let path = named_at
         .and_then(|at| target.memory.text(at, LONGEST_PATH))
@@ -62,7 +62,8 @@ fn program(target: &Target, library: &Library) -> Option<Module> {
             ..program
         });
     }
-    let Some(layout) = program.binary(target, library).map(|binary| binary.layout().clone()) else {
+    let Some(layout) = program.binary(target, binaries).map(|binary| binary.layout().clone())
+    else {
         // With no extent it holds no frame, but the search for it is still reported.
         return Some(program);
     };
@@ -75,9 +76,9 @@ fn program(target: &Target, library: &Library) -> Option<Module> {
 }
 
 /// The address of the loader's `r_debug`, which it writes into the program's dynamic section.
-fn debug_record(target: &Target, library: &Library, program: &Module) -> Option<u64> {
+fn debug_record(target: &Target, binaries: &Binaries, program: &Module) -> Option<u64> {
     let layout =
-        program.layout.as_ref().or_else(|| Some(program.binary(target, library)?.layout()))?;
+        program.layout.as_ref().or_else(|| Some(program.binary(target, binaries)?.layout()))?;
     let dynamic = layout.segment(PT_DYNAMIC)?.p_vaddr.wrapping_add(program.bias(layout));
     let bytes = target.memory.bytes(dynamic, MOST_DYNAMIC_BYTES);
     let mut words = target.machine.words(&bytes);
@@ -89,8 +90,13 @@ fn debug_record(target: &Target, library: &Library, program: &Module) -> Option<
 }
 
 /// The loader's own name lies in the program's code, which the core may leave out.
-fn interpreter(target: &Target, library: &Library, program: &Module, name: u64) -> Option<String> {
-    let binary = program.binary(target, library)?;
+fn interpreter(
+    target: &Target,
+    binaries: &Binaries,
+    program: &Module,
+    name: u64,
+) -> Option<String> {
+    let binary = program.binary(target, binaries)?;
     let address = binary.layout().segment(PT_INTERP)?.p_vaddr;
     let is_interpreter = address.wrapping_add(program.bias(binary.layout())) == name;
     let path = std::ffi::CStr::from_bytes_until_nul(binary.loaded(address)?).ok()?;
@@ -99,7 +105,7 @@ fn interpreter(target: &Target, library: &Library, program: &Module, name: u64) 
 
 fn shared_object(
     target: &Target,
-    library: &Library,
+    binaries: &Binaries,
     path: &str,
     bias: u64,
     dynamic: u64,
@@ -117,7 +123,8 @@ fn shared_object(
             ..module
         });
     }
-    (module.base, module.end) = match module.binary(target, library).map(|binary| binary.layout()) {
+    (module.base, module.end) = match module.binary(target, binaries).map(|binary| binary.layout())
+    {
         Some(layout) => {
             let base = bias.wrapping_add(layout.first_address());
             (base, base.saturating_add(layout.span()))

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use goblin::elf::program_header::{PT_DYNAMIC, PT_GNU_EH_FRAME};
 
 use crate::elf::Layout;
-use crate::symbols::{Binary, Found, Library, Wanted};
+use crate::symbols::{Binaries, Binary, Found, Wanted};
 use crate::target::{Mapping, Target, auxv};
 
 /// Cores keep this much of each module, for its program headers and build id.
@@ -43,8 +43,8 @@ pub enum Witness {
 
 impl Module {
     /// The file is looked for on first use, since most modules are in no stack.
-    pub fn binary(&self, target: &Target, library: &Library) -> Option<&Binary> {
-        self.found.get_or_init(|| self.find(target, library)).binary.as_deref()
+    pub fn binary(&self, target: &Target, binaries: &Binaries) -> Option<&Binary> {
+        self.found.get_or_init(|| self.find(target, binaries)).binary.as_deref()
     }
 
     /// What the loader added to the addresses in the module's file.
@@ -60,7 +60,7 @@ impl Module {
         self.layout.as_ref()?.build_id.as_deref()
     }
 
-    fn find(&self, target: &Target, library: &Library) -> Found {
+    fn find(&self, target: &Target, binaries: &Binaries) -> Found {
         let page = target.auxv.get(auxv::PAGESZ).unwrap_or(FIRST_PAGE_BYTES as u64);
         let fits = |file: &Layout| match self.witness {
             Witness::None => true,
@@ -80,7 +80,7 @@ impl Module {
         };
         let mut found = match &*self.path {
             VDSO => Found::default(),
-            path => library.find(&Wanted {
+            path => binaries.find(&Wanted {
                 path,
                 machine: target.machine,
                 is_program: self.is_program,
@@ -90,7 +90,7 @@ impl Module {
                 beside: target.folder.as_deref(),
             }),
         };
-        found.binary = found.binary.or_else(|| library.adopt(self.image(target)?, &self.path));
+        found.binary = found.binary.or_else(|| binaries.adopt(self.image(target)?, &self.path));
         found
     }
 

@@ -4,26 +4,26 @@ use std::sync::Arc;
 
 use super::module::Module;
 use super::{link_map, mapped_modules};
-use crate::symbols::{Binary, Library};
+use crate::symbols::{Binaries, Binary};
 use crate::target::{Mapping, Memory, Target, auxv};
 use crate::unwind::{Code, Function, Program, Rule};
 
 pub struct Space<'a> {
     pub target: &'a Target<'a>,
-    pub library: &'a Library,
+    pub binaries: &'a Binaries,
     /// In order of address.
     pub modules: Vec<Module>,
 }
 
 impl<'a> Space<'a> {
-    pub fn new(target: &'a Target<'a>, library: &'a Library) -> Self {
+    pub fn new(target: &'a Target<'a>, binaries: &'a Binaries) -> Self {
         let mut modules = mapped_modules::list(target);
         if modules.is_empty() {
-            modules = link_map::list(target, library);
+            modules = link_map::list(target, binaries);
         }
         modules.extend(mapped_modules::vdso(target));
         modules.sort_by_key(|module| module.base);
-        Space { target, library, modules }
+        Space { target, binaries, modules }
     }
 
     pub fn module(&self, address: u64) -> Option<&Module> {
@@ -32,7 +32,7 @@ impl<'a> Space<'a> {
     }
 
     pub fn binary<'m>(&self, module: &'m Module) -> Option<&'m Binary> {
-        module.binary(self.target, self.library)
+        module.binary(self.target, self.binaries)
     }
 
     /// The file that holds `address`, and the linker's address for it.

@@ -11,27 +11,27 @@ use crate::diagnose::diagnose;
 use crate::evidence::{Evidence, Report, Warning};
 use crate::input::{Input, Kind};
 use crate::rules::RuleSet;
-use crate::symbols::Library;
+use crate::symbols::Binaries;
 use crate::text;
 
 /// One serves all jobs and threads of a run, so that they share parsed binaries and compiled rules.
 pub struct Analyser<'a> {
     pub rules: &'a RuleSet,
-    pub library: Library,
+    pub binaries: Binaries,
     /// Whether to read the crashed thread's arguments.
     arguments: bool,
     text: OnceLock<text::Reader<'a>>,
 }
 
 impl<'a> Analyser<'a> {
-    pub fn new(rules: &'a RuleSet, library: Library, arguments: bool) -> Self {
-        Analyser { rules, library, arguments, text: OnceLock::new() }
+    pub fn new(rules: &'a RuleSet, binaries: Binaries, arguments: bool) -> Self {
+        Analyser { rules, binaries, arguments, text: OnceLock::new() }
     }
 
     pub fn read(&self, input: &Input) -> Result<Evidence> {
         let name = &input.name;
         match input.kind {
-            Kind::Core => core::read(input, &self.library, &self.rules.launchers, self.arguments),
+            Kind::Core => core::read(input, &self.binaries, &self.rules.launchers, self.arguments),
             Kind::Report => saved::read(input),
             Kind::Text => Ok(self.of_text(self.text().read(input)?)),
             Kind::Program => bail!(
@@ -79,13 +79,13 @@ impl<'a> Analyser<'a> {
         assemble::assemble(&mut evidence);
         let mut report = diagnose(evidence, self.rules);
         for blame in report.diagnoses.iter_mut().filter_map(|diagnosis| diagnosis.blame.as_mut()) {
-            blame.source_line = self.library.source_line(blame);
+            blame.source_line = self.binaries.source_line(blame);
         }
         report
     }
 
     fn of_text(&self, mut evidence: Evidence) -> Evidence {
-        self.library.symbolise_text(&mut evidence);
+        self.binaries.symbolise_text(&mut evidence);
         evidence
     }
 

@@ -7,19 +7,19 @@ use crate::evidence::Evidence;
 use crate::input::Input;
 use crate::inspect;
 use crate::rules::Launchers;
-use crate::symbols::Library;
+use crate::symbols::Binaries;
 
 /// `arguments` asks for the crashed thread's arguments.
 pub fn read(
     input: &Input,
-    library: &Library,
+    binaries: &Binaries,
     launchers: &Launchers,
     arguments: bool,
 ) -> Result<Evidence> {
     let core = Core::open(input).with_context(|| format!("cannot read the core {}", input.name))?;
     let mut target = core.target();
     inspect::identify(&mut target.process, &core.environment(), launchers);
-    let mut evidence = inspect::examine(&target, library, arguments);
+    let mut evidence = inspect::examine(&target, binaries, arguments);
     evidence.warnings.splice(..0, core.warnings());
     Ok(evidence)
 }
@@ -34,7 +34,7 @@ mod tests {
 
     use super::*;
     use crate::elf::Sysroot;
-    use crate::symbols::Search;
+    use crate::symbols::SearchPaths;
 
     fn sample(name: &str) -> Vec<u8> {
         let input =
@@ -90,8 +90,8 @@ mod tests {
             let (path, exe) = (folder.path().join("damaged"), folder.path().join("program"));
             std::fs::write(&path, core).unwrap();
             std::fs::write(&exe, program).unwrap();
-            let library = Library::new(Search { exe: Some(exe), sysroot: Sysroot(Some(folder.path().into())), ..Search::default() });
-            match Input::open(&path).and_then(|input| read(&input, &library, &Launchers::default(), true)) {
+            let binaries = Binaries::new(SearchPaths { exe: Some(exe), sysroot: Sysroot(Some(folder.path().into())), ..SearchPaths::default() });
+            match Input::open(&path).and_then(|input| read(&input, &binaries, &Launchers::default(), true)) {
                 Ok(evidence) => prop_assert!(!evidence.processes[0].threads.is_empty()),
                 Err(error) => prop_assert!(error.to_string().contains("damaged")),
             }

@@ -11,9 +11,9 @@ use super::saved;
 use crate::evidence::{Evidence, Fact, Process, Report, Sample, Warning};
 use crate::inspect::{self, Motion};
 use crate::launch::{Route, wire};
-use crate::live::{self, Capture, Member, Scope, Task};
+use crate::live::{self, Capture, Member, Selection, Task};
 use crate::rules::Launchers;
-use crate::symbols::{Library, Search};
+use crate::symbols::{Binaries, SearchPaths};
 
 /// Each needs a thread, an open file and a copy of its stacks until it has been unwound.
 const MOST_AT_ONCE: usize = 128;
@@ -29,9 +29,9 @@ pub struct Sampling {
 /// What a node is asked for.
 #[derive(Serialize, Deserialize)]
 pub struct Request {
-    scope: Scope,
+    selection: Selection,
     sampling: Sampling,
-    pub search: Search,
+    pub search: SearchPaths,
     /// Sent along, since a node may not see the site's rule files.
     launchers: Launchers,
     has_slurm_name: bool,
@@ -50,17 +50,17 @@ struct Subject {
 
 /// What cannot be read becomes a warning, so the evidence may hold no process.
 pub fn here(
-    scope: &Scope,
+    selection: &Selection,
     sampling: Sampling,
-    library: &Library,
+    binaries: &Binaries,
     launchers: &Launchers,
 ) -> Evidence {
     let host = live::host_name();
     let mut evidence = Evidence::default();
-    let members = live::members(scope, launchers).into_iter();
+    let members = live::members(selection, launchers).into_iter();
     let mut subjects: Vec<_> =
         members.map(|member| Subject::new(member, &host, launchers)).collect();
-    choose(&mut subjects, scope, &mut evidence.warnings);
+    choose(&mut subjects, selection, &mut evidence.warnings);
     let mut began = Instant::now();
     for sample in 0..sampling.count {
         if sample > 0 && subjects.iter().any(|subject| subject.latest.is_some()) {
@@ -73,7 +73,7 @@ pub fn here(
             let pids: Vec<u32> = present.iter().map(|subject| subject.member.pid).collect();
             present.par_iter_mut().zip(live::capture_all(&pids)).for_each(|(subject, capture)| {
                 match capture {
-                    Ok(Some(capture)) => subject.add(&capture, library, sampling),
+                    Ok(Some(capture)) => subject.add(&capture, binaries, sampling),
                     Ok(None) => {}
                     Err(reason) => {
                         subject.warn("attach-refused", format!("cannot be read: {reason}"))
@@ -87,14 +87,14 @@ pub fn here(
 }
 
 /// Leaves out launchers and, of a job, the monitors and pipelines that its script runs beside the ranks.
-fn choose(subjects: &mut Vec<Subject>, scope: &Scope, warnings: &mut Vec<Warning>) {
+fn choose(subjects: &mut Vec<Subject>, selection: &Selection, warnings: &mut Vec<Warning>) {
     let is_rank =
         |subject: &Subject| subject.identity.rank.is_some() && !subject.member.is_launcher;
-    match scope {
-        Scope::Job { id, .. } if id.is_none() || subjects.iter().any(is_rank) => {
+    match selection {
+        Selection::Job { id, .. } if id.is_none() || subjects.iter().any(is_rank) => {
             subjects.retain(is_rank)
         }
-        Scope::Trees(_) if subjects.iter().all(|subject| subject.member.is_launcher) => {
+        Selection::Trees(_) if subjects.iter().all(|subject| subject.member.is_launcher) => {
             if let Some(first) = subjects.first_mut() {
                 first.warn(
                     "only-launchers",
@@ -104,7 +104,7 @@ fn choose(subjects: &mut Vec<Subject>, scope: &Scope, warnings: &mut Vec<Warning
         }
         _ => subjects.retain(|subject| !subject.member.is_launcher),
     }
-    let Scope::Trees(roots) = scope else { return };
+    let Selection::Trees(roots) = selection else { return };
     for pid in roots.iter().filter(|pid| Task(**pid).living_thread().is_none()) {
         let why = if Task(*pid).stat().is_some() {
             "has ended, and is a zombie"
@@ -144,10 +144,10 @@ impl Subject {
         self.warnings.push(Warning::new(code, source, format!("{source}{rank} {predicate}")));
     }
 
-    fn add(&mut self, capture: &Capture, library: &Library, sampling: Sampling) {
+    fn add(&mut self, capture: &Capture, binaries: &Binaries, sampling: Sampling) {
         let motion = (sampling.count > 1).then_some(&mut self.motion);
         let Evidence { mut processes, warnings, .. } =
-            inspect::sample(&capture.target(&self.identity), library, sampling.arguments, motion);
+            inspect::sample(&capture.target(&self.identity), binaries, sampling.arguments, motion);
         let Some(mut process) = processes.pop() else { return };
         for (thread, seen) in process.threads.iter_mut().zip(&capture.threads) {
             thread.blocked = seen.blocked.clone();
@@ -191,13 +191,13 @@ pub fn on_nodes(
     route: Route,
     (step, watch): (Option<String>, Option<String>),
     sampling: Sampling,
-    search: Search,
+    search: SearchPaths,
     launchers: &Launchers,
     patience: Duration,
 ) -> Result<Evidence> {
-    let scope = Scope::Job { id: route.job.clone(), step, watch };
+    let selection = Selection::Job { id: route.job.clone(), step, watch };
     let (launchers, has_slurm_name) = (launchers.clone(), route.is_slurm);
-    let request = wire::pack(&Request { scope, sampling, search, launchers, has_slurm_name })?;
+    let request = wire::pack(&Request { selection, sampling, search, launchers, has_slurm_name })?;
     let limit = patience.saturating_add(sampling.interval.saturating_mul(sampling.count - 1));
     let (inbox, silence) = route.gather(&["snapshot", "--node", &request], limit)?;
     let read = |node: &str| saved::parse(&format!("the answer of {node}"), inbox.report(node)?);
@@ -216,8 +216,8 @@ pub fn on_nodes(
 }
 
 /// The other end of [`on_nodes`].
-pub fn answer(request: &Request, library: &Library) -> Result<()> {
-    let evidence = here(&request.scope, request.sampling, library, &request.launchers);
+pub fn answer(request: &Request, binaries: &Binaries) -> Result<()> {
+    let evidence = here(&request.selection, request.sampling, binaries, &request.launchers);
     let report = serde_json::to_vec(&Report::new(Vec::new(), Vec::new(), evidence))?;
     let slurm_name = std::env::var("SLURMD_NODENAME").ok().filter(|_| request.has_slurm_name);
     let node = slurm_name.unwrap_or_else(live::host_name);

@@ -14,6 +14,6 @@ pub mod wire;
 
 pub use alarms::{Alarm, Alarms};
 pub use cores::CoreFolders;
-pub use nodes::{Launcher, Route};
+pub use nodes::{LaunchCommand, Route};
 pub use scheduler::{JobId, own_nodes};
 pub use watched::Watched;

@@ -26,15 +26,15 @@ const MOST_NODES_NAMED: usize = 50;
 
 /// A command, split into words as a shell would, but never given to one.
 #[derive(Clone, Debug)]
-pub struct Launcher(String, Vec<String>);
+pub struct LaunchCommand(String, Vec<String>);
 
-impl FromStr for Launcher {
+impl FromStr for LaunchCommand {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let words = shlex::split(text).ok_or("a quote is not closed")?;
         let (program, arguments) = words.split_first().ok_or("it names no command")?;
-        Ok(Launcher(program.clone(), arguments.into()))
+        Ok(LaunchCommand(program.clone(), arguments.into()))
     }
 }
 
@@ -73,7 +73,10 @@ impl Route {
         Ok(Route { command, job: Some(job), is_slurm: true, nodes })
     }
 
-    pub fn by_launcher(Launcher(program, arguments): &Launcher, job: Option<&str>) -> Route {
+    pub fn by_launcher(
+        LaunchCommand(program, arguments): &LaunchCommand,
+        job: Option<&str>,
+    ) -> Route {
         let mut command = tool::command(program);
         // Under Slurm, mpirun starts its daemons with srun, which would wait for the job's
         // CPUs and memory.

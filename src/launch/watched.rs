@@ -118,7 +118,7 @@ impl Watched {
         };
         // The witness of signals ignores SIGTERM, and need not be waited for.
         let job = || {
-            let members = live::members(&live::Scope::Trees(everyone()), &Default::default());
+            let members = live::members(&live::Selection::Trees(everyone()), &Default::default());
             Vec::from_iter(members.iter().map(|member| member.pid))
         };
         tell(&job(), libc::SIGTERM);

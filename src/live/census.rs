@@ -23,7 +23,7 @@ const FIRST_SPECIAL_STEP: u32 = 0xffff_fff0;
 const LONGEST_READ: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Scope {
+pub enum Selection {
     /// These processes and their descendants.
     Trees(Vec<u32>),
     /// This node's part of a job; without an id, the user's processes that are in no other job than ours.
@@ -72,15 +72,15 @@ pub fn host_name() -> String {
 }
 
 /// In order of pid. Launchers are marked, since they are wanted only if there is nothing else.
-pub fn members(scope: &Scope, launchers: &Launchers) -> Vec<Member> {
+pub fn members(selection: &Selection, launchers: &Launchers) -> Vec<Member> {
     let table = table();
     let read = |tasks| read_members(&table, tasks, launchers);
-    let mut members = match scope {
-        Scope::Trees(roots) => {
+    let mut members = match selection {
+        Selection::Trees(roots) => {
             let process_of = |id: &u32| Some(Task(Task(*id).status()?.tgid as u32));
             read(below(&table, roots.iter().filter_map(process_of).collect()))
         }
-        Scope::Job { id, step, watch } => {
+        Selection::Job { id, step, watch } => {
             let us = nix::unistd::geteuid();
             let may_read = |task: &Task| {
                 us.is_root() && id.is_some()

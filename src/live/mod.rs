@@ -11,5 +11,7 @@ mod syscall;
 mod tracer;
 
 pub use capture::{Capture, capture_all};
-pub use census::{Member, PROBE_VARIABLE, Scope, WATCH_VARIABLE, descendants, host_name, members};
+pub use census::{
+    Member, PROBE_VARIABLE, Selection, WATCH_VARIABLE, descendants, host_name, members,
+};
 pub use procfs::Task;

@@ -9,7 +9,7 @@ use goblin::elf::program_header::PT_GNU_EH_FRAME;
 use super::debug_file;
 use super::dwarf::{DebugInfo, FrameState};
 use super::place::Place;
-use super::search::Search;
+use super::search::SearchPaths;
 use super::stubs;
 use super::table::{self, SymbolTable};
 use crate::elf::{Elf, Layout};
@@ -22,7 +22,7 @@ pub struct Binary {
     elf: Arc<Elf>,
     /// The path that a process knew it by.
     recorded: PathBuf,
-    search: Arc<Search>,
+    search: Arc<SearchPaths>,
     /// The file that has its DWARF or its full symbol table, which may be the binary itself.
     debug: OnceLock<Option<Arc<Elf>>>,
     symbols: OnceLock<SymbolTable>,
@@ -38,7 +38,7 @@ impl Binary {
         elf: Arc<Elf>,
         debug: Option<Arc<Elf>>,
         recorded: &Path,
-        search: Arc<Search>,
+        search: Arc<SearchPaths>,
     ) -> Self {
         Binary {
             elf,

@@ -5,14 +5,14 @@ use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::search::{Search, usr_variants};
+use super::search::{SearchPaths, usr_variants};
 use crate::elf::{Elf, hex, most_inflated, string_at};
 use crate::input::Compression;
 
 const LONGEST_PATH: usize = 4096;
 
 /// By build id, then by `.gnu_debuglink`. `recorded` is the path that the process knew it by.
-pub fn separate(elf: &Elf, recorded: &Path, search: &Search) -> Option<Elf> {
+pub fn separate(elf: &Elf, recorded: &Path, search: &SearchPaths) -> Option<Elf> {
     let id = elf.layout.build_id.as_deref();
     let link = debug_link(elf);
     let mut paths = id.map(|id| search.by_build_id(id, true)).unwrap_or_default();
@@ -49,7 +49,7 @@ pub fn debug_link(elf: &Elf) -> Option<(&'static Path, u32)> {
 }
 
 /// The file into which dwz moved what several debug files had in common. The error is its name.
-pub fn supplement(debug: &Elf, search: &Search) -> Option<Result<Elf, PathBuf>> {
+pub fn supplement(debug: &Elf, search: &SearchPaths) -> Option<Result<Elf, PathBuf>> {
     let (name, id) = supplement_link(debug)?;
     let name = Path::new(OsStr::from_bytes(name));
     let mut paths = id.as_deref().map(|id| search.by_build_id(id, true)).unwrap_or_default();

@@ -9,7 +9,7 @@ const SYSTEM_DEBUG_DIR: &str = "/usr/lib/debug";
 
 /// Where to look for binaries, debug files and sources.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
-pub struct Search {
+pub struct SearchPaths {
     pub exe: Option<PathBuf>,
     pub sysroot: Sysroot,
     pub lib_paths: Vec<PathBuf>,
@@ -20,7 +20,7 @@ pub struct Search {
     pub source_maps: Vec<(PathBuf, PathBuf)>,
 }
 
-impl Search {
+impl SearchPaths {
     /// Where the user's own options lead for a binary that a process knew as `recorded`.
     pub(super) fn given_paths(&self, recorded: &Path, beside: Option<&Path>) -> Vec<PathBuf> {
         let folders = self.exe.as_deref().and_then(Path::parent).into_iter().chain(beside);

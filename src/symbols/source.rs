@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use super::library::Library;
+use super::binaries::Binaries;
 use crate::evidence::Blame;
 use crate::input::open_regular;
 
@@ -14,7 +14,7 @@ const LONGEST_QUOTE: usize = 240;
 const SOURCE_EXTENSIONS: &str = "c h cc cp cpp cxx c++ hh hpp hxx h++ ipp tcc tpp inl inc cu cuh hip cl \
      f for ftn fpp f77 f90 f95 f03 f08 f18 cuf s asm rs go py pyx jl java scala chpl upc r m";
 
-impl Library {
+impl Binaries {
     /// The text of the blamed line, if its file is at hand.
     pub fn source_line(&self, blame: &Blame) -> Option<String> {
         let recorded = Path::new(blame.file.as_deref()?);
@@ -35,7 +35,7 @@ impl Library {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::symbols::Search;
+    use crate::symbols::SearchPaths;
 
     #[test]
     fn a_source_map_leads_to_the_line_and_other_files_are_never_quoted() {
@@ -44,9 +44,9 @@ mod tests {
             std::fs::write(folder.path().join(name), "first\n\tsecond();\n").unwrap();
         }
         let source_maps = vec![("/build".into(), folder.path().into())];
-        let library = Library::new(Search { source_maps, ..Search::default() });
+        let binaries = Binaries::new(SearchPaths { source_maps, ..SearchPaths::default() });
         let quote = |file: &str, line| {
-            library.source_line(&Blame {
+            binaries.source_line(&Blame {
                 file: Some(file.into()),
                 line: Some(line),
                 ..Blame::default()

@@ -11,7 +11,7 @@ use gimli::{
 use super::rule::{Cfa, Rule, Saved};
 use crate::elf::Machine;
 
-type Reader = EndianSlice<'static, RunTimeEndian>;
+type FrameBytes = EndianSlice<'static, RunTimeEndian>;
 
 /// Told that the CPU is AArch64, gimli accepts opcode 0x2d and records it in this column. SPARC
 /// uses the same opcode for `DW_CFA_GNU_window_save`.
@@ -28,14 +28,14 @@ pub struct CallFrames {
     format: Format,
     bases: BaseAddresses,
     /// The linker's search table, which static programs and `.debug_frame` lack.
-    header: Option<gimli::ParsedEhFrameHdr<Reader>>,
+    header: Option<gimli::ParsedEhFrameHdr<FrameBytes>>,
     /// In its place, each entry's first address and offset, in order.
     index: OnceLock<Vec<(u64, usize)>>,
 }
 
 enum Format {
-    Eh(EhFrame<Reader>),
-    Debug(DebugFrame<Reader>),
+    Eh(EhFrame<FrameBytes>),
+    Debug(DebugFrame<FrameBytes>),
 }
 
 impl CallFrames {
@@ -70,7 +70,7 @@ impl CallFrames {
         }
     }
 
-    fn rule_in<S: UnwindSection<Reader>>(&self, section: &S, address: u64) -> Option<Rule> {
+    fn rule_in<S: UnwindSection<FrameBytes>>(&self, section: &S, address: u64) -> Option<Rule> {
         thread_local! {
             /// A context takes tens of kilobytes, so each thread keeps one.
             static CONTEXT: RefCell<UnwindContext<usize>> = RefCell::default();
@@ -101,7 +101,11 @@ impl CallFrames {
     }
 
     /// The last entry that starts at or before `address`.
-    fn entry_offset<S: UnwindSection<Reader>>(&self, section: &S, address: u64) -> Option<usize> {
+    fn entry_offset<S: UnwindSection<FrameBytes>>(
+        &self,
+        section: &S,
+        address: u64,
+    ) -> Option<usize> {
         if let Some(table) = self.header.as_ref().and_then(|header| header.table()) {
             let entry = table.lookup(address, &self.bases).ok()?.direct().ok()?;
             return usize::try_from(entry.checked_sub(self.bases.eh_frame.section?)?).ok();
@@ -112,14 +116,14 @@ impl CallFrames {
     }
 }
 
-fn parse_header(header: Section, machine: Machine) -> Option<gimli::ParsedEhFrameHdr<Reader>> {
+fn parse_header(header: Section, machine: Machine) -> Option<gimli::ParsedEhFrameHdr<FrameBytes>> {
     let bases = BaseAddresses::default().set_eh_frame_hdr(header.address);
     let parsed =
         EhFrameHdr::new(header.bytes, machine.gimli()).parse(&bases, machine.word_bytes as u8);
     parsed.ok()
 }
 
-fn index<S: UnwindSection<Reader>>(section: &S, bases: &BaseAddresses) -> Vec<(u64, usize)> {
+fn index<S: UnwindSection<FrameBytes>>(section: &S, bases: &BaseAddresses) -> Vec<(u64, usize)> {
     let mut index = Vec::new();
     let mut entries = section.entries(bases);
     while let Ok(Some(entry)) = entries.next() {
@@ -137,7 +141,7 @@ fn index<S: UnwindSection<Reader>>(section: &S, bases: &BaseAddresses) -> Vec<(u
 }
 
 /// `None` where the register keeps its value.
-fn digest(rule: &RegisterRule<usize>, section: &impl UnwindSection<Reader>) -> Option<Saved> {
+fn digest(rule: &RegisterRule<usize>, section: &impl UnwindSection<FrameBytes>) -> Option<Saved> {
     Some(match rule {
         RegisterRule::Undefined => Saved::Lost,
         RegisterRule::Offset(offset) => Saved::AtOffset(*offset),

@@ -1,11 +1,11 @@
 //! States as facts what would go wrong in a loaded image.
 
 mod citing;
+mod definitions;
 mod interposers;
 mod libraries;
 mod mpi;
 mod plugins;
-mod scope;
 mod unresolved;
 mod uses;
 mod variables;
@@ -13,8 +13,8 @@ mod variables;
 use super::load::Image;
 use crate::evidence::{Evidence, Fact, Warning};
 use crate::rules::Classes;
+use definitions::Definitions;
 pub use libraries::is_listing;
-use scope::Scope;
 
 /// How many findings of each check are looked at, and how many of those that merge are cited.
 const MOST_FINDINGS: usize = 1000;
@@ -25,13 +25,13 @@ const PARTICULARS: [&str; 6] =
     ["symbol", "version", "newest", "size", "library_size", "string_abi"];
 
 pub fn gather(image: &Image, classes: &Classes) -> Evidence {
-    let scope = Scope::new(image);
+    let definitions = Definitions::new(image);
     let checks: [Box<dyn Iterator<Item = Fact>>; 7] = [
         Box::new(libraries::failures(image)),
         Box::new(unresolved::versions(image)),
-        Box::new(unresolved::symbols(image, &scope)),
-        Box::new(mpi::clash(image, &scope).into_iter()),
-        Box::new(variables::clashes(image, &scope)),
+        Box::new(unresolved::symbols(image, &definitions)),
+        Box::new(mpi::clash(image, &definitions).into_iter()),
+        Box::new(variables::clashes(image, &definitions)),
         Box::new(plugins::unexported(image)),
         Box::new(interposers::lazy(image, classes)),
     ];

@@ -1,8 +1,8 @@
 //! Two MPI implementations in one process.
 
 use super::citing::{cite, path};
+use super::definitions::Definitions;
 use super::libraries::chain;
-use super::scope::Scope;
 use crate::evidence::Fact;
 use crate::linkcheck::load::Image;
 
@@ -11,10 +11,10 @@ use crate::linkcheck::load::Image;
 const IMPLEMENTATION: [&str; 4] =
     ["PMPI_Init", "PMPI_Comm_rank", "PMPI_Comm_size", "PMPI_Type_commit"];
 
-pub fn clash(image: &Image, scope: &Scope) -> Option<Fact> {
+pub fn clash(image: &Image, definitions: &Definitions) -> Option<Fact> {
     let mut implementations = image.objects.iter().enumerate().filter(|(_, loaded)| {
         let defines =
-            |name: &&str| scope.definitions(name.as_bytes(), None).any(|found| found.is_in(loaded));
+            |name: &&str| definitions.of(name.as_bytes(), None).any(|found| found.is_in(loaded));
         IMPLEMENTATION.iter().all(defines)
     });
     let both = [implementations.next()?, implementations.next()?];

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::citing::{cite, path};
-use super::scope::Scope;
+use super::definitions::Definitions;
 use crate::evidence::Fact;
 use crate::linkcheck::dynamic::{Binding, Symbol, Version};
 use crate::linkcheck::load::{Image, Loaded, Role};
@@ -63,7 +63,10 @@ fn numbers(version: &str) -> Vec<u64> {
     version.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect()
 }
 
-pub fn symbols<'a>(image: &'a Image, scope: &'a Scope) -> impl Iterator<Item = Fact> + 'a {
+pub fn symbols<'a>(
+    image: &'a Image,
+    definitions: &'a Definitions,
+) -> impl Iterator<Item = Fact> + 'a {
     // A library that is missing or unread may well define them.
     let all_known = image.failures.iter().all(|failure| failure.role == Role::Preload)
         && image.objects.iter().all(|loaded| loaded.object.unread.is_none());
@@ -75,7 +78,7 @@ pub fn symbols<'a>(image: &'a Image, scope: &'a Scope) -> impl Iterator<Item = F
         let unresolved = symbols.all.iter().filter(move |symbol| {
             let is_asked_for = symbol.binding == Binding::Copy
                 || symbol.is_undefined() && symbol.binding != Binding::None;
-            let mut definitions = scope.definitions(symbols.name(symbol), symbols.version(symbol));
+            let mut definitions = definitions.of(symbols.name(symbol), symbols.version(symbol));
             !lacks_a_version
                 && is_asked_for
                 && !symbol.is_weak()

@@ -9,20 +9,23 @@ use std::rc::Rc;
 use goblin::elf::sym::{STB_GLOBAL, STB_GNU_UNIQUE};
 
 use super::citing::cite;
-use super::scope::Scope;
+use super::definitions::Definitions;
 use super::uses::Uses;
 use crate::evidence::Fact;
 use crate::linkcheck::dynamic::{Binding, Symbol};
 use crate::linkcheck::load::{Image, Role};
 
 /// Two libraries are not compared: where they keep variables of one name apart, they mostly mean to.
-pub fn clashes<'a>(image: &'a Image, scope: &'a Scope) -> impl Iterator<Item = Fact> + 'a {
+pub fn clashes<'a>(
+    image: &'a Image,
+    definitions: &'a Definitions,
+) -> impl Iterator<Item = Fact> + 'a {
     let program = Rc::new(Uses::of(image.program()));
     image.objects.iter().skip(1).flat_map(move |loaded| {
         let (program, library) = (Rc::clone(&program), Uses::of(&loaded.object));
         let symbols = &loaded.object.symbols;
         symbols.all.iter().filter(|symbol| symbol.is_variable()).filter_map(move |own| {
-            let mut definitions = scope.definitions(symbols.name(own), symbols.version(own));
+            let mut definitions = definitions.of(symbols.name(own), symbols.version(own));
             let first = definitions.next().filter(|first| first.owner.role == Role::Program)?;
             let has_version = first.owner.object.symbols.version(first.symbol).is_some();
             if !first.symbol.is_variable() || own.is_superseded() && !has_version {

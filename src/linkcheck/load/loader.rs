@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::image::{Failure, Image, Loaded, Problem, Role};
 use super::request::Request;
-use super::search::{Found, Search};
+use super::search::{Found, LibraryFinder};
 use super::system;
 use crate::elf::Sysroot;
 use crate::evidence::Warning;
@@ -21,7 +21,7 @@ const MOST_SYMBOL_BYTES: usize = 160 << 20;
 const SET_ID: u32 = 0o6000;
 
 struct Loader {
-    search: Search,
+    finder: LibraryFinder,
     image: Image,
     /// Mapped first of all, but it takes its place in the order only when something needs it.
     interpreter: Option<Found>,
@@ -58,7 +58,7 @@ fn load_under(root: Sysroot, request: &Request) -> Result<Image> {
     let path = request.program.canonicalize()?;
     let machine = program.elf.layout.machine;
     let mut loader = Loader {
-        search: Search::new(
+        finder: LibraryFinder::new(
             root,
             machine,
             request,
@@ -102,9 +102,9 @@ impl Loader {
     /// False if the program names a loader that is not there, so that nothing else would happen.
     fn find_interpreter(&mut self) -> Result<bool> {
         let Some(name) = self.image.program().interpreter.clone() else { return Ok(true) };
-        match self.search.first_of(vec![(self.search.root.place(&name), "PT_INTERP")])? {
+        match self.finder.first_of(vec![(self.finder.root.place(&name), "PT_INTERP")])? {
             Ok(found) => {
-                self.search.use_loader(&found.elf.path);
+                self.finder.use_loader(&found.elf.path);
                 self.interpreter = Some(found);
             }
             Err(problem) => self.image.failures.push(Failure {
@@ -132,7 +132,7 @@ impl Loader {
         if !name.contains('/') && !Path::new(name).is_file() {
             return self.ask(name, role, 0);
         }
-        let outcome = self.search.first_of(vec![(name.into(), "path")])?;
+        let outcome = self.finder.first_of(vec![(name.into(), "path")])?;
         self.admit(name, role, 0, outcome)
     }
 
@@ -145,10 +145,10 @@ impl Loader {
         let outcome = if let Some(interpreter) = self.interpreter.take_if(is_named) {
             Ok(interpreter)
         } else if name.contains('/') {
-            let paths = self.search.expand(name, &self.image.objects[parent].origin);
-            self.search.first_of(paths.into_iter().map(|path| (path, "path")).collect())?
+            let paths = self.finder.expand(name, &self.image.objects[parent].origin);
+            self.finder.first_of(paths.into_iter().map(|path| (path, "path")).collect())?
         } else {
-            self.search.find(name, &self.image.objects, parent)?
+            self.finder.find(name, &self.image.objects, parent)?
         };
         self.admit(name, role, parent, outcome)
     }

@@ -33,7 +33,7 @@ pub struct Found {
 /// A folder, with the name of the list that holds it.
 type Folder = (PathBuf, &'static str);
 
-pub struct Search {
+pub struct LibraryFinder {
     pub root: Sysroot,
     machine: Machine,
     library_path: Vec<Folder>,
@@ -44,19 +44,19 @@ pub struct Search {
     hints: Cell<usize>,
 }
 
-impl Search {
+impl LibraryFinder {
     pub fn new(
         root: Sysroot,
         machine: Machine,
         request: &Request,
         ld_library_path: &str,
         origin: &Path,
-    ) -> Search {
+    ) -> LibraryFinder {
         let triplet = abi::triplet(machine);
         let word_size = if machine.word_bytes == 8 { "lib64" } else { "lib32" };
         let defaults = [&format!("lib/{triplet}"), word_size, "lib"];
         let defaults = defaults.iter().flat_map(|lib| [format!("/{lib}"), format!("/usr/{lib}")]);
-        let mut search = Search {
+        let mut search = LibraryFinder {
             machine,
             library_path: request
                 .lib_paths

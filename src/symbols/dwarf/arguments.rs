@@ -3,7 +3,7 @@
 use gimli::{AttributeValue, EvaluationResult, Location, UnitOffset, Value, constants};
 
 use super::scopes;
-use super::sections::{Reader, UnitRef};
+use super::sections::{DebugBytes, UnitRef};
 use super::values::Kind;
 use crate::elf::Machine;
 use crate::evidence::Argument;
@@ -94,7 +94,7 @@ impl Locator<'_> {
         self.state.machine.number_at(&self.state.memory.bytes(address, size), 0, size)
     }
 
-    fn locate(&self, location: AttributeValue<Reader>) -> Option<Location<Reader>> {
+    fn locate(&self, location: AttributeValue<DebugBytes>) -> Option<Location<DebugBytes>> {
         let expression = location.exprloc_value().or_else(|| {
             let mut list = self.unit.attr_locations(location).ok()??.map_while(Result::ok);
             Some(

@@ -13,13 +13,13 @@ use super::lines::LineTable;
 use super::ranges::UnitRanges;
 use super::resolver::Resolver;
 use super::scopes;
-use super::sections::{self, Dwarf, Reader};
+use super::sections::{self, DebugBytes, Dwarf};
 use super::split::SplitFiles;
 use crate::elf::{Elf, Inflater};
 use crate::evidence::Argument;
 use crate::symbols::debug_file;
 use crate::symbols::place::Place;
-use crate::symbols::search::Search;
+use crate::symbols::search::SearchPaths;
 
 const UNITS: &str = ".debug_info";
 /// A unit opens with its length, in at most this many bytes.
@@ -48,7 +48,7 @@ struct Unit {
 
 impl DebugInfo {
     /// `program` is the binary's own path, beside which split DWARF may lie.
-    pub fn new(elf: &Arc<Elf>, program: &Path, search: &Arc<Search>) -> Option<Self> {
+    pub fn new(elf: &Arc<Elf>, program: &Path, search: &Arc<SearchPaths>) -> Option<Self> {
         Some(DebugInfo {
             inflater: elf.inflater(elf.section(UNITS)?).flatten().map(Mutex::new),
             elf: Arc::clone(elf),
@@ -188,7 +188,7 @@ impl DebugInfo {
     }
 }
 
-fn refers_to_other_units(unit: &gimli::Unit<Reader>) -> bool {
+fn refers_to_other_units(unit: &gimli::Unit<DebugBytes>) -> bool {
     let abbreviations = (1..).map_while(|code| unit.abbreviations.get(code));
     abbreviations.flat_map(|abbreviation| abbreviation.attributes()).any(|attribute| {
         use gimli::constants::*;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use gimli::LineProgramHeader;
 
-use super::sections::{Reader, UnitRef};
+use super::sections::{DebugBytes, UnitRef};
 
 /// The largest generated sources give a few million.
 const MOST_ROWS: usize = 8 << 20;
@@ -16,13 +16,13 @@ const MOST_ROWS: usize = 8 << 20;
 #[derive(Default)]
 pub struct LineTable {
     /// In order of address.
-    rows: Vec<Row>,
+    rows: Vec<LineRow>,
     /// By index; only those that a row names.
     files: foldhash::HashMap<u32, Arc<str>>,
 }
 
 #[derive(Clone, Copy)]
-struct Row {
+struct LineRow {
     address: u64,
     file: u32,
     /// 0 at the end of a sequence.
@@ -32,7 +32,7 @@ struct Row {
 /// The rows of one run of consecutive addresses, as they are read.
 #[derive(Default)]
 struct Sequence {
-    rows: Vec<Row>,
+    rows: Vec<LineRow>,
     /// The last row kept begins a statement.
     is_statement: bool,
     /// The last row's file and line, kept or not.
@@ -104,16 +104,20 @@ impl Sequence {
             self.rows.pop();
         }
         self.is_statement = row.is_stmt();
-        self.rows.push(Row { address, file, line });
+        self.rows.push(LineRow { address, file, line });
     }
 
-    fn finish(mut self, end: u64) -> Vec<Row> {
-        self.rows.push(Row { address: end, file: 0, line: 0 });
+    fn finish(mut self, end: u64) -> Vec<LineRow> {
+        self.rows.push(LineRow { address: end, file: 0, line: 0 });
         self.rows
     }
 }
 
-fn file_path(unit: UnitRef, header: &LineProgramHeader<Reader>, index: u64) -> Option<Arc<str>> {
+fn file_path(
+    unit: UnitRef,
+    header: &LineProgramHeader<DebugBytes>,
+    index: u64,
+) -> Option<Arc<str>> {
     let file = header.file(index)?;
     let folder = file.directory(header).filter(|_| file.directory_index() != 0);
     let folder = folder.and_then(|folder| unit.attr_string(folder).ok());

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use gimli::DebugAranges;
 
-use super::sections::{Dwarf, Reader};
+use super::sections::{DebugBytes, Dwarf};
 
 const MOST_RANGES: usize = 4 << 20;
 /// Units overlap only where the linker merged identical code.
@@ -13,7 +13,7 @@ const MOST_OVERLAPPING: usize = 8;
 pub struct UnitRanges(Vec<(gimli::Range, usize)>);
 
 impl UnitRanges {
-    pub fn listed(table: DebugAranges<Reader>) -> Self {
+    pub fn listed(table: DebugAranges<DebugBytes>) -> Self {
         UnitRanges::new(table.headers().map_while(Result::ok).flat_map(|set| {
             let unit = set.debug_info_offset().0;
             set.entries().map_while(Result::ok).map(move |entry| (entry.range(), unit))

@@ -7,8 +7,8 @@ use foldhash::HashMap;
 use gimli::{DwLang, LocationLists, constants};
 
 use super::arguments::{self, FrameState};
-use super::scopes::Scopes;
-use super::sections::{Dwarf, Reader, UnitRef};
+use super::scopes::Enclosures;
+use super::sections::{DebugBytes, Dwarf, UnitRef};
 use super::split::SplitFiles;
 use crate::evidence::Argument;
 use crate::names::demangle;
@@ -22,9 +22,9 @@ const LONGEST_NAME: usize = 16 << 10;
 pub struct Resolver(Mutex<State>);
 
 struct State {
-    context: Context<Reader>,
+    context: Context<DebugBytes>,
     /// By the address of the parsed unit, which the context owns and never moves.
-    scopes: HashMap<usize, Scopes>,
+    scopes: HashMap<usize, Enclosures>,
 }
 
 impl Resolver {
@@ -49,7 +49,7 @@ impl Resolver {
         &self,
         address: u64,
         split: &SplitFiles,
-        locations: LocationLists<Reader>,
+        locations: LocationLists<DebugBytes>,
         state: &FrameState,
     ) -> Option<Vec<Vec<Argument>>> {
         let context = &self.0.lock().unwrap_or_else(PoisonError::into_inner).context;
@@ -67,10 +67,10 @@ impl Resolver {
 }
 
 fn frames<'a>(
-    context: &'a Context<Reader>,
+    context: &'a Context<DebugBytes>,
     address: u64,
     split: &SplitFiles,
-) -> Option<(UnitRef<'a>, Vec<addr2line::Frame<'a, Reader>>)> {
+) -> Option<(UnitRef<'a>, Vec<addr2line::Frame<'a, DebugBytes>>)> {
     let mut found = split.complete(context.find_frames(address)).ok()?;
     let mut frames: Vec<_> = std::iter::from_fn(|| found.next().ok()?).collect();
     frames.drain(MOST_INLINED.min(frames.len().saturating_sub(1))..frames.len().saturating_sub(1));
@@ -78,9 +78,9 @@ fn frames<'a>(
 }
 
 fn function_name(
-    frame: &addr2line::Frame<Reader>,
+    frame: &addr2line::Frame<DebugBytes>,
     unit: UnitRef,
-    scopes: &mut HashMap<usize, Scopes>,
+    scopes: &mut HashMap<usize, Enclosures>,
 ) -> Option<String> {
     let function = frame.function.as_ref()?;
     let recorded = function.name.to_string_lossy();
@@ -94,8 +94,9 @@ fn function_name(
         // glibc calls its own functions through aliases with this prefix.
         return Some(recorded.strip_prefix("__GI_").unwrap_or(&recorded).into());
     }
-    let scopes =
-        scopes.entry(std::ptr::from_ref(unit.unit).addr()).or_insert_with(|| Scopes::parse(unit));
+    let scopes = scopes
+        .entry(std::ptr::from_ref(unit.unit).addr())
+        .or_insert_with(|| Enclosures::parse(unit));
     scopes.qualified_name(unit, frame.dw_die_offset?).or_else(|| Some(demangle(&recorded)))
 }
 

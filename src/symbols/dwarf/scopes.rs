@@ -4,7 +4,7 @@
 
 use gimli::{AttributeValue, DebuggingInformationEntry, DwAt, UnitOffset, constants};
 
-use super::sections::{Reader, UnitRef};
+use super::sections::{DebugBytes, UnitRef};
 
 /// A definition leads to its abstract instance, and that to its declaration.
 const MOST_REFERENCES: usize = 8;
@@ -12,19 +12,19 @@ const MOST_QUALIFIERS: usize = 32;
 const DEEPEST_NESTING: isize = 400;
 
 /// The entries of one unit that can hold a function, in the unit's order.
-pub struct Scopes(Vec<Scope>);
+pub struct Enclosures(Vec<Enclosure>);
 
-struct Scope {
+struct Enclosure {
     start: usize,
     end: usize,
     parent: Option<usize>,
 }
 
-impl Scopes {
-    pub fn parse(unit: UnitRef) -> Scopes {
-        let mut scopes: Vec<Scope> = Vec::new();
+impl Enclosures {
+    pub fn parse(unit: UnitRef) -> Enclosures {
+        let mut scopes: Vec<Enclosure> = Vec::new();
         let mut open: Vec<(usize, isize)> = Vec::new();
-        let Ok(mut entries) = unit.entries_raw(None) else { return Scopes(scopes) };
+        let Ok(mut entries) = unit.entries_raw(None) else { return Enclosures(scopes) };
         while !entries.is_empty() {
             let (start, depth) = (entries.next_offset().0, entries.next_depth());
             while let Some((index, _)) = open.pop_if(|(_, opened)| *opened >= depth) {
@@ -35,13 +35,13 @@ impl Scopes {
             if abbreviation.has_children() && is_scope(abbreviation.tag()) {
                 let parent = open.last().map(|(index, _)| *index);
                 open.push((scopes.len(), depth));
-                scopes.push(Scope { start, end: usize::MAX, parent });
+                scopes.push(Enclosure { start, end: usize::MAX, parent });
             }
             if entries.skip_attributes(abbreviation.attributes()).is_err() {
                 break;
             }
         }
-        Scopes(scopes)
+        Enclosures(scopes)
     }
 
     pub fn qualified_name(&self, unit: UnitRef, function: UnitOffset) -> Option<String> {
@@ -71,7 +71,7 @@ impl Scopes {
 }
 
 /// Whether a unit nests no deeper than real ones do. addr2line recurses once for each level.
-pub fn is_shallow(unit: &gimli::Unit<Reader>) -> bool {
+pub fn is_shallow(unit: &gimli::Unit<DebugBytes>) -> bool {
     let Ok(mut entries) = unit.entries_raw(None) else { return false };
     while !entries.is_empty() && entries.next_depth() < DEEPEST_NESTING {
         let skipped = entries.read_abbreviation().and_then(|abbreviation| {
@@ -101,8 +101,8 @@ fn is_scope(tag: gimli::DwTag) -> bool {
 fn origins(
     unit: UnitRef,
     entry: UnitOffset,
-) -> impl Iterator<Item = DebuggingInformationEntry<Reader>> {
-    let next = move |entry: &DebuggingInformationEntry<Reader>| {
+) -> impl Iterator<Item = DebuggingInformationEntry<DebugBytes>> {
+    let next = move |entry: &DebuggingInformationEntry<DebugBytes>| {
         let origin = entry.attr_value(constants::DW_AT_abstract_origin);
         match origin.or_else(|| entry.attr_value(constants::DW_AT_specification))? {
             AttributeValue::UnitRef(offset) => unit.entry(offset).ok(),
@@ -117,7 +117,7 @@ pub fn inherited(
     unit: UnitRef,
     entry: UnitOffset,
     attribute: DwAt,
-) -> Option<AttributeValue<Reader>> {
+) -> Option<AttributeValue<DebugBytes>> {
     origins(unit, entry).find_map(|entry| entry.attr_value(attribute))
 }
 

@@ -6,9 +6,9 @@ use gimli::{EndianSlice, RunTimeEndian, SectionId};
 
 use crate::elf::Elf;
 
-pub type Reader = EndianSlice<'static, RunTimeEndian>;
-pub type Dwarf = gimli::Dwarf<Reader>;
-pub type UnitRef<'a> = gimli::UnitRef<'a, Reader>;
+pub type DebugBytes = EndianSlice<'static, RunTimeEndian>;
+pub type Dwarf = gimli::Dwarf<DebugBytes>;
+pub type UnitRef<'a> = gimli::UnitRef<'a, DebugBytes>;
 
 /// What a unit refers to for names and lines, the largest first. No other section is inflated for them.
 pub const NEEDED: [SectionId; 8] = [
@@ -23,14 +23,14 @@ pub const NEEDED: [SectionId; 8] = [
 ];
 
 /// Empty if the section is missing or has no name.
-pub fn reader(elf: &Elf, name: Option<&str>) -> Reader {
+pub fn reader(elf: &Elf, name: Option<&str>) -> DebugBytes {
     EndianSlice::new(
         name.and_then(|name| elf.data(name)).unwrap_or_default(),
         elf.layout.machine.gimli(),
     )
 }
 
-pub fn load(mut section: impl FnMut(SectionId) -> Reader) -> Dwarf {
+pub fn load(mut section: impl FnMut(SectionId) -> DebugBytes) -> Dwarf {
     let Ok(dwarf) = Dwarf::load(|id| Ok::<_, Infallible>(section(id)));
     dwarf
 }

@@ -7,20 +7,20 @@ use addr2line::{LookupContinuation, LookupResult, SplitDwarfLoad};
 use gimli::DwarfPackage;
 
 use super::scopes;
-use super::sections::{self, Dwarf, Reader};
+use super::sections::{self, DebugBytes, Dwarf};
 use crate::elf::Elf;
-use crate::symbols::search::Search;
+use crate::symbols::search::SearchPaths;
 
 pub struct SplitFiles {
     program: PathBuf,
-    search: Arc<Search>,
-    package: OnceLock<Option<DwarfPackage<Reader>>>,
+    search: Arc<SearchPaths>,
+    package: OnceLock<Option<DwarfPackage<DebugBytes>>>,
     /// The first file that was not found.
     missing: OnceLock<PathBuf>,
 }
 
 impl SplitFiles {
-    pub fn new(program: &Path, search: Arc<Search>) -> Self {
+    pub fn new(program: &Path, search: Arc<SearchPaths>) -> Self {
         SplitFiles {
             program: program.into(),
             search,
@@ -30,7 +30,7 @@ impl SplitFiles {
     }
 
     /// Runs one of addr2line's look-ups to its end, and loads the files that it asks for.
-    pub fn complete<L: LookupContinuation<Buf = Reader>>(
+    pub fn complete<L: LookupContinuation<Buf = DebugBytes>>(
         &self,
         mut lookup: LookupResult<L>,
     ) -> L::Output {
@@ -48,7 +48,7 @@ impl SplitFiles {
         self.missing.get().cloned()
     }
 
-    fn load(&self, wanted: &SplitDwarfLoad<Reader>) -> Option<Dwarf> {
+    fn load(&self, wanted: &SplitDwarfLoad<DebugBytes>) -> Option<Dwarf> {
         let packaged = self
             .package()
             .and_then(|package| package.find_cu(wanted.dwo_id, &wanted.parent).ok()?);
@@ -69,7 +69,7 @@ impl SplitFiles {
         })
     }
 
-    fn package(&self) -> Option<&DwarfPackage<Reader>> {
+    fn package(&self) -> Option<&DwarfPackage<DebugBytes>> {
         let open = || {
             let name = Path::new(self.program.file_name()?).with_added_extension("dwp");
             let elf = self.nearby(&name).iter().find_map(|path| Elf::open(path).ok())?;
@@ -91,14 +91,14 @@ impl SplitFiles {
 }
 
 /// The `.dwo` file at `path`, if it is from the same compilation.
-fn object(path: &Path, wanted: &SplitDwarfLoad<Reader>) -> Option<Dwarf> {
+fn object(path: &Path, wanted: &SplitDwarfLoad<DebugBytes>) -> Option<Dwarf> {
     let elf = Elf::open(path).ok()?;
     let mut dwarf = sections::load(|id| sections::reader(&elf, id.dwo_name()));
     dwarf.make_dwo(&wanted.parent);
     is_wanted(&dwarf, wanted).then_some(dwarf)
 }
 
-fn is_wanted(dwarf: &Dwarf, wanted: &SplitDwarfLoad<Reader>) -> bool {
+fn is_wanted(dwarf: &Dwarf, wanted: &SplitDwarfLoad<DebugBytes>) -> bool {
     let unit = dwarf.units().next().ok().flatten().and_then(|header| dwarf.unit(header).ok());
     unit.is_some_and(|unit| unit.dwo_id == Some(wanted.dwo_id) && scopes::is_shallow(&unit))
 }

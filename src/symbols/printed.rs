@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::binaries::Binaries;
 use super::binary::Binary;
-use super::library::Library;
 use super::place::Place;
 use crate::evidence::{Address, Evidence, Frame, Origin, Process, Thread, Warning};
 use crate::unwind::Function;
@@ -18,7 +18,7 @@ const PAGE_BYTES: u64 = 4096;
 const MOST_MODULES: usize = 4096;
 const MOST_NAME_SEARCHES: usize = 1024;
 
-impl Library {
+impl Binaries {
     /// Names the frames of printed stacks that give only a module and an offset or address.
     pub fn symbolise_text(&self, evidence: &mut Evidence) {
         let search = &self.search;
@@ -30,7 +30,7 @@ impl Library {
             return;
         }
         let mut symboliser =
-            Symboliser { library: self, binaries: HashMap::default(), named: HashMap::default() };
+            Symboliser { binaries: self, by_module: HashMap::default(), named: HashMap::default() };
         for process in
             evidence.processes.iter_mut().filter(|process| process.origin == Origin::Text)
         {
@@ -44,8 +44,8 @@ impl Library {
 }
 
 struct Symboliser<'a> {
-    library: &'a Library,
-    binaries: HashMap<ModulePath, Option<Arc<Binary>>>,
+    binaries: &'a Binaries,
+    by_module: HashMap<ModulePath, Option<Arc<Binary>>>,
     named: HashMap<(ModulePath, Arc<str>), Vec<Function>>,
 }
 
@@ -121,18 +121,18 @@ impl Symboliser<'_> {
     }
 
     fn binary(&mut self, module: &ModulePath) -> Option<Arc<Binary>> {
-        if self.binaries.len() >= MOST_MODULES && !self.binaries.contains_key(module) {
+        if self.by_module.len() >= MOST_MODULES && !self.by_module.contains_key(module) {
             return None;
         }
-        let (library, search) = (self.library, &self.library.search);
+        let (binaries, search) = (self.binaries, &self.binaries.search);
         let open = || {
             let recorded = module.as_deref().map(Path::new).or(search.exe.as_deref())?;
             let named = search.exe.iter().chain(&search.programs);
             let named = named.filter(|path| path.file_name() == recorded.file_name()).cloned();
             let mut paths = named.chain(search.given_paths(recorded, None));
-            Some(library.binary(paths.find_map(|path| library.open(&path).ok())?, recorded))
+            Some(binaries.binary(paths.find_map(|path| binaries.open(&path).ok())?, recorded))
         };
-        self.binaries.entry(module.clone()).or_insert_with(open).clone()
+        self.by_module.entry(module.clone()).or_insert_with(open).clone()
     }
 
     /// The linker's address for the frame.

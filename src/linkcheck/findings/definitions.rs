@@ -20,10 +20,10 @@ impl Definition<'_> {
     }
 }
 
-pub struct Scope<'a>(HashMap<&'a [u8], Vec<Definition<'a>>>);
+pub struct Definitions<'a>(HashMap<&'a [u8], Vec<Definition<'a>>>);
 
-impl<'a> Scope<'a> {
-    pub fn new(image: &'a Image) -> Scope<'a> {
+impl<'a> Definitions<'a> {
+    pub fn new(image: &'a Image) -> Definitions<'a> {
         let mut by_name: HashMap<_, Vec<_>> = HashMap::default();
         for owner in &image.objects {
             let symbols = &owner.object.symbols;
@@ -35,11 +35,11 @@ impl<'a> Scope<'a> {
                 }
             }
         }
-        Scope(by_name)
+        Definitions(by_name)
     }
 
     /// In the loader's order. A definition without a version meets a request for any.
-    pub fn definitions(
+    pub fn of(
         &self,
         name: &[u8],
         wanted: Option<&Version>,

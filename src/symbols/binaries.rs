@@ -8,15 +8,15 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use foldhash::HashMap;
 
 use super::binary::Binary;
-use super::search::Search;
+use super::search::SearchPaths;
 use crate::elf::{Elf, Layout, Machine};
 
 /// The binaries that have been opened so far. One serves all threads, cores and jobs of a run.
-pub struct Library {
-    pub(super) search: Arc<Search>,
+pub struct Binaries {
+    pub(super) search: Arc<SearchPaths>,
     files: Mutex<HashMap<FileKey, Arc<Elf>>>,
-    binaries: Mutex<HashMap<BinaryKey, Arc<Binary>>>,
-    /// [`Search::programs`] and `--exe` by build id.
+    parsed: Mutex<HashMap<BinaryKey, Arc<Binary>>>,
+    /// [`SearchPaths::programs`] and `--exe` by build id.
     given: OnceLock<HashMap<String, Vec<Arc<Elf>>>>,
 }
 
@@ -54,13 +54,13 @@ pub struct Found {
     pub looked_in: Vec<PathBuf>,
 }
 
-impl Library {
-    pub fn new(search: Search) -> Self {
+impl Binaries {
+    pub fn new(search: SearchPaths) -> Self {
         let search = Arc::new(search);
-        Library {
+        Binaries {
             search,
             files: Mutex::default(),
-            binaries: Mutex::default(),
+            parsed: Mutex::default(),
             given: OnceLock::new(),
         }
     }
@@ -101,13 +101,13 @@ impl Library {
             Some(id) => BinaryKey::Build(id, image.len()),
             None => BinaryKey::Image(image.clone()),
         };
-        let mut binaries = lock(&self.binaries);
-        if let Some(known) = binaries.get(&key) {
+        let mut parsed = lock(&self.parsed);
+        if let Some(known) = parsed.get(&key) {
             return Some(Arc::clone(known));
         }
         let elf = Arc::new(Elf::parse(image.leak(), Path::new(""))?);
         let binary = Arc::new(Binary::new(elf, None, Path::new(name), Arc::clone(&self.search)));
-        binaries.insert(key, Arc::clone(&binary));
+        parsed.insert(key, Arc::clone(&binary));
         Some(binary)
     }
 
@@ -137,7 +137,7 @@ impl Library {
             None => BinaryKey::File(elf.bytes.as_ptr().addr()),
         };
         let new = || Arc::new(Binary::new(elf, debug, recorded, Arc::clone(&self.search)));
-        Arc::clone(lock(&self.binaries).entry(key).or_insert_with(new))
+        Arc::clone(lock(&self.parsed).entry(key).or_insert_with(new))
     }
 
     fn paths(&self, wanted: &Wanted, id: Option<&str>) -> Vec<PathBuf> {
