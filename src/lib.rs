@@ -15,6 +15,7 @@ mod launch;
 mod linkcheck;
 mod live;
 mod names;
+mod pattern;
 mod redact;
 mod report;
 mod rules;
@@ -23,5 +24,6 @@ mod target;
 mod text;
 mod triage;
 mod unwind;
+mod words;
 
 pub use cli::run;

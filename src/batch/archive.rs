@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::scratch::Scratch;
 use super::walk::{Entry, Listing, is_hidden};
-use crate::evidence::Warning;
+use crate::evidence::{Warning, WarningCode};
 use crate::input::Input;
 
 const MOST_ENTRIES: usize = 100_000;
@@ -28,7 +28,7 @@ pub fn unpack(input: &Input, scratch: &Scratch) -> Listing {
     let (mut files, mut warnings) = (BTreeSet::new(), Vec::new());
     if let Err(error) = unpack_each(input, scratch, &mut files, &mut warnings) {
         let message = format!("only {} of its files were read: {error:#}", files.len());
-        warnings.push(Warning::new("archive-truncated", &input.name, message));
+        warnings.push(Warning::new(WarningCode::ArchiveTruncated, &input.name, message));
     }
     let entry = |inside: PathBuf| Entry {
         name: format!("{}/{}", input.name, inside.to_string_lossy()),
@@ -73,7 +73,7 @@ fn unpack_each(
             Some(Err(error)) => {
                 let name: String = named.to_string_lossy().chars().take(200).collect();
                 let message = format!("its entry {name} was skipped: {error}");
-                warnings.push(Warning::new("archive-entry-skipped", &input.name, message));
+                warnings.push(Warning::new(WarningCode::ArchiveEntrySkipped, &input.name, message));
             }
             None => {}
         }

@@ -98,11 +98,11 @@ fn contradicts(job: &Job, process: Option<&Process>, id: Option<JobId>) -> bool 
     // A task of a Slurm array has an id of its own, which its file's name does not show.
     let is_other_job =
         id.zip(id_of(job)).is_some_and(|(ours, theirs)| ours.0 != theirs.0 && theirs.1.is_none());
-    let host = |process: &Process| Some(process.host.as_deref()?.split('.').next()?.to_owned());
+
     let is_other_host = process.is_some_and(|ours| {
         let same_pid = job.report.evidence.processes.iter().filter(|other| other.pid == ours.pid);
-        let hosts: BTreeSet<String> = same_pid.filter_map(host).collect();
-        host(ours).is_some_and(|ours| !hosts.is_empty() && !hosts.contains(&ours))
+        let hosts: BTreeSet<_> = same_pid.flat_map(|other| &other.host).collect();
+        ours.host.as_ref().is_some_and(|ours| !hosts.is_empty() && !hosts.contains(&ours))
     });
     is_other_job || is_other_host
 }

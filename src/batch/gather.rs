@@ -10,7 +10,7 @@ use super::attach::attach;
 use super::naming::JobPer;
 use super::read::{Harvest, Harvester};
 use super::{shard, walk};
-use crate::evidence::Warning;
+use crate::evidence::{Warning, WarningCode};
 use crate::job::Analyser;
 use crate::rules::RuleSet;
 use crate::symbols::{Binaries, SearchPaths};
@@ -80,8 +80,9 @@ fn files_in(folders: &[PathBuf]) -> Vec<PathBuf> {
 
 /// A night without jobs is no error, but one of which nothing could be read is.
 fn explain_emptiness(warnings: &mut Vec<Warning>) -> Result<()> {
-    let is_failure =
-        |warning: &&Warning| ["unreadable-input", "archive-truncated"].contains(&&*warning.code);
+    let is_failure = |warning: &&Warning| {
+        [WarningCode::UnreadableInput, WarningCode::ArchiveTruncated].contains(&warning.code)
+    };
     if let Some(Warning { source, message, .. }) = warnings.iter().find(is_failure) {
         match source.as_ref().filter(|source| !message.contains(*source)) {
             Some(source) => bail!("no job could be read: {source}: {message}"),
@@ -89,7 +90,7 @@ fn explain_emptiness(warnings: &mut Vec<Warning>) -> Result<()> {
         }
     }
     let message = "no log or core was found".into();
-    warnings.push(Warning { code: "no-jobs".into(), source: None, message });
+    warnings.push(Warning { code: WarningCode::NoJobs, source: None, message });
     Ok(())
 }
 

@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::pattern::compile;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum JobPer {
     /// By the schedulers' file names, and by what logs and cores say of each other
@@ -18,13 +20,9 @@ const COMPRESSED: [&str; 5] = [".gz", ".zst", ".xz", ".lz4", ".bz2"];
 const STREAMS: [&str; 10] =
     ["out", "err", "log", "stdout", "stderr", "output", "error", "o", "OU", "ER"];
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("a valid pattern")
-}
-
 /// PBS and Grid Engine: `name.e123`, `name.po123`, and `name.o123.4`, `-4` or `[4]` for a task.
 static NUMBERED: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^(.+)\.p?[eo]([0-9]+)(?:[.\[-]([0-9]+)\]?)?$"));
+    LazyLock::new(|| compile(r"^(.+)\.p?[eo]([0-9]+)(?:[.\[-]([0-9]+)\]?)?$"));
 
 /// The folder with its last slash, and the name without a compressor's suffix.
 pub fn split(path: &str) -> (&str, &str) {
@@ -39,8 +37,8 @@ fn stream_stem(name: &str) -> Option<&str> {
 /// The files of a job share a key. A key that ends in a slash or holds a `*` is also the job's name.
 pub fn key(path: &str, per: JobPer) -> String {
     static RANK: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?i)(^|[._-])(rank[._-]?)[0-9]+([._-]|$)"));
-    static RANK_FOLDER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(^|/)rank\.[0-9]+/$"));
+        LazyLock::new(|| compile(r"(?i)(^|[._-])(rank[._-]?)[0-9]+([._-]|$)"));
+    static RANK_FOLDER: LazyLock<Regex> = LazyLock::new(|| compile(r"(^|/)rank\.[0-9]+/$"));
     let (folder, name) = split(path);
     let whole_folder = |folder: &str| if folder.is_empty() { "./".into() } else { folder.into() };
     match per {
@@ -80,7 +78,7 @@ impl JobId {
     /// From `slurm-123.out`, `slurm-123_4.out`, `turb.123.err`, `name.o123` or `123.server.OU`.
     pub fn in_file_name(path: &str) -> Option<JobId> {
         static LAST: LazyLock<Regex> =
-            LazyLock::new(|| pattern(r"(?:^|[._-])([0-9]+)(?:_([0-9]+))?$"));
+            LazyLock::new(|| compile(r"(?:^|[._-])([0-9]+)(?:_([0-9]+))?$"));
         let name = split(path).1;
         let number = |part: Option<regex::Match>| part?.as_str().parse().ok();
         if let Some(parts) = NUMBERED.captures(name) {

@@ -11,7 +11,7 @@ use super::naming::{self, JobPer};
 use super::scratch::Scratch;
 use super::walk::Entry;
 use super::{archive, saved, shard, skip};
-use crate::evidence::{Evidence, Warning};
+use crate::evidence::{Evidence, Warning, WarningCode};
 use crate::input::{Input, Kind};
 use crate::job::Analyser;
 use crate::symbols::SearchPaths;
@@ -74,8 +74,11 @@ impl Harvester<'_> {
                 Ok(Part::Jobs(part)) => harvest = harvest.joined(part),
                 Ok(Part::Nothing) => {}
                 Err(error) => {
-                    let warning =
-                        Warning::new("unreadable-input", &entry.name, format!("{error:#}"));
+                    let warning = Warning::new(
+                        WarningCode::UnreadableInput,
+                        &entry.name,
+                        format!("{error:#}"),
+                    );
                     match entry.is_named {
                         true => harvest.refusals.push((warning, may_be_shard(entry))),
                         false => harvest.warnings.push(warning),

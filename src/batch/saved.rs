@@ -15,8 +15,9 @@ const ALWAYS_READ_BYTES: u64 = 256 << 20;
 const MOST_INFLATION: u64 = 200;
 
 pub fn triage(input: &Input) -> Result<Triage> {
-    let triage: Triage = parse(input)?;
+    let mut triage: Triage = parse(input)?;
     check_schema(input, triage.schema)?;
+    triage.jobs.iter_mut().for_each(|job| job.report.locate_blamed_frames());
     Ok(triage)
 }
 

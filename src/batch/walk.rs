@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use crate::evidence::Warning;
+use crate::evidence::{Warning, WarningCode};
 
 pub struct Entry {
     /// How reports cite it.
@@ -62,7 +62,11 @@ impl Listing {
             Ok(target) if target.is_file() => self.entries.push(entry(link, false)),
             Ok(target) if target.is_dir() => {
                 let message = "a link to a folder is not followed; name it to have it read";
-                self.warnings.push(Warning::new("link-skipped", &link.to_string_lossy(), message));
+                self.warnings.push(Warning::new(
+                    WarningCode::LinkSkipped,
+                    &link.to_string_lossy(),
+                    message,
+                ));
             }
             Ok(_) => {}
             Err(error) => self.unreadable(link, &error.to_string()),
@@ -72,7 +76,7 @@ impl Listing {
     fn unreadable(&mut self, path: &Path, reason: &str) {
         let name = path.to_string_lossy();
         let message = format!("cannot read {name}: {reason}");
-        self.warnings.push(Warning::new("unreadable-input", &name, message));
+        self.warnings.push(Warning::new(WarningCode::UnreadableInput, &name, message));
     }
 }
 

@@ -14,7 +14,7 @@ use super::messages;
 use super::options::{self, Site, Symbols};
 use super::output::Output;
 use super::snapshot::{Looks, SAMPLES_OF_A_JOB, duration};
-use crate::evidence::{Evidence, Warning};
+use crate::evidence::{Evidence, Warning, WarningCode};
 use crate::job::{Analyser, live, watched};
 use crate::launch::{Alarm, Alarms, CoreFolders, LaunchCommand, Route, Watched, own_nodes};
 use crate::live::Selection;
@@ -154,7 +154,7 @@ impl Watch<'_> {
         });
         let mut evidence = afar.unwrap_or_else(|error| {
             let message = format!("only this node was looked at: {error:#}");
-            let warnings = vec![Warning { code: "node-silent".into(), source: None, message }];
+            let warnings = vec![Warning { code: WarningCode::NodeSilent, source: None, message }];
             Evidence { warnings, ..Evidence::default() }
         });
         if evidence.processes.is_empty() {

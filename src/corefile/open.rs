@@ -9,7 +9,7 @@ use super::notes::{self, Contents, MOST_NOTES, MOST_THREADS, Note};
 use super::segments::Segments;
 use super::store::Store;
 use super::{environment, linux, plan, solaris};
-use crate::evidence::{Origin, Process, Warning};
+use crate::evidence::{Origin, Process, SignalName, Warning, WarningCode};
 use crate::input::Input;
 use crate::target::Target;
 
@@ -56,7 +56,7 @@ impl<'a> Core<'a> {
             origin: Origin::Core,
             pid: contents.pid,
             parent_pid: contents.parent_pid,
-            host: contents.host.clone(),
+            host: contents.host.as_deref().map(Into::into),
             arch: Some(machine.name()),
             os: Some(self.system.into()),
             program: contents.name.clone(),
@@ -64,7 +64,7 @@ impl<'a> Core<'a> {
         };
         // A debugger stops a process to take its core. That is no failure.
         let signal = contents.signal.map(|signal| signal.describe(&process));
-        process.signal = signal.filter(|signal| signal.name != "SIGSTOP");
+        process.signal = signal.filter(|signal| signal.name != SignalName::Stop);
         let mut threads = contents.threads.clone();
         threads.iter_mut().for_each(|thread| thread.crashed &= process.signal.is_some());
         Target {
@@ -90,8 +90,10 @@ impl<'a> Core<'a> {
         let shortfall = shortfall(&self.memory.store, &self.memory.segments);
         let mut warnings = Vec::from_iter(shortfall.map(|(code, message)| warning(code, message)));
         if self.contents.threads.len() == MOST_THREADS {
-            warnings
-                .push(warning("limit", format!("only the first {MOST_THREADS} threads were read")));
+            warnings.push(warning(
+                WarningCode::Limit,
+                format!("only the first {MOST_THREADS} threads were read"),
+            ));
         }
         warnings
     }
@@ -109,18 +111,18 @@ fn why_no_threads(notes: &[Note], store: &Store, segments: &Segments) -> String 
 }
 
 /// A warning's code and text.
-fn shortfall(store: &Store, segments: &Segments) -> Option<(&'static str, String)> {
+fn shortfall(store: &Store, segments: &Segments) -> Option<(WarningCode, String)> {
     let (length, full) = (store.length_within(segments.full_length), segments.full_length);
     if store.met_limit() {
         let message = "part of the core was not read, as inflating it would take too long; decompress it first";
-        return Some(("limit", message.into()));
+        return Some((WarningCode::Limit, message.into()));
     }
     let message = format!(
         "the core is cut short: {} of its {} are missing. Raise `ulimit -c`, and check the quota where cores are written",
         size(full - length),
         size(full)
     );
-    (length < full).then_some(("core-truncated", message))
+    (length < full).then_some((WarningCode::CoreTruncated, message))
 }
 
 fn size(bytes: u64) -> String {

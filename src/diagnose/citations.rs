@@ -87,7 +87,7 @@ fn citations(finding: &Finding, scene: &Scene) -> Vec<Citation> {
 fn how_it_ended(process: &Process) -> Option<Citation> {
     let signal = process.first_signal()?;
     let parts = [
-        Some(signal.name.clone()),
+        Some(signal.name.to_string()),
         signal.code.as_ref().map(|code| format!(" ({code})")),
         signal.address.map(|address| format!(" at address {address}")),
         signal

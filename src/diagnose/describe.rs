@@ -6,11 +6,11 @@ use foldhash::HashSet;
 
 use super::citations;
 use super::finding::Finding;
-use super::subject::{blame, stack_of};
+use super::subject::{blame, blamed_stack};
 use super::verdict::Event;
 use crate::evidence::{Diagnosis, Process, Role, ranks};
-use crate::names;
 use crate::rules::{Kind, Scene, template};
+use crate::{names, words};
 
 const UNKNOWN: &str = "unknown";
 
@@ -21,7 +21,7 @@ pub fn describe(events: &[Event], scene: &Scene) -> Vec<Diagnosis> {
 fn diagnosis(event: &Event, scene: &Scene) -> Diagnosis {
     let first = with_testimony(event);
     let rule = first.rule;
-    let stack = stack_of(&first, scene);
+    let stack = blamed_stack(&first, scene);
     let values = values(&first, scene);
     let cause = rule.cause.clone().or((event.role == Role::Cause).then(|| UNKNOWN.into()));
     let evidence = citations::of_event(event, &first, scene);
@@ -98,7 +98,7 @@ pub fn values(finding: &Finding, scene: &Scene) -> BTreeMap<String, String> {
     let process = finding.process.and_then(|index| scene.evidence.processes.get(index));
     let signal = process.and_then(Process::first_signal);
     let blame = blame(finding, scene).unwrap_or_default();
-    let file_name = |path: &str| path.rsplit('/').next().unwrap_or(path).to_string();
+    let file_name = |path: &str| words::file_name(path).to_string();
     let place = blame.file.as_deref().map(|file| {
         blame.line.map_or_else(|| file_name(file), |line| format!("{}:{line}", file_name(file)))
     });
@@ -125,7 +125,7 @@ pub fn values(finding: &Finding, scene: &Scene) -> BTreeMap<String, String> {
             "rank",
             Some(ranks::format(finding.ranks.iter().copied())).filter(|ranges| !ranges.is_empty()),
         ),
-        ("host", finding.host.clone()),
+        ("host", finding.host.as_deref().map(String::from)),
         ("pid", finding.pid.map(|pid| pid.to_string())),
         ("cpu", process.and_then(|process| process.arch.clone())),
     ];
@@ -137,7 +137,7 @@ pub fn values(finding: &Finding, scene: &Scene) -> BTreeMap<String, String> {
             .signal
             .clone()
             .or(signal.map(|signal| signal.name.clone()))
-            .map(|name| ("signal".into(), name)),
+            .map(|name| ("signal".into(), name.to_string())),
     );
     values
 }

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::evidence::{Numbering, Process, Signal, ranks};
+use crate::evidence::{Host, Numbering, Process, Roster, Signal, SignalName, ranks};
 use crate::rules::{Kind, Match, Rule, RuleSet, Scene, find_matches};
 
 /// Launchers print a line for each node, so a wider range is damage, and could fill the memory.
@@ -18,9 +18,9 @@ pub struct Finding<'a> {
     /// An index into the job's processes: the one matched, or the one whose crash it leads up to.
     pub process: Option<usize>,
     pub has_stack: bool,
-    pub signal: Option<String>,
+    pub signal: Option<SignalName>,
     pub ranks: Vec<u32>,
-    pub host: Option<String>,
+    pub host: Option<Host>,
     pub pid: Option<u32>,
     /// It is part of an error that the program caught.
     pub is_handled: bool,
@@ -93,7 +93,7 @@ impl<'a> Finding<'a> {
                 |ranges| ranks::parse(ranges).take(most_ranks).collect(),
             ),
             host: value("host")
-                .map(String::from)
+                .map(Host::from)
                 .or(label.and_then(|line| line.host.clone()))
                 .or(subject.and_then(|process| process.host.clone())),
             pid: value("pid")
@@ -109,7 +109,7 @@ impl<'a> Finding<'a> {
 
     /// The program chose to end, with an exit or an abort, and left no stack.
     pub fn is_deliberate(&self) -> bool {
-        !self.has_stack && self.signal.as_deref().is_none_or(|signal| signal == "SIGABRT")
+        !self.has_stack && self.signal.as_ref().is_none_or(|signal| *signal == SignalName::Abrt)
     }
 
     /// Nothing says that the two are about different processes.
@@ -124,9 +124,9 @@ impl<'a> Finding<'a> {
                 many.contains(rank) || many.first().is_some_and(|rank| few.contains(rank))
             }
             None => {
-                let hosts = self.host.as_deref().zip(other.host.as_deref());
+                let hosts = self.host.as_ref().zip(other.host.as_ref());
                 self.pid.zip(other.pid).is_none_or(|(ours, theirs)| ours == theirs)
-                    && hosts.is_none_or(|(ours, theirs)| is_one_host(ours, theirs))
+                    && hosts.is_none_or(|(ours, theirs)| ours == theirs)
             }
         }
     }
@@ -178,15 +178,11 @@ pub fn find_all<'a>(rules: &'a RuleSet, scene: &'a Scene<'a>) -> Vec<Finding<'a>
 
 /// One message ties a pid to a rank, and the others have only one of the two.
 fn join_ranks(findings: &mut [Finding]) {
-    let mut by_pid = HashMap::<u32, Vec<(Option<String>, u32)>>::default();
-    let mut hosts = HashMap::<u32, String>::default();
+    let mut roster = Roster::default();
+    let mut hosts = HashMap::<u32, Host>::default();
     for finding in findings.iter() {
         if let [rank] = finding.ranks[..] {
-            if let Some(known) = finding.pid.map(|pid| by_pid.entry(pid).or_default())
-                && known.iter().all(|(_, other)| *other != rank)
-            {
-                known.push((finding.host.clone(), rank));
-            }
+            roster.learn(finding.pid, Some(rank), finding.host.as_ref());
             if let Some(host) = &finding.host {
                 hosts.entry(rank).or_insert_with(|| host.clone());
             }
@@ -194,19 +190,11 @@ fn join_ranks(findings: &mut [Finding]) {
     }
     for finding in findings {
         if finding.ranks.is_empty() {
-            let mut known = finding.pid.and_then(|pid| by_pid.get(&pid)).into_iter().flatten();
-            let here = known.find(|(host, _)| {
-                host.as_deref().zip(finding.host.as_deref()).is_none_or(|(a, b)| is_one_host(a, b))
-            });
-            finding.ranks.extend(here.map(|(_, rank)| *rank));
+            let known = roster.find(finding.pid, finding.host.as_ref());
+            finding.ranks.extend(known.map(|(rank, _)| rank));
         }
         if let (None, [rank]) = (&finding.host, &finding.ranks[..]) {
             finding.host = hosts.get(rank).cloned();
         }
     }
-}
-
-/// Tools print a host with or without its domain.
-fn is_one_host(one: &str, other: &str) -> bool {
-    one.split('.').next() == other.split('.').next()
 }

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use crate::evidence::{Evidence, FoundBy, Frame, Origin, Process, Sample, Thread};
+use crate::evidence::{Evidence, FactName, FoundBy, Frame, Origin, Process, Sample, Thread};
 use crate::names;
 use crate::rules::{ClassRole as Is, Classes};
+use crate::words::file_name;
 
 const PROCESSES_A_TASK: usize = 256;
 
@@ -15,8 +16,8 @@ pub fn classify(evidence: &mut Evidence, classes: &Classes) {
     let preloads: Vec<&str> = evidence
         .facts
         .iter()
-        .filter(|fact| fact.name == "preload")
-        .filter_map(|fact| fact.value("library"))
+        .filter(|fact| fact.name == FactName::Preload)
+        .filter_map(|fact| fact.text("library"))
         .collect();
     evidence.processes.par_chunks_mut(PROCESSES_A_TASK).for_each(|processes| {
         let mut known = Known {
@@ -78,10 +79,7 @@ fn classify_process(process: &mut Process, known: &mut Known, job_preloads: &[&s
         }
     }
     let listed = environment.get("LD_PRELOAD").into_iter().flat_map(|list| list.split([':', ' ']));
-    let preloads: Vec<&str> = listed
-        .chain(job_preloads.iter().copied())
-        .filter_map(|path| path.rsplit('/').next())
-        .collect();
+    let preloads: Vec<&str> = listed.chain(job_preloads.iter().copied()).map(file_name).collect();
     for frame in every_thread(threads, samples).flat_map(|thread| &mut thread.frames) {
         frame.interposer |= frame
             .module
@@ -118,7 +116,7 @@ fn poses_as_libc(frame: &Frame) -> bool {
         (Some(module), _) => module.contains(".so") || module.ends_with(".dylib"),
         (None, Some(file)) => {
             // An older glibc records its sources without a directory, each named after its function.
-            let stem = file.rsplit('/').next().and_then(|name| name.strip_suffix(".c"));
+            let stem = file_name(file).strip_suffix(".c");
             let name = names::bare(function);
             let is_internal = function.starts_with("__GI_") || function.starts_with("__libc");
             !is_internal

@@ -6,11 +6,17 @@ use super::blame::cite_frame;
 use super::locks::{self, is_in};
 use super::position::{self, Position};
 use super::processes::is_running;
-use crate::evidence::{Citation, Fact, Origin, Process, Thread, ranks};
+use crate::evidence::{Citation, Fact, FactName, Origin, Process, Thread, Value, ranks};
 use crate::names;
 use crate::rules::ClassRole as Is;
 
-pub const FACTS: [&str; 5] = ["standstill", "straggler", "missing-rank", "mpi-wait", "progress"];
+pub const FACTS: [FactName; 5] = [
+    FactName::Standstill,
+    FactName::Straggler,
+    FactName::MissingRank,
+    FactName::MpiWait,
+    FactName::Progress,
+];
 
 const MOST_GROUPS_TOLD: usize = 4;
 /// With more than this share of the ranks absent, only a part of the job was looked at.
@@ -39,7 +45,7 @@ pub fn find(processes: &[Process]) -> Vec<(usize, Fact)> {
         .iter()
         .any(|position| position.has_moved() == Some(true));
     let found = match () {
-        () if is_under_way => Some((first, Fact::new("progress"))),
+        () if is_under_way => Some((first, Fact::new(FactName::Progress))),
         () if waiting.is_empty() => standstill(&outside),
         () if outside.is_empty() => missing_rank(&waiting).or_else(|| all_waiting(&waiting)),
         () => straggler(&waiting, &outside),
@@ -59,12 +65,12 @@ fn standstill<'p, 'a>(all: &Group<'p, 'a>) -> Option<(&'p Position<'a>, Fact)> {
     };
     let first = *all.iter().min_by_key(|it| (!is_held(it), is_in(it.thread, Is::ChildWait)))?;
     let has_lock_verdict = |position: &&Position| {
-        locks::FACTS.iter().any(|name| position.process.fact(name).is_some())
+        position.process.facts.iter().any(|fact| locks::FACTS.contains(&fact.name))
     };
     if !(is_held(first) || all.iter().all(is_still)) || all.iter().any(has_lock_verdict) {
         return None;
     }
-    let mut fact = Fact::new("standstill")
+    let mut fact = Fact::new(FactName::Standstill)
         .with("who", who(&vec![first]))
         .with("blocked_in", blocked_in(first)?)
         .with_known("file", first.thread.blocked.as_ref().and_then(|it| it.file.as_ref()))
@@ -95,15 +101,15 @@ fn straggler<'p, 'a>(
         outside.iter().copied().filter(|position| suspicion(position) == highest).collect();
     let culprit = *culprits.first()?;
     let blocked = culprit.thread.blocked.as_ref();
-    let mut fact = Fact::new("straggler")
+    let mut fact = Fact::new(FactName::Straggler)
         .with_known("rank", ranges(&culprits))
         .with("who", who(&culprits))
         .with("waiting", waiting.len())
         .with_known("blocked_in", blocked_in(culprit))
         .with_known("file", blocked.and_then(|blocked| blocked.file.as_ref()))
-        .with("uninterruptible", yes_or_no(blocked.is_some_and(|blocked| blocked.uninterruptible)))
-        .with("stopped", yes_or_no(blocked.is_some_and(|blocked| blocked.stopped)))
-        .with("culprit_moved", culprit.has_moved().map_or("unknown", yes_or_no));
+        .with("uninterruptible", blocked.is_some_and(|blocked| blocked.uninterruptible))
+        .with("stopped", blocked.is_some_and(|blocked| blocked.stopped))
+        .with("culprit_moved", culprit.has_moved().map_or("unknown".into(), Value::Flag));
     let groups = grouped(waiting);
     fact = fact.with("waits", tell(&groups));
     fact.evidence = [culprit].into_iter().chain(leaders(&groups)).filter_map(cite).collect();
@@ -128,12 +134,12 @@ fn missing_rank<'p, 'a>(waiting: &Group<'p, 'a>) -> Option<(&'p Position<'a>, Fa
     }
     let missing = ranks::format((0..size).filter(|rank| !present.contains(rank)));
     let groups = grouped(waiting);
-    let mut fact = Fact::new("missing-rank")
+    let mut fact = Fact::new(FactName::MissingRank)
         .with("who", ranks::phrase(&missing))
         .with("rank", missing)
         .with("size", size)
-        .with("size_known", yes_or_no(stated.is_some()))
-        .with("many", yes_or_no(is_a_part))
+        .with("size_known", stated.is_some())
+        .with("many", is_a_part)
         .with("waits", tell(&groups));
     fact.evidence = leaders(&groups).filter_map(cite).collect();
     // Stack files of only some ranks are common, so a gap among them does not outweigh a mismatch.
@@ -160,7 +166,7 @@ fn all_waiting<'p, 'a>(waiting: &Group<'p, 'a>) -> Option<(&'p Position<'a>, Fac
         .iter()
         .find(|group| shape == "collective-and-messages" && !group[0].is_in(Is::MpiCollective));
     let odd = late.or(groups.first())?;
-    let mut fact = Fact::new("mpi-wait")
+    let mut fact = Fact::new(FactName::MpiWait)
         .with("shape", shape)
         .with_known("rank", ranges(odd))
         .with("who", who(odd))
@@ -277,8 +283,4 @@ fn who(group: &Group) -> String {
         ),
         (None, _) => format!("{} processes", group.len()),
     }
-}
-
-fn yes_or_no(holds: bool) -> &'static str {
-    if holds { "yes" } else { "no" }
 }

@@ -3,12 +3,16 @@
 use foldhash::{HashMap, HashSet};
 
 use super::blame::{blamed_frame, cite_frame};
-use crate::evidence::{Citation, Fact, Process, Thread};
+use crate::evidence::{Citation, Fact, FactName, Process, Thread};
 use crate::names;
 use crate::rules::ClassRole as Is;
 
-pub const FACTS: [&str; 4] =
-    ["lock-cycle", "lock-owner-gone", "lock-standstill", "lock-owner-waits"];
+pub const FACTS: [FactName; 4] = [
+    FactName::LockCycle,
+    FactName::LockOwnerGone,
+    FactName::LockStandstill,
+    FactName::LockOwnerWaits,
+];
 
 const MOST_CITED: usize = 4;
 
@@ -57,7 +61,7 @@ fn cycle(process: &Process, waiters: &[&Thread], by_id: &HashMap<u64, &Thread>) 
             let mut members = path.split_off(at);
             let lowest = (0..members.len()).min_by_key(|at| members[*at].id).unwrap_or(0);
             members.rotate_left(lowest);
-            return Some(about(FACTS[0], process, &members));
+            return Some(about(FactName::LockCycle, process, &members));
         }
     }
     None
@@ -72,7 +76,7 @@ fn owner_gone(
     let is_gone =
         |thread: &&&Thread| owner(thread).is_some_and(|id| id != 0 && !by_id.contains_key(&id));
     let waiter = waiters.iter().find(is_gone).filter(|_| by_id.len() == process.threads.len())?;
-    Some(about(FACTS[1], process, &[waiter]).with_known("owner", owner(waiter)))
+    Some(about(FactName::LockOwnerGone, process, &[waiter]).with_known("owner", owner(waiter)))
 }
 
 /// The owner waits for another thread, and no thread is at work that could wake it.
@@ -92,7 +96,7 @@ fn owner_waits(
             .take_while(|frame| !frame.own)
             .filter(|frame| Is::Parked.has(frame))
             .last()?;
-        let fact = about(FACTS[3], process, &[waiter])
+        let fact = about(FactName::LockOwnerWaits, process, &[waiter])
             .with_known("owner", holder.id)
             .with("call", names::bare(&call.label()));
         Some(fact.citing(cite_frame(process, holder, blamed_frame(&holder.frames).unwrap_or(0))?))
@@ -131,12 +135,10 @@ fn standstill(process: &Process, waiters: &[&Thread]) -> Option<Fact> {
     (waiters.iter().all(|thread| owner(thread).is_none())
         && process.threads.iter().all(is_still)
         && !has_moved)
-        .then(|| {
-            about(FACTS[2], process, waiters).with("crossed", if is_crossed { "yes" } else { "no" })
-        })
+        .then(|| about(FactName::LockStandstill, process, waiters).with("crossed", is_crossed))
 }
 
-fn about(name: &str, process: &Process, waiters: &[&Thread]) -> Fact {
+fn about(name: FactName, process: &Process, waiters: &[&Thread]) -> Fact {
     let tell = |thread: &&Thread| {
         let who = thread
             .id

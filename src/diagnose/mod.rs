@@ -47,7 +47,7 @@ fn prepare(evidence: &mut Evidence, rules: &RuleSet) {
     let computed =
         [&processes::FACTS[..], &[recursion::FACT], &locks::FACTS, &hangs::FACTS].concat();
     for process in &mut evidence.processes {
-        process.facts.retain(|fact| !computed.contains(&fact.name.as_str()));
+        process.facts.retain(|fact| !computed.contains(&fact.name));
     }
     frames::classify(evidence, &rules.classes);
     for process in &mut evidence.processes {

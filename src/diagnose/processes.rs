@@ -4,10 +4,12 @@ use foldhash::HashMap;
 
 use super::blame::{blamed_frame, cite_frame};
 use super::locks::is_in;
-use crate::evidence::{Citation, Evidence, Fact, Origin, Process};
+use crate::evidence::{Citation, Evidence, Fact, FactName, Origin, Process, SignalName};
 use crate::rules::ClassRole as Is;
+use crate::words::file_name;
 
-pub const FACTS: [&str; 4] = ["crashed", "running", "preloaded", "parent-waits"];
+pub const FACTS: [FactName; 4] =
+    [FactName::Crashed, FactName::Running, FactName::Preloaded, FactName::ParentWaits];
 
 /// Each fact with the index of its process.
 pub fn find(evidence: &Evidence) -> Vec<(usize, Fact)> {
@@ -17,21 +19,23 @@ pub fn find(evidence: &Evidence) -> Vec<(usize, Fact)> {
         .filter_map(|process| Some((process, waits_for_child(process)?)))
         .collect();
     let by_pid: HashMap<_, _> =
-        parents.iter().map(|parent| ((parent.0.host.as_deref(), parent.0.pid), parent)).collect();
+        parents.iter().map(|parent| ((parent.0.host.as_ref(), parent.0.pid), parent)).collect();
     let mut facts = Vec::new();
     for (index, process) in evidence.processes.iter().enumerate() {
         // Printed stacks seldom say who the parent is.
         let parent = match process.parent_pid {
-            Some(_) => by_pid.get(&(process.host.as_deref(), process.parent_pid)).copied(),
+            Some(_) => by_pid.get(&(process.host.as_ref(), process.parent_pid)).copied(),
             None => parents.iter().take(2).find(|(parent, _)| !std::ptr::eq(*parent, process)),
         };
         let found = [
-            process.has_failed().then(|| Fact::new("crashed")),
+            process.has_failed().then(|| Fact::new(FactName::Crashed)),
             is_running(process)
-                .then(|| Fact::new("running").with("samples", process.samples.len() + 1)),
+                .then(|| Fact::new(FactName::Running).with("samples", process.samples.len() + 1)),
             preloaded(process),
             parent.filter(|_| is_running(process)).map(|(parent, cited)| {
-                Fact::new("parent-waits").with_known("parent", parent.pid).citing(cited.clone())
+                Fact::new(FactName::ParentWaits)
+                    .with_known("parent", parent.pid)
+                    .citing(cited.clone())
             }),
         ];
         facts.extend(found.into_iter().flatten().map(|fact| (index, fact)));
@@ -44,12 +48,12 @@ pub fn find(evidence: &Evidence) -> Vec<(usize, Fact)> {
 pub fn is_running(process: &Process) -> bool {
     let is_parting = process.origin == Origin::Text
         && process.signal.as_ref().is_some_and(|signal| {
-            !["SIGSTOP", "SIGINT", "SIGQUIT", "SIGTSTP", "SIGABRT", "SIGCONT"]
-                .contains(&signal.name.as_str())
+            use SignalName::{Abrt, Cont, Int, Quit, Stop, Tstp};
+            !matches!(signal.name, Stop | Int | Quit | Tstp | Abrt | Cont)
         });
     !process.has_failed()
         && !is_parting
-        && process.fact("ended").is_none()
+        && process.fact(FactName::Ended).is_none()
         && !process.threads.is_empty()
 }
 
@@ -73,8 +77,7 @@ fn preloaded(process: &Process) -> Option<Fact> {
         || process.modules.iter().find(|module| module.preloaded).map(|module| &*module.path);
     let variable = process.environment.get("LD_PRELOAD").filter(|list| !list.is_empty());
     let library = in_stack.or_else(mapped).or(variable.map(String::as_str))?;
-    let mut fact =
-        Fact::new("preloaded").with("library", library.rsplit('/').next().unwrap_or(library));
+    let mut fact = Fact::new(FactName::Preloaded).with("library", file_name(library));
     let variable = variable.filter(|_| process.origin != Origin::Text);
     fact.evidence.extend(
         variable.map(|list| Citation::new(&process.source, None, format!("LD_PRELOAD={list}"))),

@@ -1,9 +1,9 @@
 //! Finds a cycle of calls that fills a crashed thread's stack.
 
 use super::blame::cite_frame;
-use crate::evidence::{Fact, Frame, Process};
+use crate::evidence::{Fact, FactName, Frame, Process};
 
-pub const FACT: &str = "recursion";
+pub const FACT: FactName = FactName::Recursion;
 
 const LONGEST_CYCLE: usize = 64;
 /// The cycle may start this far below the top: the last call is often a leaf that it makes.
@@ -30,7 +30,7 @@ pub fn find(process: &Process) -> Option<Fact> {
         .with("repeating", cycle[named].label())
         .with("cycle", names.join(" > "))
         .with("depth", depth)
-        .with("endless", if is_endless { "yes" } else { "no" });
+        .with("endless", is_endless);
     fact.evidence.extend(
         [named, named + period].iter().filter_map(|at| cite_frame(process, thread, start + at)),
     );

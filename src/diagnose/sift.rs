@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::finding::Finding;
-use crate::evidence::Confidence;
+use crate::evidence::{Confidence, SignalName};
 use crate::rules::Kind;
 
 /// An error counts as the reason for an exit that follows within this many lines,
@@ -117,23 +117,18 @@ fn led_to(error: &Finding, end: &Finding) -> bool {
     }
     let distance = error.place.distance(&end.place);
     // A crash with a stack has its own reason, unless the error is inside its report or it is an abort.
-    let is_independent = end.has_stack && end.signal.as_deref() != Some("SIGABRT");
+    let is_independent = end.has_stack && end.signal != Some(SignalName::Abrt);
     match distance {
         _ if error.is_handled && end.has_stack => false,
         None => error.process.is_some() && error.process == end.process,
         Some(0) => {
             end.kind != Kind::Symptom || end.found.lines.first() != error.found.lines.first()
         }
-        Some(_) if end.signal.as_deref().is_some_and(is_fault) => false,
+        Some(_) if end.signal.as_ref().is_some_and(SignalName::is_fault) => false,
         Some(lines) if is_independent || error.is_handled => {
             lines <= LINES_FROM_THE_EXIT && error.place.is_above(&end.place)
         }
         Some(lines) if error.place.is_above(&end.place) => lines <= LINES_TO_THE_EXIT,
         Some(lines) => lines <= LINES_FROM_THE_EXIT && end.kind != Kind::Symptom,
     }
-}
-
-/// The CPU raises these, and no message that the program printed is their reason.
-pub fn is_fault(signal: &str) -> bool {
-    ["SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL"].contains(&signal)
 }

@@ -12,7 +12,7 @@ pub fn stack_of(finding: &Finding, scene: &Scene) -> Option<StackRef> {
         .found
         .thread
         .or_else(|| principal_thread(scene.evidence.processes.get(process)?))?;
-    Some(StackRef { process, thread })
+    Some(StackRef { process, thread, frame: None })
 }
 
 pub fn blamed<'a>(finding: &Finding, scene: &Scene<'a>) -> Option<(&'a Process, StackRef, usize)> {
@@ -29,22 +29,34 @@ pub fn blamed<'a>(finding: &Finding, scene: &Scene<'a>) -> Option<(&'a Process, 
     Some((process, at, frame.filter(|_| !is_bystander)?))
 }
 
+/// The blamed frame, unless a message names a better place.
 fn frame_of<'a>(finding: &Finding, scene: &Scene<'a>) -> Option<&'a Frame> {
     let (process, at, frame) = blamed(finding, scene)?;
-    process.threads.get(at.thread)?.frames.get(frame)
+    process.threads.get(at.thread)?.frames.get(frame).filter(|frame| {
+        frame.own && frame.function.is_some() || captured(finding) == Blame::default()
+    })
 }
 
-pub fn blame(finding: &Finding, scene: &Scene) -> Option<Blame> {
+/// [`stack_of`] with the frame that [`blame`] describes, if that is in the stack.
+pub fn blamed_stack(finding: &Finding, scene: &Scene) -> Option<StackRef> {
+    let frame = blamed(finding, scene).map(|(.., at)| at);
+    let frame = frame.filter(|_| frame_of(finding, scene).is_some());
+    Some(StackRef { frame, ..stack_of(finding, scene)? })
+}
+
+fn captured(finding: &Finding) -> Blame {
     let value = |name: &str| finding.found.values.get(name);
-    let captured = Blame {
+    Blame {
         function: value("blame_function").map(|name| function_in(name)),
         file: value("blame_file").cloned(),
         line: value("blame_line").and_then(|line| line.parse().ok()),
         ..Blame::default()
-    };
-    let from_stack = frame_of(finding, scene)
-        .filter(|frame| frame.own && frame.function.is_some() || captured == Blame::default());
-    match from_stack.map(Blame::from) {
+    }
+}
+
+pub fn blame(finding: &Finding, scene: &Scene) -> Option<Blame> {
+    let captured = captured(finding);
+    match frame_of(finding, scene).map(Blame::from) {
         Some(blame)
             if blame.file.is_none()
                 && captured

@@ -4,8 +4,8 @@ use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::finding::Finding;
-use super::sift::is_fault;
-use crate::evidence::{Confidence, Role};
+
+use crate::evidence::{Confidence, Role, SignalName};
 use crate::rules::{Kind, Rule, RuleSet};
 
 /// The messages of one death (the reason, the abort, the launcher's report) lie this close.
@@ -206,7 +206,7 @@ impl<'r> Judge<'r> {
     /// Files have no order between them, so what says the most is taken to have come first.
     fn across_sources(&self, a: &Finding, b: &Finding) -> Ordering {
         let weight = |finding: &Finding| {
-            let is_fault = finding.signal.as_deref().is_some_and(is_fault);
+            let is_fault = finding.signal.as_ref().is_some_and(SignalName::is_fault);
             // A limit that was enforced says more than an exit that gives no reason.
             let is_mute =
                 finding.kind == Kind::Generic && !finding.has_stack && finding.signal.is_none();
@@ -240,11 +240,13 @@ impl<'r> Judge<'r> {
         if are_alike && first.has_stack && other.has_stack && !is_one_pid && !is_one_rank {
             return false;
         }
-        match (first.signal.as_deref(), other.signal.as_deref()) {
-            (Some(ours), Some(theirs)) => ours == theirs || (is_one_pid && theirs == "SIGABRT"),
+        match (&first.signal, &other.signal) {
+            (Some(ours), Some(theirs)) => {
+                ours == theirs || (is_one_pid && *theirs == SignalName::Abrt)
+            }
             // A wrapper script reports the fault, and the launcher then names the rank that left.
             (Some(_), None) if other.kind == Kind::Exit => is_one_pid || is_one_rank || is_near,
-            (Some(signal), None) | (None, Some(signal)) if is_fault(signal) => is_one_pid,
+            (Some(signal), None) | (None, Some(signal)) if signal.is_fault() => is_one_pid,
             _ if first.has_stack => is_one_pid,
             _ => is_one_pid || is_one_rank || is_near,
         }
@@ -254,8 +256,8 @@ impl<'r> Judge<'r> {
     fn stands_alone(&self, finding: &Finding, root: &Finding) -> bool {
         let is_apart =
             finding.place.distance(&root.place).is_none() && finding.place.lines.is_none();
-        let is_serious =
-            finding.kind == Kind::Failure || finding.signal.as_deref().is_some_and(is_fault);
+        let is_serious = finding.kind == Kind::Failure
+            || finding.signal.as_ref().is_some_and(SignalName::is_fault);
         is_apart && is_serious && !self.is_explained(finding)
     }
 }

@@ -5,9 +5,11 @@ use serde::{Deserialize, Serialize};
 use super::address::Address;
 use super::fact::Citation;
 use super::frame::Frame;
+use super::host::Host;
 use super::job::Evidence;
 use super::omission::is_default;
 use super::process::Thread;
+use super::signal::SignalName;
 use super::tree::CallNode;
 
 /// The version of every JSON document that hpcdiag writes.
@@ -37,6 +39,27 @@ impl Report {
         self.diagnoses.iter().find(|diagnosis| diagnosis.role == Role::Cause)
     }
 
+    /// Release 0.1.0 stored no index of the blamed frame, so it is found by its description.
+    pub fn locate_blamed_frames(&mut self) {
+        for Diagnosis { stack, blame, .. } in &mut self.diagnoses {
+            let (Some(at @ StackRef { frame: None, .. }), Some(blame)) = (stack, blame) else {
+                continue;
+            };
+            let threads = self.evidence.processes.get(at.process).map(|process| &process.threads);
+            let Some(Thread { frames, .. }) = threads.and_then(|all| all.get(at.thread)) else {
+                continue;
+            };
+            let is_blamed = |frame: &Frame| {
+                (frame.function.as_deref(), frame.offset)
+                    == (blame.function.as_deref(), blame.offset)
+                    && (frame.function.is_some()
+                        || frame.module.as_deref() == blame.module.as_deref())
+            };
+            let own = frames.iter().position(|frame| frame.own && is_blamed(frame));
+            at.frame = own.or_else(|| frames.iter().position(is_blamed));
+        }
+    }
+
     /// The thread that a diagnosis is about.
     pub fn thread_of(&self, diagnosis: &Diagnosis) -> Option<&Thread> {
         let at = diagnosis.stack?;
@@ -55,22 +78,25 @@ pub struct Diagnosis {
     pub explanation: String,
     pub advice: Vec<String>,
     /// The signal of the first failure.
-    pub signal: Option<String>,
+    pub signal: Option<SignalName>,
     pub blame: Option<Blame>,
     /// The ranks at fault, led by the one that failed first.
     pub ranks: Vec<u32>,
-    pub hosts: Vec<String>,
+    pub hosts: Vec<Host>,
     /// The line that decided it comes first.
     pub evidence: Vec<Citation>,
     #[serde(skip_serializing_if = "is_default")]
     pub stack: Option<StackRef>,
 }
 
-/// Indexes into a report's `processes` and that process's `threads`.
+/// Indexes into a report's `processes`, that process's `threads` and that thread's `frames`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StackRef {
     pub process: usize,
     pub thread: usize,
+    /// The blamed frame. `None` where the blame is from a message, or there is none.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub frame: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -114,6 +140,13 @@ pub struct Blame {
     /// The text of that line, where the source file is at hand.
     #[serde(skip_serializing_if = "is_default")]
     pub source_line: Option<String>,
+}
+
+impl Diagnosis {
+    /// An index into the frames of the thread that it is about.
+    pub fn blamed_frame(&self) -> Option<usize> {
+        self.stack?.frame
+    }
 }
 
 impl From<&Frame> for Blame {

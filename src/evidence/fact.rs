@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::named::named;
 use super::omission::is_default;
+use super::value::Value;
 
 /// A line of a log, or a statement about a core or a live process.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -26,8 +28,8 @@ impl Citation {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Fact {
-    pub name: String,
-    pub values: BTreeMap<String, String>,
+    pub name: FactName,
+    pub values: BTreeMap<String, Value>,
     /// The id of the thread that it is about.
     #[serde(skip_serializing_if = "is_default")]
     pub thread: Option<u64>,
@@ -35,17 +37,21 @@ pub struct Fact {
 }
 
 impl Fact {
-    pub fn new(name: &str) -> Self {
-        Fact { name: name.into(), ..Fact::default() }
+    pub fn new(name: FactName) -> Self {
+        Fact { name, ..Fact::default() }
     }
 
-    pub fn with(mut self, key: &str, value: impl ToString) -> Self {
-        self.values.insert(key.into(), value.to_string());
+    pub fn set(&mut self, key: &str, value: impl Into<Value>) {
+        self.values.insert(key.into(), value.into());
+    }
+
+    pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.set(key, value);
         self
     }
 
     /// Like [`Fact::with`], for a value that may be unknown.
-    pub fn with_known(self, key: &str, value: Option<impl ToString>) -> Self {
+    pub fn with_known(self, key: &str, value: Option<impl Into<Value>>) -> Self {
         match value {
             Some(value) => self.with(key, value),
             None => self,
@@ -57,7 +63,58 @@ impl Fact {
         self
     }
 
-    pub fn value(&self, key: &str) -> Option<&str> {
-        self.values.get(key).map(String::as_str)
+    /// A value that is text, such as a name or a message.
+    pub fn text(&self, key: &str) -> Option<&str> {
+        match self.values.get(key)? {
+            Value::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+}
+
+named! {
+    /// One for each built-in `[[fact]]` table.
+    FactName {
+        AbortMessage = "abort-message",
+        ChildProcess = "child-process",
+        Crashed = "crashed",
+        DefinedTwice = "defined-twice",
+        Ended = "ended",
+        Exception = "exception",
+        FaultAddress = "fault-address",
+        ForeignLibrary = "foreign-library",
+        Instruction = "instruction",
+        JobEnded = "job-ended",
+        JvmCrash = "jvm-crash",
+        LazyInterposer = "lazy-interposer",
+        LoadedLibrary = "loaded-library",
+        LockCycle = "lock-cycle",
+        LockOwnerGone = "lock-owner-gone",
+        LockOwnerWaits = "lock-owner-waits",
+        LockStandstill = "lock-standstill",
+        LoggedException = "logged-exception",
+        MissingLibrary = "missing-library",
+        MissingRank = "missing-rank",
+        MissingVersion = "missing-version",
+        MpiWait = "mpi-wait",
+        NullArgument = "null-argument",
+        ParentWaits = "parent-waits",
+        Preload = "preload",
+        Preloaded = "preloaded",
+        Progress = "progress",
+        Recursion = "recursion",
+        ResizedVariable = "resized-variable",
+        Running = "running",
+        SanitizerError = "sanitizer-error",
+        SplitVariable = "split-variable",
+        Standstill = "standstill",
+        Straggler = "straggler",
+        TwoMpiLibraries = "two-mpi-libraries",
+        UndefinedSymbol = "undefined-symbol",
+        UnexportedVariable = "unexported-variable",
+        UnusableLibrary = "unusable-library",
+        UnversionedLibrary = "unversioned-library",
+        ValgrindError = "valgrind-error",
+        VariableConstructedTwice = "variable-constructed-twice",
     }
 }

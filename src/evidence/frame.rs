@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::address::Address;
 use super::omission::is_default;
 use super::signal::Signal;
+use crate::words::file_name;
 
 /// Names are shared, because a thousand ranks repeat the same few.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, remote = "Self")]
 pub struct Frame {
     /// Exact in the innermost and in an interrupted frame; otherwise where the caller resumes.
     pub pc: Option<Address>,
@@ -23,6 +24,8 @@ pub struct Frame {
     pub line: Option<u32>,
     pub inlined: bool,
     pub found_by: FoundBy,
+    #[serde(skip_serializing_if = "is_default")]
+    pub language: Language,
     /// Rebuilt from call-site data: the function had already jumped away.
     #[serde(skip_serializing_if = "is_default")]
     pub tail_call: bool,
@@ -60,7 +63,7 @@ impl Frame {
 
     /// The module's file name without its directory.
     pub fn module_name(&self) -> Option<&str> {
-        self.module.as_deref().and_then(|path| path.rsplit('/').next())
+        self.module.as_deref().map(file_name)
     }
 
     /// The best name at hand: the function, else `module+offset`, else the address.
@@ -76,9 +79,39 @@ impl Frame {
 
     /// `file.c:12`, without the directory.
     pub fn place(&self) -> Option<String> {
-        let file = self.file.as_deref()?.rsplit('/').next()?;
+        let file = file_name(self.file.as_deref()?);
         Some(self.line.map_or_else(|| file.into(), |line| format!("{file}:{line}")))
     }
+}
+
+impl Serialize for Frame {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Frame::serialize(self, serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Frame {
+    /// Release 0.1.0 stored no language, and took it from the file's name.
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let frame = Frame::deserialize(deserializer)?;
+        let language = match (frame.language, frame.file.as_deref()) {
+            (Language::Native, Some(file)) if file.ends_with(".py") => Language::Python,
+            (Language::Native, Some(file)) if file.ends_with(".java") => Language::Java,
+            (stored, _) => stored,
+        };
+        Ok(Frame { language, ..frame })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Language {
+    /// Machine code, whatever it was compiled from.
+    #[default]
+    Native,
+    Python,
+    /// Any language of the JVM.
+    Java,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::fact::Citation;
+use super::host::Host;
 use super::omission::is_default;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -30,7 +31,7 @@ pub struct Line {
     #[serde(skip_serializing_if = "is_default")]
     pub rank: Option<u32>,
     #[serde(skip_serializing_if = "is_default")]
-    pub host: Option<String>,
+    pub host: Option<Host>,
     #[serde(skip_serializing_if = "is_default")]
     pub pid: Option<u32>,
     /// `2024-05-07T21:02:19`, in whatever zone the log uses.

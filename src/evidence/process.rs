@@ -6,8 +6,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::address::Address;
-use super::fact::{Citation, Fact};
+use super::fact::{Citation, Fact, FactName};
 use super::frame::Frame;
+use super::host::Host;
 use super::omission::is_default;
 use super::signal::Signal;
 
@@ -26,7 +27,7 @@ pub struct Process {
     pub job_size: Option<u32>,
     #[serde(skip_serializing_if = "is_default")]
     pub job_id: Option<String>,
-    pub host: Option<String>,
+    pub host: Option<Host>,
     /// `x86_64`, `ppc64le`, `sparc64`, `aarch64`, or the usual name of another CPU.
     pub arch: Option<String>,
     /// `linux`, `solaris`, `macos` or `windows`.
@@ -71,7 +72,7 @@ impl Process {
         self.first_signal().map_or_else(|| self.crashed_thread().is_some(), Signal::is_failure)
     }
 
-    pub fn fact(&self, name: &str) -> Option<&Fact> {
+    pub fn fact(&self, name: FactName) -> Option<&Fact> {
         self.facts.iter().find(|fact| fact.name == name)
     }
 }

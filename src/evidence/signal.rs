@@ -3,13 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use super::address::Address;
+use super::named::named;
 use super::omission::is_default;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Signal {
-    /// `SIGSEGV`.
-    pub name: String,
+    pub name: SignalName,
     pub number: Option<i32>,
     /// `SEGV_MAPERR`, `SI_USER`.
     pub code: Option<String>,
@@ -19,6 +19,44 @@ pub struct Signal {
     pub sender: Option<Sender>,
     #[serde(skip_serializing_if = "is_default")]
     pub sender_pid: Option<u32>,
+}
+
+named! {
+    /// The signals that the program tells apart.
+    SignalName {
+        Abrt = "SIGABRT",
+        Bus = "SIGBUS",
+        Chld = "SIGCHLD",
+        Cont = "SIGCONT",
+        Emt = "SIGEMT",
+        Fpe = "SIGFPE",
+        Hup = "SIGHUP",
+        Ill = "SIGILL",
+        Int = "SIGINT",
+        Kill = "SIGKILL",
+        Pipe = "SIGPIPE",
+        Quit = "SIGQUIT",
+        Segv = "SIGSEGV",
+        Stop = "SIGSTOP",
+        Sys = "SIGSYS",
+        Term = "SIGTERM",
+        Trap = "SIGTRAP",
+        Tstp = "SIGTSTP",
+        Ttin = "SIGTTIN",
+        Ttou = "SIGTTOU",
+    }
+}
+
+impl SignalName {
+    /// The CPU raises it for one instruction, so it has an address and no message is its reason.
+    pub fn is_fault(&self) -> bool {
+        matches!(self, Self::Segv | Self::Bus | Self::Fpe | Self::Ill | Self::Trap | Self::Emt)
+    }
+
+    /// `SEGV`, with which its codes begin.
+    pub fn family(&self) -> &str {
+        self.as_str().trim_start_matches("SIG")
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -99,7 +137,7 @@ impl Signal {
         let index = usize::try_from(number).ok().and_then(|number| number.checked_sub(1));
         let name = index.and_then(|index| numbering.names().nth(index));
         let name = name.map_or_else(|| format!("SIG{number}"), |name| format!("SIG{name}"));
-        Signal { name, number: Some(number), ..Signal::default() }
+        Signal { name: name.into(), number: Some(number), ..Signal::default() }
     }
 
     /// Reads `SIGBUS`, `BUS`, `Bus error` or `10`.
@@ -117,27 +155,27 @@ impl Signal {
 
     /// The name of this signal's `si_code`. Codes above 0 agree on Linux and Solaris.
     pub fn code_name(&self, code: i32) -> Option<String> {
-        let names = match (code, self.name.as_str()) {
+        let names = match (code, &self.name) {
             (0, _) => return Some("SI_USER".into()),
             (-1, _) => return Some("SI_QUEUE".into()),
             (-6, _) => return Some("SI_TKILL".into()),
             (128, _) => return Some("SI_KERNEL".into()),
-            (_, "SIGSEGV") => "MAPERR ACCERR BNDERR PKUERR",
-            (_, "SIGBUS") => "ADRALN ADRERR OBJERR MCEERR_AR MCEERR_AO",
-            (_, "SIGFPE") => "INTDIV INTOVF FLTDIV FLTOVF FLTUND FLTRES FLTINV FLTSUB",
-            (_, "SIGILL") => "ILLOPC ILLOPN ILLADR ILLTRP PRVOPC PRVREG COPROC BADSTK",
-            (_, "SIGTRAP") => "BRKPT TRACE",
+            (_, SignalName::Segv) => "MAPERR ACCERR BNDERR PKUERR",
+            (_, SignalName::Bus) => "ADRALN ADRERR OBJERR MCEERR_AR MCEERR_AO",
+            (_, SignalName::Fpe) => "INTDIV INTOVF FLTDIV FLTOVF FLTUND FLTRES FLTINV FLTSUB",
+            (_, SignalName::Ill) => "ILLOPC ILLOPN ILLADR ILLTRP PRVOPC PRVREG COPROC BADSTK",
+            (_, SignalName::Trap) => "BRKPT TRACE",
             _ => return None,
         };
         let name = names.split(' ').nth(usize::try_from(code).ok()?.checked_sub(1)?)?;
-        Some(format!("{}_{name}", self.name.trim_start_matches("SIG")))
+        Some(format!("{}_{name}", self.name.family()))
     }
 
     /// Whether the process itself went wrong, as opposed to being told to stop.
     pub fn is_failure(&self) -> bool {
-        let own =
-            ["SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL", "SIGABRT", "SIGTRAP", "SIGSYS", "SIGEMT"];
-        own.contains(&self.name.as_str()) && self.sender != Some(Sender::Other)
+        let is_own =
+            self.name.is_fault() || matches!(self.name, SignalName::Abrt | SignalName::Sys);
+        is_own && self.sender != Some(Sender::Other)
     }
 }
 
@@ -148,9 +186,9 @@ mod tests {
     #[test]
     fn ten_is_a_bus_error_only_on_sparc_and_its_relatives() {
         let name = |os, arch| Signal::from_number(10, Numbering::of(Some(os), Some(arch))).name;
-        assert_eq!(name("linux", "sparc64"), "SIGBUS");
-        assert_eq!(name("solaris", "x86_64"), "SIGBUS");
-        assert_eq!(name("linux", "x86_64"), "SIGUSR1");
+        assert_eq!(name("linux", "sparc64"), SignalName::Bus);
+        assert_eq!(name("solaris", "x86_64"), SignalName::Bus);
+        assert_eq!(name("linux", "x86_64"), SignalName::Other("SIGUSR1".into()));
     }
 
     #[test]

@@ -1,8 +1,9 @@
 //! The last words of glibc: it keeps the message that it aborts with in a mapping of its own.
 
 use super::space::Space;
-use crate::evidence::{Citation, Fact};
+use crate::evidence::{Citation, Fact, FactName, SignalName};
 use crate::target::Memory;
+use crate::words::squeezed;
 
 const LONGEST_MESSAGE: usize = 2048;
 /// The message follows the mapping's size, an `unsigned int`.
@@ -23,7 +24,7 @@ pub fn message(space: &Space) -> Option<Fact> {
         }
         None => search(space)?,
     };
-    Some(Fact::new("abort-message").with("text", &text).citing(Citation::new(
+    Some(Fact::new(FactName::AbortMessage).with("text", &text).citing(Citation::new(
         &process.source,
         None,
         text,
@@ -41,7 +42,7 @@ fn variable(space: &Space) -> Option<u64> {
 
 /// Without the symbol, the mapping is known by its shape.
 fn search(space: &Space) -> Option<String> {
-    space.target.process.signal.as_ref().filter(|signal| signal.name == "SIGABRT")?;
+    space.target.process.signal.as_ref().filter(|signal| signal.name == SignalName::Abrt)?;
     let mappings = space.target.mappings.iter().filter(|mapping| {
         mapping.file.is_none()
             && space.is_writable(mapping.start)
@@ -65,7 +66,6 @@ fn sized(space: &Space, message: u64) -> Option<String> {
 
 /// On one line, as rules see a log's.
 fn printable(space: &Space, address: u64) -> Option<String> {
-    let text =
-        space.text(address, LONGEST_MESSAGE)?.split_whitespace().collect::<Vec<_>>().join(" ");
+    let text = squeezed(&space.text(address, LONGEST_MESSAGE)?);
     (!text.is_empty() && !text.contains(char::is_control)).then_some(text)
 }

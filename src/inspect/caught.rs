@@ -1,7 +1,7 @@
 //! Which signal each of a stack's handlers was called for.
 
 use super::space::Space;
-use crate::evidence::{Address, Numbering, Sender, Signal};
+use crate::evidence::{Address, Numbering, Sender, Signal, SignalName};
 use crate::target::{Access, SignalInfo, StoppedThread};
 use crate::unwind::{Caught, Stack, Trap};
 
@@ -41,8 +41,8 @@ fn signal(space: &Space, caught: &Caught, handled: Option<i32>) -> Option<Signal
         mapping.file.is_some() && mapping.access.is_some_and(is_data)
     });
     let numbering = Numbering::of(process.os.as_deref(), process.arch.as_deref());
-    let is_bus =
-        handled.map_or(in_file, |number| Signal::from_number(number, numbering).name == "SIGBUS");
+    let is_bus = handled
+        .map_or(in_file, |number| Signal::from_number(number, numbering).name == SignalName::Bus);
     let (name, code) = match caught.trap? {
         Trap::Access if is_bus => ("BUS", Some("BUS_ADRERR")),
         Trap::Access => ("SEGV", None),

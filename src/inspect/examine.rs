@@ -7,7 +7,7 @@ use super::module::MOST_MODULES;
 use super::motion::Motion;
 use super::space::Space;
 use super::{abort, caught, exception, fault, frame_pointer, gaps, identity, locks};
-use crate::evidence::{self, Address, Evidence, FoundBy, Process, Thread, Warning};
+use crate::evidence::{self, Address, Evidence, FoundBy, Process, Thread, Warning, WarningCode};
 use crate::symbols::Binaries;
 use crate::target::{StoppedThread, Target};
 use crate::unwind::{Depth, Stack, StackFrame, Walker, cpu};
@@ -96,7 +96,7 @@ fn describe(
     warnings.extend(unsupported(target));
     if space.modules.len() >= MOST_MODULES {
         let message = format!("only the first {MOST_MODULES} modules were read");
-        warnings.push(Warning::new("limit", &process.source, message));
+        warnings.push(Warning::new(WarningCode::Limit, &process.source, message));
     }
     Evidence { processes: vec![process], warnings, ..Evidence::default() }
 }
@@ -176,5 +176,5 @@ fn unsupported(target: &Target) -> Option<Warning> {
     );
     cpu::of(target.machine)
         .is_none()
-        .then(|| Warning::new("cpu-unsupported", &target.process.source, message))
+        .then(|| Warning::new(WarningCode::CpuUnsupported, &target.process.source, message))
 }

@@ -5,10 +5,11 @@
 
 use super::frames::Names;
 use super::space::Space;
-use crate::evidence::{Citation, Fact};
+use crate::evidence::{Citation, Fact, FactName};
 use crate::names::demangle;
 use crate::target::Memory;
 use crate::unwind::{Stack, cpu};
+use crate::words::squeezed;
 
 /// Functions that are on the stack when an exception ends the process.
 const TERMINATORS: [&str; 4] =
@@ -63,9 +64,9 @@ pub fn uncaught(space: &Space, names: &Names, stack: &Stack) -> Option<Fact> {
     let message = has_message
         .then(|| space.text(space.pointer(object.wrapping_add(8))?, LONGEST_TEXT))
         .flatten();
-    let message = message.map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "));
+    let message = message.map(|text| squeezed(&text));
     let said = message.as_ref().map(|message| format!(": {message}")).unwrap_or_default();
-    let fact = Fact::new("exception")
+    let fact = Fact::new(FactName::Exception)
         .with("language", "C++")
         .with("type", name)
         .with_known("message", message);

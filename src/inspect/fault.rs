@@ -2,7 +2,7 @@
 
 use super::instruction::{self, Action, Instruction};
 use super::space::Space;
-use crate::evidence::{Address, Citation, Fact, Sender, Signal};
+use crate::evidence::{Address, Citation, Fact, FactName, Sender, Signal, SignalName};
 use crate::target::auxv;
 use crate::unwind::{Code, Program, Stack, StackFrame, cpu};
 
@@ -30,8 +30,8 @@ pub fn facts(
         return Vec::new();
     };
     let frames = stack.frames.get(index..).unwrap_or_default();
-    let is_access = ["SIGSEGV", "SIGBUS"].contains(&&*signal.name);
-    if !signal.is_failure() || ["SIGABRT", "SIGSYS"].contains(&&*signal.name) {
+    let is_access = matches!(signal.name, SignalName::Segv | SignalName::Bus);
+    if !signal.is_failure() || !signal.name.is_fault() {
         return Vec::new();
     }
     let registers = frames.first().and_then(|frame| frame.registers.as_deref());
@@ -43,7 +43,7 @@ pub fn facts(
     // A handler that raises the signal again and returns, as gfortran's does, hides the kernel's report.
     let shown = is_access.then(|| fault.address_from_instruction(signal)).flatten();
     if signal.sender == Some(Sender::Itself) {
-        let divides = signal.name == "SIGFPE"
+        let divides = signal.name == SignalName::Fpe
             && instruction.as_ref().is_some_and(|found| found.action == Some(Action::Divide));
         if shown.is_none() && !divides {
             return Vec::new();
@@ -91,7 +91,7 @@ impl Fault<'_> {
         let instruction = self.instruction?;
         let mut accesses = instruction.accesses.iter();
         let failing = accesses.find(|access| {
-            let in_file = signal.name == "SIGBUS"
+            let in_file = signal.name == SignalName::Bus
                 && self.space.mapping(access.address).is_some_and(|mapping| mapping.file.is_some());
             let last = access.address.wrapping_add(instruction.size.unwrap_or(1).saturating_sub(1));
             in_file
@@ -129,10 +129,13 @@ impl Fault<'_> {
             }
             _ if mapping.is_none() => UNMAPPED,
             _ if is_misaligned => MAPPED,
-            _ if signal.name == "SIGBUS" && file.is_some() => MAPPED_FILE,
+            _ if signal.name == SignalName::Bus && file.is_some() => MAPPED_FILE,
             Some(access) if !access.read && !access.write && !access.execute => NO_ACCESS,
             _ if is_fetch && self.space.code(address) == Code::None => NOT_EXECUTABLE,
-            _ if signal.name == "SIGSEGV" && !is_fetch && !self.space.is_writable(address) => {
+            _ if signal.name == SignalName::Segv
+                && !is_fetch
+                && !self.space.is_writable(address) =>
+            {
                 READ_ONLY
             }
             _ => MAPPED,
@@ -179,7 +182,7 @@ impl Fault<'_> {
 
 fn describe(address: u64, (kind, meaning): Kind, source: &str) -> Fact {
     let text = format!("the fault address {} {meaning}", Address(address));
-    Fact::new("fault-address")
+    Fact::new(FactName::FaultAddress)
         .with("kind", kind)
         .with("address", Address(address))
         .citing(Citation::new(source, None, text))

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::frames::Names;
 use super::module::{Module, VDSO};
 use super::space::Space;
-use crate::evidence::Warning;
+use crate::evidence::{Warning, WarningCode};
 use crate::symbols::{Binary, Found};
 
 const MOST_FOLDERS_NAMED: usize = 5;
@@ -35,19 +35,19 @@ pub fn warnings(space: &Space, names: &Names) -> Vec<Warning> {
             |path: &Path| binary.is_none() || space.binaries.is_exe(path) && !files.contains(&path);
         for (path, reason) in found.refused.iter().filter(|(path, _)| matters(path)) {
             warn(
-                "binary-mismatch",
+                WarningCode::BinaryMismatch,
                 format!("{} was not used for {}: {reason}", path.display(), module.path),
             );
         }
         match binary {
-            None => warn("binary-missing", not_found(module, found)),
+            None => warn(WarningCode::BinaryMissing, not_found(module, found)),
             Some(binary) if !binary.has_lines() && (module.is_program || !is_named) => {
-                warn("symbols-missing", no_symbols(binary));
+                warn(WarningCode::SymbolsMissing, no_symbols(binary));
             }
             Some(_) => {}
         }
         for fault in binary.iter().flat_map(|binary| binary.faults()) {
-            warn("binary-damaged", fault);
+            warn(WarningCode::BinaryDamaged, fault);
         }
     }
     warnings

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::evidence::Process;
+use crate::evidence::{Host, Process};
 use crate::rules::Launchers;
+use crate::words::file_name;
 
 const SLURM_RANK: &str = "SLURM_PROCID";
 const SLURM_NODE: &str = "SLURMD_NODENAME";
@@ -23,13 +24,13 @@ pub fn identify(process: &mut Process, environment: &[u8], launchers: &Launchers
     process.rank = process.rank.or(rank);
     process.job_size = process.job_size.or(launcher.and_then(|launcher| launcher.size(value)));
     process.job_id = process.job_id.take().or(launchers.job_ids(value).into_iter().next());
-    process.host = process.host.take().or(host);
+    process.host = process.host.take().or(host.map(Host::from));
     process.environment = variables;
 }
 
 /// Whether `LD_PRELOAD` names the library at `path`, which the kernel gives with its links resolved.
 pub fn is_preloaded(process: &Process, path: &str) -> bool {
-    let name = |path| Some(str::rsplit(path, '/').next()?).filter(|name| !name.is_empty());
+    let name = |path| Some(file_name(path)).filter(|name| !name.is_empty());
     let lists = PRELOADS.iter().filter_map(|variable| process.environment.get(*variable));
     lists.flat_map(|list| list.split([':', ' '])).filter_map(name).any(|given| {
         // `libx.so` leads to `libx.so.1.2` or to `libx-1.2.so`.

@@ -8,6 +8,7 @@ use goblin::elf::program_header::{PT_DYNAMIC, PT_GNU_EH_FRAME};
 use crate::elf::Layout;
 use crate::symbols::{Binaries, Binary, Found, Wanted};
 use crate::target::{Mapping, Target, auxv};
+use crate::words::file_name;
 
 /// Cores keep this much of each module, for its program headers and build id.
 const FIRST_PAGE_BYTES: usize = 4096;
@@ -53,7 +54,7 @@ impl Module {
     }
 
     pub fn name(&self) -> &str {
-        self.path.rsplit('/').next().unwrap_or_default()
+        file_name(&self.path)
     }
 
     pub fn build_id(&self) -> Option<&str> {

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::{assemble, core, saved};
 use crate::diagnose::diagnose;
-use crate::evidence::{Evidence, Report, Warning};
+use crate::evidence::{Evidence, Report, Warning, WarningCode};
 use crate::input::{Input, Kind};
 use crate::rules::RuleSet;
 use crate::symbols::Binaries;
@@ -66,7 +66,7 @@ impl<'a> Analyser<'a> {
             match part {
                 Ok(part) => evidence.absorb(part),
                 Err(error) => evidence.warnings.push(Warning::new(
-                    "unreadable-input",
+                    WarningCode::UnreadableInput,
                     &path.to_string_lossy(),
                     format!("{error:#}"),
                 )),

@@ -1,11 +1,9 @@
 //! Makes one job of evidence from many files: one order, a rank for each process, samples together.
 
-use std::sync::LazyLock;
-
 use foldhash::{HashMap, HashSet};
-use regex::Regex;
 
-use crate::evidence::{Evidence, Origin, Process, Sample};
+use crate::evidence::{Evidence, Origin, Process, Roster, Sample, WarningCode};
+use crate::pattern::pattern;
 
 pub fn assemble(evidence: &mut Evidence) {
     // The order of the arguments must not matter, and nor must a file given twice.
@@ -25,7 +23,7 @@ pub fn assemble(evidence: &mut Evidence) {
     let mut told = HashSet::default();
     evidence.warnings.retain(|warning| {
         told.insert((warning.code.clone(), warning.message.clone()))
-            || warning.code.starts_with("core-")
+            || warning.code == WarningCode::CoreTruncated
     });
     evidence.warnings.dedup();
 
@@ -37,15 +35,15 @@ pub fn assemble(evidence: &mut Evidence) {
 
 /// `rank-3.txt`, `stack.cn017.rank3.txt`, `task_12.err`, and Open MPI's `rank.03/stderr`.
 fn rank_in(path: &str) -> Option<u32> {
-    static RANK: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(
-            r"(?i-u)(?:^|[/._-])(?:rank|task)[._-]?(\d{1,7})(?:[._-][\w.-]*|/std(?:out|err))?$",
-        )
-        .expect("a valid pattern")
-    });
     let is_worth_a_look =
         ["rank", "task"].iter().any(|word| path.to_ascii_lowercase().contains(word));
-    RANK.captures(Some(path).filter(|_| is_worth_a_look)?)?.get(1)?.as_str().parse().ok()
+    let path = Some(path).filter(|_| is_worth_a_look)?;
+    pattern!(r"(?i-u)(?:^|[/._-])(?:rank|task)[._-]?(\d{1,7})(?:[._-][\w.-]*|/std(?:out|err))?$")
+        .captures(path)?
+        .get(1)?
+        .as_str()
+        .parse()
+        .ok()
 }
 
 fn rank_by_file_name(evidence: &mut Evidence) {
@@ -61,30 +59,17 @@ fn rank_by_file_name(evidence: &mut Evidence) {
 
 /// A labelled line or a core says which rank a pid is, and so places that pid's other traces.
 fn rank_by_pid(evidence: &mut Evidence) {
-    let of_lines = evidence
-        .logs
-        .iter()
-        .flat_map(|log| &log.lines)
-        .map(|line| (line.pid, line.rank, &line.host));
-    let of_processes =
-        evidence.processes.iter().map(|process| (process.pid, process.rank, &process.host));
-    let mut known = HashMap::<u32, Vec<(u32, Option<String>)>>::default();
-    for (pid, rank, host) in of_processes.chain(of_lines) {
-        if let Some((ranks, rank)) =
-            pid.zip(rank).map(|(pid, rank)| (known.entry(pid).or_default(), rank))
-            && ranks.len() < 64
-            && ranks.iter().all(|(other, _)| *other != rank)
-        {
-            ranks.push((rank, host.clone()));
-        }
+    let mut roster = Roster::default();
+    for process in &evidence.processes {
+        roster.learn(process.pid, process.rank, process.host.as_ref());
+    }
+    for line in evidence.logs.iter().flat_map(|log| &log.lines) {
+        roster.learn(line.pid, line.rank, line.host.as_ref());
     }
     for process in evidence.processes.iter_mut().filter(|process| process.rank.is_none()) {
-        let candidates = process.pid.and_then(|pid| known.get(&pid)).into_iter().flatten();
-        let mut here = candidates
-            .filter(|(_, host)| host.is_none() || process.host.is_none() || *host == process.host);
-        if let (Some((rank, host)), None) = (here.next(), here.next()) {
-            process.rank = Some(*rank);
-            process.host = process.host.take().or(host.clone());
+        if let Some((rank, host)) = roster.find(process.pid, process.host.as_ref()) {
+            process.rank = Some(rank);
+            process.host = process.host.take().or(host.cloned());
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Runs a rule's examples through the same readers and matcher as real inputs.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, ensure};
 
 use super::analyser::Analyser;
@@ -75,7 +77,7 @@ fn evidence_of(analyser: &Analyser, example: &Example) -> Evidence {
 fn process_of(specimen: &Specimen, source: String) -> Process {
     let Specimen { code, address, sender, .. } = specimen.clone();
     let signal = specimen.signal.clone().map(|name| Signal {
-        name,
+        name: name.into(),
         code,
         address,
         sender,
@@ -102,8 +104,11 @@ fn process_of(specimen: &Specimen, source: String) -> Process {
     };
     let sample =
         |stack: &Vec<String>| Sample { seconds_before_last: None, threads: vec![thread(stack)] };
-    let fact =
-        |(name, values): (&String, &_)| Fact { values: Clone::clone(values), ..Fact::new(name) };
+    let fact = |(name, values): (&String, &BTreeMap<String, String>)| {
+        values
+            .iter()
+            .fold(Fact::new(name.clone().into()), |fact, (key, value)| fact.with(key, value))
+    };
     let preloaded = |path: &str| Module { path: path.into(), preloaded: true, ..Module::default() };
     Process {
         source,

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::saved;
-use crate::evidence::{Evidence, Fact, Process, Report, Sample, Warning};
+use crate::evidence::{Evidence, Fact, FactName, Process, Report, Sample, Warning, WarningCode};
 use crate::inspect::{self, Motion};
 use crate::launch::{Route, wire};
 use crate::live::{self, Capture, Member, Selection, Task};
@@ -75,9 +75,8 @@ pub fn here(
                 match capture {
                     Ok(Some(capture)) => subject.add(&capture, binaries, sampling),
                     Ok(None) => {}
-                    Err(reason) => {
-                        subject.warn("attach-refused", format!("cannot be read: {reason}"))
-                    }
+                    Err(reason) => subject
+                        .warn(WarningCode::AttachRefused, format!("cannot be read: {reason}")),
                 }
             });
         }
@@ -97,7 +96,7 @@ fn choose(subjects: &mut Vec<Subject>, selection: &Selection, warnings: &mut Vec
         Selection::Trees(_) if subjects.iter().all(|subject| subject.member.is_launcher) => {
             if let Some(first) = subjects.first_mut() {
                 first.warn(
-                    "only-launchers",
+                    WarningCode::OnlyLaunchers,
                     "is a launcher with no ranks below it; --job or --launcher finds them".into(),
                 );
             }
@@ -112,14 +111,14 @@ fn choose(subjects: &mut Vec<Subject>, selection: &Selection, warnings: &mut Vec
             "does not exist"
         };
         let source = format!("pid {pid}");
-        warnings.push(Warning::new("process-gone", &source, format!("{source} {why}")));
+        warnings.push(Warning::new(WarningCode::ProcessGone, &source, format!("{source} {why}")));
     }
 }
 
 /// Every rank has threads in the system's libraries, and few systems have their debug files.
 fn is_about_the_system(warning: &Warning) -> bool {
     let path = warning.message.split(' ').next().unwrap_or_default();
-    warning.code == "symbols-missing"
+    warning.code == WarningCode::SymbolsMissing
         && ["/usr/lib", "/usr/bin/"].iter().any(|folder| path.contains(folder))
 }
 
@@ -137,7 +136,7 @@ impl Subject {
         Subject { member, identity, latest: None, earlier, times, motion, warnings }
     }
 
-    fn warn(&mut self, code: &str, predicate: String) {
+    fn warn(&mut self, code: WarningCode, predicate: String) {
         let source = &self.identity.source;
         let rank = self.identity.rank.filter(|_| !self.member.is_launcher);
         let rank = rank.map(|rank| format!(" (rank {rank})")).unwrap_or_default();
@@ -160,7 +159,7 @@ impl Subject {
         self.times.push(capture.taken);
         self.warnings.extend(warnings.into_iter().filter(|it| !is_about_the_system(it)));
         if let Some(obstacle) = &capture.obstacle {
-            self.warn("process-partly-read", format!("was read only in part: {obstacle}"));
+            self.warn(WarningCode::ProcessPartlyRead, format!("was read only in part: {obstacle}"));
         }
     }
 
@@ -168,8 +167,10 @@ impl Subject {
         let has_ended = self.times.len() < sampling.count as usize
             && (!self.member.is_present() || Task(self.member.pid).living_thread().is_none());
         if has_ended && self.latest.is_some() {
-            self.warn("process-gone", "ended between samples".into());
-            self.latest.iter_mut().for_each(|process| process.facts.push(Fact::new("ended")));
+            self.warn(WarningCode::ProcessGone, "ended between samples".into());
+            self.latest
+                .iter_mut()
+                .for_each(|process| process.facts.push(Fact::new(FactName::Ended)));
         }
         self.warnings.sort();
         self.warnings.dedup();
@@ -206,9 +207,11 @@ pub fn on_nodes(
     for (node, part) in nodes.par_iter().map(|node| (node, read(node))).collect::<Vec<_>>() {
         match part {
             Ok(part) => evidence.absorb(part),
-            Err(error) => {
-                evidence.warnings.push(Warning::new("node-silent", node, format!("{error:#}")))
-            }
+            Err(error) => evidence.warnings.push(Warning::new(
+                WarningCode::NodeSilent,
+                node,
+                format!("{error:#}"),
+            )),
         }
     }
     evidence.warnings.extend(several_programs(&evidence.processes));
@@ -235,7 +238,7 @@ fn several_programs(processes: &[Process]) -> Option<Warning> {
         .collect();
     let steps: Vec<_> = firsts.iter().map(|(step, job)| format!("{job}.{step}")).collect();
     (steps.len() > 1).then(|| Warning {
-        code: "several-steps".into(),
+        code: WarningCode::SeveralSteps,
         source: None,
         message: format!(
             "the ranks of steps {} are mixed here; give one of them to --job",

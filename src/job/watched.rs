@@ -6,7 +6,7 @@ use std::process::ExitStatus;
 use rayon::prelude::*;
 
 use super::analyser::Analyser;
-use crate::evidence::{Evidence, Warning};
+use crate::evidence::{Evidence, Warning, WarningCode};
 use crate::input::{Input, Kind};
 use crate::launch::{CoreFolders, Watched};
 
@@ -43,7 +43,7 @@ pub fn remains(analyser: &Analyser, job: &Watched, cores: &CoreFolders) -> Evide
                 "{} MiB from the middle were not kept{numbers}; `hpcdiag logs` reads a whole file",
                 dropped.div_ceil(1 << 20)
             );
-            evidence.warnings.push(Warning::new("log-truncated", relay.name, message));
+            evidence.warnings.push(Warning::new(WarningCode::LogTruncated, relay.name, message));
         }
     }
     evidence
@@ -56,7 +56,7 @@ fn new_cores(analyser: &Analyser, folders: &CoreFolders) -> Evidence {
         files.filter(|input| input.kind == Kind::Core).take(MOST_CORES + 1).collect();
     if let Some(next) = cores.split_off(cores.len().min(MOST_CORES)).first() {
         let message = format!("only the first {MOST_CORES} new cores were read");
-        evidence.warnings.push(Warning::new("cores-skipped", &next.name, message));
+        evidence.warnings.push(Warning::new(WarningCode::CoresSkipped, &next.name, message));
     }
     let parts: Vec<_> = cores.par_iter().map(|core| (core, analyser.read(core))).collect();
     for (core, part) in parts {
@@ -64,7 +64,7 @@ fn new_cores(analyser: &Analyser, folders: &CoreFolders) -> Evidence {
             Ok(part) if is_of_another_job(&part, analyser) => {}
             Ok(part) => evidence.absorb(part),
             Err(error) => evidence.warnings.push(Warning::new(
-                "unreadable-input",
+                WarningCode::UnreadableInput,
                 &core.name,
                 format!("{error:#}"),
             )),

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail};
 
 use super::wire::Inbox;
 use super::{scheduler, tool};
-use crate::evidence::Warning;
+use crate::evidence::{Host, Warning, WarningCode};
 
 /// These join their arguments and give them to a shell on the node.
 const REMOTE_SHELLS: [&str; 5] = ["ssh", "rsh", "pdsh", "clush", "dsh"];
@@ -100,11 +100,10 @@ impl Route {
         let why = (!ending.complaints.is_empty()).then(|| format!(" ({})", ending.complaints));
         let how = when.unwrap_or_default() + &why.unwrap_or_default();
 
-        let short = |node: &str| node.split('.').next().unwrap_or_default().to_string();
-        let answered: BTreeSet<String> = inbox.nodes().map(short).collect();
+        let answered: BTreeSet<Host> = inbox.nodes().map(Host::from).collect();
         let expected = self.nodes.iter().map(String::as_str).chain(inbox.cut_short());
         let silent: BTreeSet<&str> =
-            expected.filter(|node| !answered.contains(&short(node))).collect();
+            expected.filter(|node| !answered.contains(&Host::from(*node))).collect();
         if answered.is_empty() {
             let named = (!silent.is_empty()).then(|| format!(" of {}", list(&silent)));
             bail!("no node{} answered through {launcher}{how}", named.unwrap_or_default());
@@ -121,7 +120,7 @@ impl Route {
             None
         };
         let warning =
-            warning.map(|message| Warning { code: "node-silent".into(), source: None, message });
+            warning.map(|message| Warning { code: WarningCode::NodeSilent, source: None, message });
         Ok((inbox, warning))
     }
 

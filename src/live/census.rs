@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::procfs::{Stat, Task};
+use crate::evidence::Host;
 use crate::rules::Launchers;
 
 /// Set for what hpcdiag starts for its own ends, which is thus no part of the job.
@@ -160,7 +161,7 @@ fn keep_job(members: &mut Vec<Member>, id: Option<&str>, ours: Option<String>) {
     });
     let by_pid: BTreeMap<u32, &Member> =
         members.iter().map(|member| (member.pid, member)).collect();
-    let host = host_name();
+    let host = Host::from(host_name());
     // Nodes that are containers on one machine can see each other's processes. A container that
     // the job itself started has a host name of its own too, but was launched on this node.
     let is_here = |member: &&Member| {
@@ -169,7 +170,7 @@ fn keep_job(members: &mut Vec<Member>, id: Option<&str>, ours: Option<String>) {
         let of_jobs = line.take(by_pid.len()).filter(|one| !one.jobs.is_empty());
         let first = of_jobs.last().unwrap_or(member);
         !Task(first.pid).is_in_other("uts")
-            || first.variable("SLURMD_NODENAME") == host.split('.').next()
+            || first.variable("SLURMD_NODENAME") == Some(host.short())
     };
     let here: BTreeSet<u32> = members.iter().filter(is_here).map(|member| member.pid).collect();
     members.retain(|member| here.contains(&member.pid));

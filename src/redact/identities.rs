@@ -5,6 +5,10 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use crate::evidence::Host;
+use crate::pattern::compile;
+use crate::words::file_name;
+
 /// Words that stand where a name could, and identify nobody.
 const NOBODY: &[&str] = &[
     "root",
@@ -43,10 +47,10 @@ const NOBODY: &[&str] = &[
 ];
 const HOST_FIELDS: &[&str] = &["host", "hosts", "SLURMD_NODENAME", "PMIX_HOSTNAME"];
 
-fn pattern(text: &str) -> Regex {
+fn place(text: &str) -> Regex {
     let text = text.replace("USER", r"(?<user>[A-Za-z][\w-]*(?:\.[A-Za-z][\w-]*)?)");
     let text = text.replace("HOST", r"(?<host>[A-Za-z][A-Za-z\d-]*(?:\.[A-Za-z][A-Za-z\d-]*)*)");
-    Regex::new(&format!("(?-u){text}")).expect("a valid pattern")
+    compile(&format!("(?-u){text}"))
 }
 
 /// Where programs print such names.
@@ -63,7 +67,7 @@ static PLACES: LazyLock<[Regex; 10]> = LazyLock::new(|| {
         r"^srun: error: HOST: tasks? ",
         r"^\[HOST:\d+\]",
     ]
-    .map(pattern)
+    .map(place)
 });
 
 #[derive(Default)]
@@ -79,19 +83,19 @@ impl Identities {
         let mut identities = Identities::default();
         let variable = |name| std::env::var(name).unwrap_or_default();
         identities.users.extend(["USER", "LOGNAME"].map(variable));
-        identities.users.extend(variable("HOME").rsplit('/').next().map(String::from));
+        identities.users.extend([file_name(&variable("HOME")).into()]);
         identities.learn("host", &nix::unistd::gethostname().unwrap_or_default().to_string_lossy());
         identities
     }
 
     pub fn learn(&mut self, field: &str, text: &str) {
-        let short = |host: &str| host.split('.').next().map(String::from);
+        let short = |host: &str| Host::from(host).short().to_string();
         if HOST_FIELDS.contains(&field) {
-            self.hosts.extend(short(text));
+            self.hosts.insert(short(text));
         }
         for found in PLACES.iter().flat_map(|place| place.captures_iter(text)) {
             self.users.extend(found.name("user").map(|user| user.as_str().into()));
-            self.hosts.extend(found.name("host").and_then(|host| short(host.as_str())));
+            self.hosts.extend(found.name("host").map(|host| short(host.as_str())));
         }
     }
 }
@@ -126,9 +130,9 @@ impl StandIns {
     }
 
     pub fn put_into(&self, text: &str) -> String {
-        static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"[A-Za-z\d][\w.-]*\[?"));
+        static WORD: LazyLock<Regex> = LazyLock::new(|| compile(r"(?-u)[A-Za-z\d][\w.-]*\[?"));
         static ADDRESS: LazyLock<Regex> =
-            LazyLock::new(|| pattern(r"^(?:\d{1,3}\.){3}\d{1,3}\.?$"));
+            LazyLock::new(|| compile(r"(?-u)^(?:\d{1,3}\.){3}\d{1,3}\.?$"));
         let replaced = WORD.replace_all(text, |found: &Captures| match &found[0] {
             word if ADDRESS.is_match(word) && !word.starts_with("127.") => "x.x.x.x".into(),
             word => self.in_word(word),
@@ -157,8 +161,8 @@ impl StandIns {
     /// The stand-in for `name`, and what is left of `after`.
     fn stand_in<'a>(&self, name: &str, after: &'a str) -> Option<(String, &'a str)> {
         static DOMAIN: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(
-                r"^(?:\.[a-z][a-z\d-]*)*\.(?:com|org|net|edu|gov|mil|local|localdomain|cluster|internal|[a-z]{2})\.?$",
+            compile(
+                r"(?-u)^(?:\.[a-z][a-z\d-]*)*\.(?:com|org|net|edu|gov|mil|local|localdomain|cluster|internal|[a-z]{2})\.?$",
             )
         });
         let without_domain =

@@ -7,6 +7,7 @@ use super::summary::{headline, sick_host, some_of, standing};
 use super::text::{Page, counted, reference, shortened, whereabouts};
 use crate::evidence::Diagnosis;
 use crate::triage::{Bucket, Job, Triage};
+use crate::words::file_name;
 
 const MOST_ROWS: usize = 40;
 const MOST_IN_FULL: usize = 10;
@@ -76,7 +77,7 @@ fn in_full(page: &mut Page, triage: &Triage, bucket: &Bucket, job: &Job, failure
     ));
     rows.extend(failure.evidence.iter().take(most(MOST_CITATIONS)).map(|cited| {
         let place = reference(cited);
-        let file = place.rsplit('/').next().unwrap_or(&place);
+        let file = file_name(&place);
         row("", format!("{file}  {}", shortened(&cited.text, most(LONGEST_QUOTE))))
     }));
     rows.extend(failure.advice.first().map(|step| row("what to do", step.clone())));

@@ -1,9 +1,8 @@
 //! Keeps text from inputs from acting on a terminal or a CI runner.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use crate::pattern::pattern;
 
 /// Shows control characters, line breaks included, and those that reorder text as escapes.
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -25,13 +24,10 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 
 /// CI runners obey `::error::` at the start of a line, and `##[error]` anywhere in one.
 pub fn without_commands(text: &str) -> Cow<'_, str> {
-    static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?m-u)^([ \t]*:)(:[\w-]+(?: |::))|(##)((?:vso)?\[)").expect("a valid pattern")
-    });
     if !text.contains("::") && !text.contains("##") {
         return text.into();
     }
-    COMMAND.replace_all(text, r"$1$3\$2$4")
+    pattern!(r"(?m-u)^([ \t]*:)(:[\w-]+(?: |::))|(##)((?:vso)?\[)").replace_all(text, r"$1$3\$2$4")
 }
 
 #[cfg(test)]

@@ -64,7 +64,7 @@ fn check(set: &RuleSet, rule: &Rule) -> Result<()> {
         !rule.examples.matching.is_empty() && !rule.examples.no_match.is_empty(),
         "it needs one of `examples.match` and one of `examples.no_match`"
     );
-    rule.signal.iter().try_for_each(|name| check_signal(name))?;
+    rule.signal.iter().try_for_each(|name| check_signal(name.as_str()))?;
     let mut names: BTreeSet<String> = ALWAYS_KNOWN.map(String::from).into();
     for (part, has_line) in rule.when.parts() {
         check_lines(set, part, has_line, &mut names)?;
@@ -90,8 +90,9 @@ fn check(set: &RuleSet, rule: &Rule) -> Result<()> {
 }
 
 fn check_signal(name: &str) -> Result<()> {
-    let is_named =
-        |numbering| Signal::parse(name, numbering).is_some_and(|signal| signal.name == name);
+    let is_named = |numbering| {
+        Signal::parse(name, numbering).is_some_and(|signal| signal.name.as_str() == name)
+    };
     ensure!(
         name.contains('*') || is_named(Numbering::Linux) || is_named(Numbering::Bsd),
         "`{name}` is no signal's name"

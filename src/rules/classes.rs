@@ -7,6 +7,7 @@ use wildmatch::WildMatch;
 use super::format::Class;
 use crate::evidence::Frame;
 use crate::names;
+use crate::words::file_name;
 
 /// The classes that the program itself assigns or relies on. Each has the bit of its place here.
 #[derive(Clone, Copy)]
@@ -136,7 +137,7 @@ impl Classes {
     }
 
     pub fn of_module(&self, path: &str) -> u64 {
-        self.modules.classes(path.rsplit(['/', '\\']).next().unwrap_or(path))
+        self.modules.classes(file_name(path))
     }
 
     pub fn of_file(&self, path: &str) -> u64 {

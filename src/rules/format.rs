@@ -8,7 +8,7 @@ use toml::Spanned;
 use super::condition::Condition;
 use super::launcher::Launcher;
 use super::list::{List, TextOr};
-use crate::evidence::{Confidence, Sender};
+use crate::evidence::{Confidence, Sender, SignalName};
 
 pub const FORMAT: u32 = 1;
 
@@ -46,7 +46,7 @@ pub struct Rule {
     pub confidence: Confidence,
     #[serde(default)]
     pub explains: List<String>,
-    pub signal: Option<String>,
+    pub signal: Option<SignalName>,
     pub title: String,
     #[serde(default)]
     pub explanation: List<String>,

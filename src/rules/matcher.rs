@@ -246,11 +246,12 @@ impl<'m, 'a> Matcher<'m, 'a> {
         let candidate = |&(process, fact): &(Option<usize>, &'a Fact)| {
             let mut found = so_far.clone();
             for (key, pattern) in &when.values {
-                let captures = self.set.patterns.match_value(pattern, fact.value(key)?)?;
+                let captures =
+                    self.set.patterns.match_value(pattern, &fact.values.get(key)?.text())?;
                 found = found.binding(captures.iter().map(|(name, value)| (name, value)))?;
             }
             for (key, value) in &fact.values {
-                found.values.entry(key.clone()).or_insert_with(|| value.clone());
+                found.values.entry(key.clone()).or_insert_with(|| value.to_string());
             }
             let threads = process
                 .and_then(|index| self.scene.evidence.processes.get(index))

@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 use super::patterns::{Captures, Patterns};
-use crate::evidence::{Citation, Evidence, Fact, Line, Process};
+use crate::evidence::{Citation, Evidence, Fact, FactName, Line, Process};
+use crate::words::squeezed;
 
 /// A message belongs to a crash report that starts at most this many lines below it.
 const LEAD_LINES: u64 = 12;
@@ -78,9 +79,9 @@ impl<'a> Scene<'a> {
             }
         }
         for (index, process) in evidence.processes.iter().enumerate() {
-            let message = process.fact("abort-message").and_then(|fact| fact.value("text"));
+            let message = process.fact(FactName::AbortMessage).and_then(|fact| fact.text("text"));
             for text in message.unwrap_or_default().lines() {
-                let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+                let text = squeezed(text);
                 let line = Line { text, rank: process.rank, ..Line::default() };
                 scene.add(patterns.all_matching(&line), || SeenLine {
                     source: &process.source,
@@ -91,11 +92,11 @@ impl<'a> Scene<'a> {
                 });
             }
             for fact in &process.facts {
-                scene.facts.entry(&fact.name).or_default().push((Some(index), fact));
+                scene.facts.entry(fact.name.as_str()).or_default().push((Some(index), fact));
             }
         }
         for fact in &evidence.facts {
-            scene.facts.entry(&fact.name).or_default().push((None, fact));
+            scene.facts.entry(fact.name.as_str()).or_default().push((None, fact));
         }
         scene
     }

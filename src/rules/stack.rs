@@ -7,6 +7,7 @@ use super::condition::{FramePattern, StackItem, TOP};
 use super::list::TextOr;
 use crate::evidence::Frame;
 use crate::names;
+use crate::words::file_name;
 
 /// For each pattern that stands for one frame, the index of the frame that it matched.
 pub type Placed<'a> = Vec<(&'a FramePattern, usize)>;
@@ -73,7 +74,7 @@ impl<'a> Step<'a> {
 
     fn accepts(&self, frame: &Frame) -> bool {
         let Some(pattern) = self.pattern else { return true };
-        let file_name = || frame.file.as_deref()?.rsplit('/').next();
+        let file = frame.file.as_deref();
         let function = |globs: &[String]| {
             let name = frame.function.as_deref().map(names::bare);
             name.is_some_and(|name| {
@@ -85,7 +86,7 @@ impl<'a> Step<'a> {
             && (pattern.repeat || !frame.is_guess())
             && (pattern.function.is_empty() || function(&pattern.function))
             && allows(&pattern.module, frame.module_name())
-            && (allows(&pattern.file, frame.file.as_deref()) || allows(&pattern.file, file_name()))
+            && (allows(&pattern.file, file) || allows(&pattern.file, file.map(file_name)))
     }
 }
 

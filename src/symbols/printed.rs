@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use super::binaries::Binaries;
 use super::binary::Binary;
 use super::place::Place;
-use crate::evidence::{Address, Evidence, Frame, Origin, Process, Thread, Warning};
+use crate::evidence::{Address, Evidence, Frame, Origin, Process, Thread, Warning, WarningCode};
 use crate::unwind::Function;
 
 /// Modules are loaded at multiples of this, so an address keeps its low bits.
@@ -72,7 +72,7 @@ impl Symboliser<'_> {
                     "{} does not fit the addresses in this log; pass the very build that ran",
                     other_build.path().display()
                 );
-                warnings.push(Warning::new("binary-mismatch", &process.source, message));
+                warnings.push(Warning::new(WarningCode::BinaryMismatch, &process.source, message));
             }
         }
         warnings

@@ -1,6 +1,6 @@
 //! The numbers of a `siginfo_t`, and what they mean.
 
-use crate::evidence::{Address, Numbering, Process, Sender, Signal};
+use crate::evidence::{Address, Numbering, Process, Sender, Signal, SignalName};
 
 /// Linux's code for a signal of the kernel's own that has no address.
 const SI_KERNEL: i32 = 128;
@@ -19,13 +19,15 @@ impl SignalInfo {
     pub fn describe(self, process: &Process) -> Signal {
         let numbering = Numbering::of(process.os.as_deref(), process.arch.as_deref());
         let mut signal = Signal::from_number(self.number, numbering);
-        let is_trap = ["SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL", "SIGTRAP"].contains(&&*signal.name);
-        let is_from_terminal = ["SIGINT", "SIGQUIT", "SIGHUP"].contains(&&*signal.name);
+
+        let is_from_terminal =
+            matches!(signal.name, SignalName::Int | SignalName::Quit | SignalName::Hup);
         let Some(code) = self.code else { return signal };
         signal.code = signal.code_name(code);
         if code > 0 {
             signal.sender = Some(if is_from_terminal { Sender::Other } else { Sender::Kernel });
-            signal.address = self.address.filter(|_| is_trap && code != SI_KERNEL).map(Address);
+            signal.address =
+                self.address.filter(|_| signal.name.is_fault() && code != SI_KERNEL).map(Address);
         } else {
             // A sender outside the process's pid namespace shows as 0.
             let is_own = self.sender_pid == process.pid;

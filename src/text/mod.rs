@@ -21,7 +21,7 @@ use anyhow::{Context, Result};
 use self::filter::Filter;
 use self::scan::End;
 pub use self::wanted::Wanted;
-use crate::evidence::{Evidence, Line, Log, Warning};
+use crate::evidence::{Evidence, Line, Log, Warning, WarningCode};
 use crate::input::Input;
 
 /// A log up to this size is repaired whole. Nobody pastes more.
@@ -79,7 +79,7 @@ impl<'a> Reader<'a> {
             ),
         };
         evidence.warnings.push(Warning::new(
-            "log-truncated",
+            WarningCode::LogTruncated,
             source,
             format!("only {length} lines were read: {reason}"),
         ));
@@ -119,7 +119,7 @@ impl<'a> Reader<'a> {
         if is_full {
             let message =
                 "it holds more stacks and errors than fit in memory; some later ones were skipped";
-            evidence.warnings.push(Warning::new("log-crowded", source, message));
+            evidence.warnings.push(Warning::new(WarningCode::LogCrowded, source, message));
         }
         (evidence, end)
     }
@@ -147,5 +147,5 @@ fn too_long(source: &str, number: u64) -> Warning {
     let most = repair::LONGEST_LINE >> 10;
     let message =
         format!("line {number} is longer than {most} KiB, and only parts of it were read");
-    Warning::new("line-truncated", source, message)
+    Warning::new(WarningCode::LineTruncated, source, message)
 }

@@ -101,7 +101,7 @@ fn a_match_is_found_in_one_enormous_line() {
         read_up_to(format!("first\n{filler}\rexit code 9\r{filler}\nlast").as_bytes(), u64::MAX);
     let log = &evidence.logs[0];
     assert!(log.lines.iter().any(|line| (line.number, line.text.as_str()) == (2, "exit code 9")));
-    assert_eq!((log.length, evidence.warnings[0].code.as_str()), (3, "line-truncated"));
+    assert_eq!((log.length, evidence.warnings[0].code.clone()), (3, WarningCode::LineTruncated));
 }
 
 #[test]
@@ -118,7 +118,7 @@ fn utf_16_reads_the_same_in_either_order_and_without_a_mark() {
 #[test]
 fn an_endless_stream_ends_at_the_limit_with_a_warning() {
     let evidence = read_up_to(io::repeat(b'\n'), 3 << 20);
-    assert_eq!(evidence.warnings[0].code, "log-truncated");
+    assert_eq!(evidence.warnings[0].code, WarningCode::LogTruncated);
 }
 
 #[test]

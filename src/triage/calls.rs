@@ -3,8 +3,9 @@
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::evidence::{Address, Frame};
+use crate::evidence::{Address, Frame, Language};
 use crate::names;
+use crate::words::file_name;
 
 /// More are stored than are compared, for the sake of later recipes.
 const MOST_CALLS: usize = 8;
@@ -29,6 +30,8 @@ pub struct Call {
     pub offset: Option<Address>,
     /// Inlined or left by a tail call, so that only debug information shows it.
     pub inlined: bool,
+    #[serde(skip)]
+    pub language: Language,
 }
 
 impl Call {
@@ -40,6 +43,7 @@ impl Call {
             module: frame.module_name().map(String::from),
             offset: frame.offset.or(in_page),
             inlined: frame.inlined || frame.tail_call,
+            language: frame.language,
         }
     }
 
@@ -61,10 +65,6 @@ impl Call {
             (None, None) => module.into(),
         }
     }
-}
-
-pub fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// A function's name without what differs between tools and builds.

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::outcome::{Job, SickHost};
+use crate::evidence::Host;
 
 const FEWEST_FAILURES: usize = 3;
 /// A sick host has this many times the failures of the host that it is compared with.
@@ -17,12 +18,12 @@ pub fn sick(jobs: &[Job]) -> Vec<SickHost> {
         // The first host is that of the first failure.
         let host = job.report.root_cause().and_then(|failure| failure.hosts.first());
         if let Some((fingerprint, host)) = job.fingerprint.as_ref().zip(host) {
-            all.push(short(host));
-            by_bucket.entry(fingerprint).or_default().push(short(host));
+            all.push(host.short());
+            by_bucket.entry(fingerprint).or_default().push(host.short());
         }
     }
     let of_processes = jobs.iter().flat_map(|job| &job.report.evidence.processes);
-    let named = of_processes.filter_map(|process| process.host.as_deref().map(short));
+    let named = of_processes.filter_map(|process| process.host.as_ref().map(Host::short));
     let other_hosts =
         named.chain(all.iter().copied()).collect::<BTreeSet<_>>().len().saturating_sub(1);
     let groups = by_bucket.iter().map(|(fingerprint, hosts)| (Some(*fingerprint), hosts));
@@ -42,12 +43,6 @@ pub fn sick(jobs: &[Job]) -> Vec<SickHost> {
         }
     }
     sick
-}
-
-/// One tool prints a host's domain and another does not.
-fn short(host: &str) -> &str {
-    let is_address = host.starts_with(|c: char| c.is_ascii_digit());
-    host.split('.').next().filter(|_| !is_address).unwrap_or(host)
 }
 
 fn outliers<'a>(hosts: &[&'a str]) -> Vec<(&'a str, usize)> {

@@ -1,14 +1,13 @@
 //! What identifies a failure, and the recipe that makes a signature and a fingerprint of it.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::calls::{self, Call};
 use super::message::{last_words, normalised};
-use crate::evidence::{Diagnosis, Fact, Frame, Report};
+use crate::evidence::{Diagnosis, FactName, Frame, Language, Report, SignalName};
+use crate::pattern::pattern;
+use crate::words::file_name;
 
 /// Fewer would join all callers of a `die()`; more would part a bug by how it was reached.
 pub const CALLS_COMPARED: usize = 3;
@@ -34,7 +33,7 @@ const UNSPECIFIC: [&str; 3] = [UNKNOWN, "application-exit", "assertion-failure"]
 pub struct Ingredients {
     pub cause: String,
     pub rule: String,
-    pub signal: Option<String>,
+    pub signal: Option<SignalName>,
     /// The program's own, innermost first.
     pub frames: Vec<Call>,
     /// Nearby functions that did not count as the program's.
@@ -66,7 +65,7 @@ impl Ingredients {
             passed,
             detail: detail(report, failure),
             function: blame.and_then(|blame| blame.function.as_deref()).map(calls::comparable),
-            file: blame.and_then(|blame| Some(calls::file_name(blame.file.as_deref()?).into())),
+            file: blame.and_then(|blame| Some(file_name(blame.file.as_deref()?).into())),
             messages: failure.evidence.iter().map(|cited| plain(&cited.text)).collect(),
             last_words: words.map(|line| plain(&line.text)),
             frames,
@@ -76,8 +75,8 @@ impl Ingredients {
     /// The cause, as coarsely as any kind of evidence can give it.
     pub fn family(&self) -> &str {
         let is_a_fault = MEMORY_FAULTS.contains(&self.cause.as_str()) && !self.frames.is_empty();
-        match self.signal.as_deref() {
-            Some("SIGBUS") if is_a_fault => "bus-error",
+        match self.signal {
+            Some(SignalName::Bus) if is_a_fault => "bus-error",
             _ if is_a_fault => "memory-fault",
             _ => &self.cause,
         }
@@ -100,8 +99,7 @@ impl Ingredients {
 
     /// An interpreter always prints an exception's type. A native backtrace may lack the detail.
     fn is_scripted(&self) -> bool {
-        let file = self.frames.first().and_then(|call| call.file.as_deref());
-        file.is_some_and(|file| [".py", ".java"].iter().any(|end| file.ends_with(end)))
+        self.frames.first().is_some_and(|call| call.language != Language::Native)
     }
 
     /// What counts besides the family; `name` says how a call is written.
@@ -145,7 +143,7 @@ impl Ingredients {
             hash.update(part);
             hash.update([0]);
         }
-        hash.finalize().iter().take(FINGERPRINT_BYTES).map(|byte| format!("{byte:02x}")).collect()
+        data_encoding::HEXLOWER.encode(&hash.finalize()[..FINGERPRINT_BYTES])
     }
 }
 
@@ -154,17 +152,9 @@ fn identifying_calls(
     failure: &Diagnosis,
     cause: &str,
 ) -> (Vec<Call>, Vec<String>) {
-    let blamed = failure.blame.as_ref().and_then(|blame| {
-        let is_blamed = |frame: &Frame| {
-            (frame.function.as_deref(), frame.offset) == (blame.function.as_deref(), blame.offset)
-                && (frame.function.is_some() || frame.module.as_deref() == blame.module.as_deref())
-        };
-        let own = stack.iter().position(|frame| frame.own && is_blamed(frame));
-        own.or_else(|| stack.iter().position(is_blamed))
-    });
     // Without a blame, the stack is a bystander's.
     let first_own = || stack.iter().position(|frame| frame.own).filter(|_| failure.blame.is_some());
-    let Some(start) = blamed.or_else(first_own) else { return Default::default() };
+    let Some(start) = failure.blamed_frame().or_else(first_own) else { return Default::default() };
     let (cycle, is_endless) = calls::cycle(stack);
     let is_runaway = matches!(cause, "stack-overflow" | "allocator-reentry")
         || (is_endless && matches!(cause, "invalid-access" | UNKNOWN));
@@ -174,13 +164,11 @@ fn identifying_calls(
 }
 
 fn detail(report: &Report, failure: &Diagnosis) -> Option<String> {
-    static ASSERTION: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"Assertion [`'‘](.{1,200}?)['’] failed").expect("a valid pattern")
-    });
+    let assertion = pattern!(r"Assertion [`'‘](.{1,200}?)['’] failed");
     let process = failure.stack.and_then(|at| report.evidence.processes.get(at.process));
-    let value = |fact: &str, key: &str| Fact::value(process?.fact(fact)?, key);
+    let value = |fact: FactName, key: &str| process?.fact(fact)?.text(key);
     let cited = failure.evidence.iter().map(|cited| cited.text.as_str());
-    let mut texts = value("abort-message", "text").into_iter().chain(cited);
-    let condition = texts.find_map(|text| Some(ASSERTION.captures(text)?[1].to_string()));
-    condition.or_else(|| value("exception", "type").map(calls::comparable))
+    let mut texts = value(FactName::AbortMessage, "text").into_iter().chain(cited);
+    let condition = texts.find_map(|text| Some(assertion.captures(text)?[1].to_string()));
+    condition.or_else(|| value(FactName::Exception, "type").map(calls::comparable))
 }

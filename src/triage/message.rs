@@ -4,20 +4,17 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::calls::file_name;
-use crate::evidence::{Diagnosis, Line, Log, Report};
+use crate::evidence::{Diagnosis, Host, Line, Log, Report};
+use crate::pattern::compile;
+use crate::words::file_name;
 
 const LONGEST_MESSAGE: usize = 300;
 /// A program's last words are at most this many lines before the launcher's notice.
 const LAST_WORDS_WITHIN: u64 = 40;
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("a valid pattern")
-}
-
 /// Numbers, addresses, dates and hosts become `#`, and the path of a data file `*.ext`.
-pub fn normalised(text: &str, hosts: &[String]) -> String {
-    static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)[\w./~+-]+"));
+pub fn normalised(text: &str, hosts: &[Host]) -> String {
+    static WORD: LazyLock<Regex> = LazyLock::new(|| compile(r"(?-u)[\w./~+-]+"));
     static FOLDS: LazyLock<[(Regex, &str); 6]> = LazyLock::new(|| {
         let dates = "Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec";
         [
@@ -29,7 +26,7 @@ pub fn normalised(text: &str, hosts: &[String]) -> String {
             (r"#(?:[ ,:.TeE+-]*#)+", "#"),
             (r"(task|rank|node|event)s\b", "$1"),
         ]
-        .map(|(from, to)| (pattern(from), to))
+        .map(|(from, to)| (compile(from), to))
     });
     let text: String = text.chars().take(LONGEST_MESSAGE * 4).collect();
     let words = WORD.replace_all(&text, |found: &Captures| {
@@ -44,20 +41,20 @@ pub fn normalised(text: &str, hosts: &[String]) -> String {
     folded.chars().take(LONGEST_MESSAGE).collect()
 }
 
-fn normalised_word(word: &str, is_speaker: bool, hosts: &[String]) -> String {
+fn normalised_word(word: &str, is_speaker: bool, hosts: &[Host]) -> String {
     static CODE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
+        compile(
             r"(?i)^(.+\.(?:so|c|cc|cpp|cxx|cu|h|hpp|f|f[0-9]{2}|py|rs|java|jl|exe|x))(?:\.[0-9.]+)?$",
         )
     });
     // An address, a hash, or a name such as `cn017` or `r3n06.example.org`.
     static SERIAL: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
+        compile(
             r"(?-u)^(?:0[xX][[:xdigit:]]+|[[:xdigit:]-]{8,}|[a-z][a-z\d-]*\d(?:\.[a-z\d.-]+)?)$",
         )
     });
     static NUMBER: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?-u)^[+-]?\d+|0[xX][[:xdigit:]]+|\d+"));
+        LazyLock::new(|| compile(r"(?-u)^[+-]?\d+|0[xX][[:xdigit:]]+|\d+"));
     let name = file_name(word);
     if let Some(code) = CODE.captures(name) {
         return code[1].into();
@@ -72,7 +69,7 @@ fn normalised_word(word: &str, is_speaker: bool, hosts: &[String]) -> String {
         };
     }
     let word = if is_path(word) { name } else { word };
-    let is_host = hosts.iter().any(|host| host.split('.').next() == word.split('.').next());
+    let is_host = hosts.contains(&word.into());
     if is_host || SERIAL.is_match(word) { "#".into() } else { NUMBER.replace_all(word, "#").into() }
 }
 
@@ -86,12 +83,12 @@ fn is_path(word: &str) -> bool {
 /// The program's own last complaint, which tells apart failures that a launcher reports alike.
 pub fn last_words<'a>(report: &'a Report, failure: &Diagnosis) -> Option<&'a Line> {
     static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
+        compile(
             r"(?i-u)\b(?:fatal|panic|error|abort|fail|cannot|can't|could not|unable|invalid|not found|diverge|stopping)",
         )
     });
     static BYSTANDER: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
+        compile(
             r"(?i-u)^(?:srun|slurmstepd|mpirun|mpiexec|prterun|aprun|jsrun|\[(?:mpiexec|proxy))|warning|MPI_Abort|error ?code|\b(?:0|no) (?:error|fail)|error (?:norm|estimate|=)|job to be terminated|job has been aborted|failure of the peer|-{8}",
         )
     });

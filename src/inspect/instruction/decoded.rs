@@ -1,6 +1,6 @@
 //! What an instruction does, as far as a fault needs it.
 
-use crate::evidence::{Citation, Fact};
+use crate::evidence::{Citation, Fact, FactName};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Instruction {
@@ -86,12 +86,12 @@ impl Instruction {
         if self.mnemonic.is_none() && self.action == Some(Action::Fetch) {
             text = "the thread jumped to an address that holds no code".into();
         }
-        Fact::new("instruction")
+        Fact::new(FactName::Instruction)
             .with_known("mnemonic", self.mnemonic.as_ref())
             .with_known("access", action)
             .with_known("size", self.size)
             .with_known("alignment", self.alignment)
-            .with_known("misaligned", is_misaligned.then_some("yes"))
+            .with_known("misaligned", is_misaligned.then_some(true))
             .with_known("extension", self.extension.as_ref())
             .citing(Citation::new(source, None, text))
     }

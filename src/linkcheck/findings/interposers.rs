@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::citing::cite;
-use crate::evidence::Fact;
+use crate::evidence::{Fact, FactName};
 use crate::linkcheck::dynamic::{Code, Object};
 use crate::linkcheck::load::{Image, Role};
 use crate::rules::Classes;
@@ -50,7 +50,7 @@ fn wrappers(
     let functions = (!lazy.is_empty()).then(|| lazy.join(", "))?;
     let how = if code.is_some() { "which can call dlsym" } else { "and imports dlsym" };
     Some(
-        Fact::new("lazy-interposer")
+        Fact::new(FactName::LazyInterposer)
             .with("library", object.name())
             .with("calls", calls)
             .with("functions", &functions)

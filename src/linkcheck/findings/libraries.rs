@@ -4,21 +4,19 @@ use std::iter::successors;
 use std::path::Path;
 
 use super::citing::{cite, path};
-use crate::evidence::{Citation, Fact};
+use crate::evidence::{Citation, Fact, FactName};
 use crate::linkcheck::dynamic::abi;
 use crate::linkcheck::load::{Failure, Image, Problem, Role};
 
-const LOADED: &str = "loaded-library";
-
 /// Whether a fact only lists a library that loads, and finds no fault.
 pub fn is_listing(fact: &Fact) -> bool {
-    fact.name == LOADED
+    fact.name == FactName::LoadedLibrary
 }
 
 pub fn loaded(image: &Image) -> impl Iterator<Item = Fact> {
     image.objects.iter().filter_map(|loaded| {
         let parent = &image.objects.get(loaded.parent?)?.object;
-        let fact = Fact::new(LOADED).with("path", path(&loaded.object));
+        let fact = Fact::new(FactName::LoadedLibrary).with("path", path(&loaded.object));
         Some(fact.with("needed_by", parent.name()).with("found_by", loaded.found_by))
     })
 }
@@ -48,7 +46,7 @@ fn problem(image: &Image, failure: &Failure) -> Fact {
             let lists = lists
                 .iter()
                 .filter_map(|(kind, list)| Some(format!("has the {kind} {}", list.as_ref()?)));
-            let mut fact = Fact::new("missing-library")
+            let mut fact = Fact::new(FactName::MissingLibrary)
                 .with_known("folder", unsearched.as_deref().and_then(Path::parent).map(shown))
                 .with_known("similar", similar.as_deref().map(shown))
                 .with_known(
@@ -58,7 +56,7 @@ fn problem(image: &Image, failure: &Failure) -> Fact {
             fact.evidence.extend(lists.map(|statement| cite(asking, statement)));
             fact
         }
-        Problem::Foreign { path, machine } => Fact::new("foreign-library")
+        Problem::Foreign { path, machine } => Fact::new(FactName::ForeignLibrary)
             .with("path", shown(path))
             .with("found", abi::describe(*machine))
             .with("wanted", abi::describe(image.machine))
@@ -67,7 +65,7 @@ fn problem(image: &Image, failure: &Failure) -> Fact {
                 None,
                 format!("is built for {}", abi::describe(*machine)),
             )),
-        Problem::Unusable { path, reason } => Fact::new("unusable-library")
+        Problem::Unusable { path, reason } => Fact::new(FactName::UnusableLibrary)
             .with("path", shown(path))
             .with("reason", reason)
             .citing(Citation::new(&shown(path), None, reason)),

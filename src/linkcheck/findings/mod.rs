@@ -11,7 +11,7 @@ mod uses;
 mod variables;
 
 use super::load::Image;
-use crate::evidence::{Evidence, Fact, Warning};
+use crate::evidence::{Evidence, Fact, Value, Warning, WarningCode};
 use crate::rules::Classes;
 use definitions::Definitions;
 pub use libraries::is_listing;
@@ -42,7 +42,7 @@ pub fn gather(image: &Image, classes: &Classes) -> Evidence {
             let message =
                 format!("only the first {MOST_FINDINGS} findings like {} are counted", next.name);
             evidence.warnings.push(Warning::new(
-                "findings-truncated",
+                WarningCode::FindingsTruncated,
                 &citing::path(image.program()),
                 message,
             ));
@@ -54,7 +54,7 @@ pub fn gather(image: &Image, classes: &Classes) -> Evidence {
 
 /// The first of each group stands for it, and says in `others` how many more there are.
 fn merge(findings: impl Iterator<Item = Fact>) -> impl Iterator<Item = Fact> {
-    fn general(fact: &Fact) -> impl Iterator<Item = (&String, &String)> {
+    fn general(fact: &Fact) -> impl Iterator<Item = (&String, &Value)> {
         fact.values.iter().filter(|(key, _)| !PARTICULARS.contains(&key.as_str()))
     }
     let mut groups: Vec<(Fact, usize)> = Vec::new();

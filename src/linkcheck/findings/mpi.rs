@@ -3,7 +3,7 @@
 use super::citing::{cite, path};
 use super::definitions::Definitions;
 use super::libraries::chain;
-use crate::evidence::Fact;
+use crate::evidence::{Fact, FactName};
 use crate::linkcheck::load::Image;
 
 /// Profilers and serial stubs define the `MPI_` names, and some wrap `PMPI_Init`; only an
@@ -18,7 +18,7 @@ pub fn clash(image: &Image, definitions: &Definitions) -> Option<Fact> {
         IMPLEMENTATION.iter().all(defines)
     });
     let both = [implementations.next()?, implementations.next()?];
-    let mut fact = Fact::new("two-mpi-libraries");
+    let mut fact = Fact::new(FactName::TwoMpiLibraries);
     for ((index, loaded), key) in both.into_iter().zip(["first", "second"]) {
         let parent = loaded.parent.and_then(|parent| image.objects.get(parent));
         fact = fact

@@ -5,7 +5,7 @@ use goblin::elf::sym::{STB_GLOBAL, STV_DEFAULT};
 
 use super::citing::cite;
 use super::uses::Uses;
-use crate::evidence::Fact;
+use crate::evidence::{Fact, FactName};
 use crate::linkcheck::dynamic::{Object, Symbol, Symbols};
 use crate::linkcheck::load::{Image, Loaded};
 
@@ -19,7 +19,7 @@ pub fn unexported(image: &Image) -> impl Iterator<Item = Fact> {
     plugins.into_iter().flat_map(move |Loaded { object: plugin, .. }| {
         unexported_to(program, &full, plugin).into_iter().map(move |own| {
             let name = plugin.symbols.demangled(own);
-            Fact::new("unexported-variable")
+            Fact::new(FactName::UnexportedVariable)
                 .with("symbol", &name)
                 .with("owner", program.name())
                 .with("library", plugin.name())

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::citing::{cite, path};
 use super::definitions::Definitions;
-use crate::evidence::Fact;
+use crate::evidence::{Fact, FactName};
 use crate::linkcheck::dynamic::{Binding, Symbol, Version};
 use crate::linkcheck::load::{Image, Loaded, Role};
 
@@ -37,16 +37,17 @@ fn missing_version(asking: &Loaded, version: &Version, library: &Loaded) -> Fact
         .max_by_key(|name| numbers(name));
     // Of a library with no versions at all, the loader only warns.
     let (fact, statement) = match (offered().next(), newest) {
-        (None, _) => ("unversioned-library", "defines no symbol versions".into()),
-        (_, None) => ("missing-version", format!("does not define {}", version.name)),
-        (_, Some(newest)) => {
-            ("missing-version", format!("does not define {}; its newest is {newest}", version.name))
-        }
+        (None, _) => (FactName::UnversionedLibrary, "defines no symbol versions".into()),
+        (_, None) => (FactName::MissingVersion, format!("does not define {}", version.name)),
+        (_, Some(newest)) => (
+            FactName::MissingVersion,
+            format!("does not define {}; its newest is {newest}", version.name),
+        ),
     };
     Fact::new(fact)
         .with("version", &version.name)
         .with_known("newest", newest)
-        .with("glibc", if version.name.starts_with("GLIBC_") { "yes" } else { "no" })
+        .with("glibc", version.name.starts_with("GLIBC_"))
         .with("library", library.object.name())
         .with("path", path(&library.object))
         .with("found_by", library.found_by)
@@ -102,7 +103,7 @@ fn undefined_symbol(image: &Image, asking: &Loaded, symbol: &Symbol) -> Fact {
     };
     let mangled = String::from_utf8_lossy(symbols.name(symbol));
     let at_version = version.map(|version| format!("@{}", version.name)).unwrap_or_default();
-    Fact::new("undefined-symbol")
+    Fact::new(FactName::UndefinedSymbol)
         .with("symbol", name)
         .with("needed_by", asking.object.name())
         .with("fails", fails)

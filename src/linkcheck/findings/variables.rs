@@ -11,7 +11,7 @@ use goblin::elf::sym::{STB_GLOBAL, STB_GNU_UNIQUE};
 use super::citing::cite;
 use super::definitions::Definitions;
 use super::uses::Uses;
-use crate::evidence::Fact;
+use crate::evidence::{Fact, FactName};
 use crate::linkcheck::dynamic::{Binding, Symbol};
 use crate::linkcheck::load::{Image, Role};
 
@@ -71,7 +71,7 @@ impl Pair<'_> {
     fn resized(&self) -> Fact {
         let (size, library_size) = self.sizes();
         let change = if size < library_size { "larger" } else { "smaller" };
-        let fact = self.fact("resized-variable", &format!("which is {change}"));
+        let fact = self.fact(FactName::ResizedVariable, &format!("which is {change}"));
         fact.with("size", size).with("library_size", library_size).with("change", change)
     }
 
@@ -80,8 +80,9 @@ impl Pair<'_> {
             && !self.is_inline()
             && self.program.constructs(self.first)
             && self.library.constructs(self.own);
-        both_construct
-            .then(|| self.fact("variable-constructed-twice", "and constructs the program's copy"))
+        both_construct.then(|| {
+            self.fact(FactName::VariableConstructedTwice, "and constructs the program's copy")
+        })
     }
 
     fn split(&self) -> Option<Fact> {
@@ -100,7 +101,7 @@ impl Pair<'_> {
             (None, false) if why.is_some() => "flag",
             _ => return None,
         };
-        Some(self.fact("split-variable", how).with("proof", proof).with_known("why", why))
+        Some(self.fact(FactName::SplitVariable, how).with("proof", proof).with_known("why", why))
     }
 
     /// C++ emits the statics of templates and inline functions, weak or unique, wherever they are
@@ -114,7 +115,7 @@ impl Pair<'_> {
         (self.first.entry.st_size, self.own.entry.st_size)
     }
 
-    fn fact(&self, kind: &str, in_library: &str) -> Fact {
+    fn fact(&self, kind: FactName, in_library: &str) -> Fact {
         let (program, library) = (self.program.object, self.library.object);
         let name = library.symbols.demangled(self.own);
         let (size, library_size) = self.sizes();

@@ -11,7 +11,7 @@ use super::request::Request;
 use super::search::{Found, LibraryFinder};
 use super::system;
 use crate::elf::Sysroot;
-use crate::evidence::Warning;
+use crate::evidence::{Warning, WarningCode};
 use crate::linkcheck::dynamic::{Object, tables};
 
 const MOST_LIBRARIES: usize = 2048;
@@ -78,7 +78,7 @@ fn load_under(root: Sysroot, request: &Request) -> Result<Image> {
     if is_static && !request.preloads.is_empty() {
         let source = request.program.to_string_lossy();
         let message = "it is linked statically, so nothing is preloaded into it";
-        loader.image.warnings.push(Warning::new("static-program", &source, message));
+        loader.image.warnings.push(Warning::new(WarningCode::StaticProgram, &source, message));
     } else {
         for name in &request.preloads {
             loader.ask_on_this_machine(name, Role::Preload)?;
@@ -201,7 +201,7 @@ impl Loader {
         if let Some(reason) = &object.unread {
             let message = format!("its symbols are not checked: {reason}");
             self.image.warnings.push(Warning::new(
-                "symbols-unread",
+                WarningCode::SymbolsUnread,
                 &object.elf.path.to_string_lossy(),
                 message,
             ));

@@ -165,10 +165,7 @@ fn excerpt(report: &Report, source: &str, evidence: &[Citation]) -> Excerpt {
 fn stack(thread: &Thread, root: &Diagnosis) -> Vec<Row> {
     let is_main = |frame: &Frame| frame.function.as_deref() == Some("main");
     let length = thread.frames.iter().rposition(is_main).map_or(thread.frames.len(), |at| at + 1);
-    let blamed = root.blame.as_ref().and_then(|blame| {
-        let wanted = (blame.function.as_deref(), blame.offset);
-        thread.frames.iter().position(|frame| (frame.function.as_deref(), frame.offset) == wanted)
-    });
+    let blamed = root.blamed_frame();
     let row = |(at, frame): (usize, &Frame)| {
         let marks = [(frame.inlined, " [inlined]"), (frame.is_guess(), " [guess]")];
         let mut name = shown(&names::without_templates(&frame.label(), "<…>"));

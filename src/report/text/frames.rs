@@ -12,7 +12,7 @@ const LONGEST_CYCLE: usize = 32;
 
 type Row = (Vec<String>, Style);
 
-pub fn write(page: &mut Page, thread: &Thread, most: usize, is_blamed: &dyn Fn(&Frame) -> bool) {
+pub fn write(page: &mut Page, thread: &Thread, most: usize, blamed: Option<usize>) {
     let all = page.look.all;
     let is_main = |frame: &Frame| frame.function.as_deref() == Some("main");
     let main = thread.frames.iter().rposition(is_main).filter(|_| !all);
@@ -25,7 +25,7 @@ pub fn write(page: &mut Page, thread: &Thread, most: usize, is_blamed: &dyn Fn(&
         })
     };
     let remark = |text: String| (vec![String::new(), text], Page::FAINT);
-    let blamed = frames.iter().position(is_blamed);
+
     let mut rows: Vec<Row> = Vec::new();
     let mut blamed_row = 0;
     let mut at = 0;
@@ -45,7 +45,8 @@ pub fn write(page: &mut Page, thread: &Thread, most: usize, is_blamed: &dyn Fn(&
                 )));
             }
             if frame.interrupted && at > 0 {
-                let signal = frame.signal.as_ref().map_or("a signal", |signal| &signal.name);
+                let signal =
+                    frame.signal.as_ref().map_or("a signal", |signal| signal.name.as_str());
                 rows.push(remark(format!("-- handler called for {signal} --")));
             }
             if blamed == Some(at) {

@@ -10,7 +10,7 @@ pub use page::{Page, counted, shortened};
 pub use verdict::{reference, whereabouts};
 
 use super::document::Look;
-use crate::evidence::{Origin, Process, Report};
+use crate::evidence::{Origin, Process, Report, SignalName};
 
 pub fn render(report: &Report, look: Look) -> String {
     let mut page = Page::new(look);
@@ -31,7 +31,7 @@ fn write_stacks(page: &mut Page, report: &Report) {
     let is_printed_crash = |process: &Process| {
         process.origin == Origin::Text
             && (process.has_failed()
-                || process.signal.as_ref().is_some_and(|signal| signal.name == "SIGTERM"))
+                || process.signal.as_ref().is_some_and(|signal| signal.name == SignalName::Term))
     };
     let is_merged = !report.call_tree.is_empty()
         && (page.look.all || !report.evidence.processes.iter().any(is_printed_crash));

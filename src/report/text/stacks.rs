@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::frames;
 use super::page::{Page, counted};
-use crate::evidence::{Frame, Process, Report, Thread};
+use crate::evidence::{Origin, Process, Report, StackRef, Thread};
 
 const MOST_GROUPS: usize = 4;
 const MOST_ROWS: usize = 24;
@@ -26,16 +26,7 @@ pub fn write(page: &mut Page, report: &Report, is_merged: bool) {
         (false, _) => 1,
     };
     for at in order.iter().take(shown) {
-        let thread = chosen.filter(|stack| stack.process == *at).map(|stack| stack.thread);
-        let blamed = root.and_then(|root| root.blame.as_ref()).filter(|_| thread.is_some());
-        let is_blamed = |frame: &Frame| {
-            blamed.is_some_and(|blame| {
-                (frame.function.as_deref(), frame.offset)
-                    == (blame.function.as_deref(), blame.offset)
-                    && (frame.line.is_none() || frame.line == blame.line)
-            })
-        };
-        process(page, &processes[*at], thread, is_merged, &is_blamed);
+        process(page, &processes[*at], chosen.filter(|stack| stack.process == *at), is_merged);
     }
     if order.len() > shown && !is_merged {
         page.blank();
@@ -49,15 +40,11 @@ pub fn write(page: &mut Page, report: &Report, is_merged: bool) {
     }
 }
 
-fn process(
-    page: &mut Page,
-    process: &Process,
-    chosen: Option<usize>,
-    is_merged: bool,
-    is_blamed: &dyn Fn(&Frame) -> bool,
-) {
+fn process(page: &mut Page, process: &Process, chosen: Option<StackRef>, is_merged: bool) {
     let all = page.look.all;
-    let first = chosen.or_else(|| process.threads.iter().position(|thread| thread.crashed));
+    let first = chosen
+        .map(|stack| stack.thread)
+        .or_else(|| process.threads.iter().position(|thread| thread.crashed));
     let mut groups: Vec<Vec<&Thread>> = first
         .and_then(|at| process.threads.get(at))
         .map(|thread| vec![thread])
@@ -97,7 +84,12 @@ fn process(
         } else {
             MOST_ROWS_OF_OTHERS
         };
-        frames::write(page, group[0], most, if is_first { is_blamed } else { &|_| false });
+        frames::write(
+            page,
+            group[0],
+            most,
+            chosen.and_then(|stack| stack.frame).filter(|_| is_first),
+        );
     }
     let idle = process.threads.iter().filter(|thread| thread.idle).count();
     let more: usize = groups.iter().skip(shown).map(Vec::len).sum();
@@ -139,7 +131,7 @@ fn heading(process: &Process, group: &[&Thread], names_process: bool) -> String 
         process.rank.filter(|_| names_process).map(|rank| format!("rank {rank}")),
         process
             .pid
-            .filter(|_| names_process && !process.source.starts_with("pid "))
+            .filter(|_| names_process && process.origin != Origin::Live)
             .map(|pid| format!("pid {pid}")),
         process.arch.clone().filter(|_| names_process),
         names_process.then(|| process.source.clone()),

@@ -3,7 +3,8 @@
 use anstyle::Style;
 
 use super::page::{Page, counted, shortened};
-use crate::evidence::{Citation, Diagnosis, Origin, Report, Role, ranks};
+use crate::evidence::{Citation, Diagnosis, FactName, Origin, Report, Role, ranks};
+use crate::words::file_name;
 
 const MOST_LISTED: usize = 6;
 const LONGEST_QUOTE: usize = 220;
@@ -67,10 +68,9 @@ fn in_full(page: &mut Page, diagnosis: &Diagnosis, style: Style) {
 
 /// `SIGBUS at pmix_native.c:1131 (mca_pmix_native.so), in ranks 0-1 on tyr.`
 pub fn whereabouts(diagnosis: &Diagnosis) -> String {
-    let file_name = |path: &str| path.rsplit('/').next().unwrap_or(path).to_string();
     let place = diagnosis.blame.as_ref().and_then(|blame| {
         let line = blame.file.as_deref().map(|file| {
-            blame.line.map_or(file_name(file), |line| format!("{}:{line}", file_name(file)))
+            blame.line.map_or(file_name(file).into(), |line| format!("{}:{line}", file_name(file)))
         });
         let module = blame.module.as_deref().map(file_name);
         match (line, module, blame.offset) {
@@ -94,11 +94,16 @@ pub fn whereabouts(diagnosis: &Diagnosis) -> String {
     };
     let hosts = match diagnosis.hosts.as_slice() {
         [] => None,
-        few @ ([_] | [_, _] | [_, _, _]) => Some(format!("on {}", few.join(", "))),
+        few @ ([_] | [_, _] | [_, _, _]) => {
+            Some(format!("on {}", Vec::from_iter(few.iter().map(ToString::to_string)).join(", ")))
+        }
         [first, others @ ..] => Some(format!("on {first} and {} other hosts", others.len())),
     };
     let parts: Vec<String> =
-        [diagnosis.signal.clone(), place, who, hosts].into_iter().flatten().collect();
+        [diagnosis.signal.as_ref().map(ToString::to_string), place, who, hosts]
+            .into_iter()
+            .flatten()
+            .collect();
     match parts.join(" ").split_at_checked(1) {
         Some((initial, rest)) => format!("{}{rest}.", initial.to_ascii_uppercase()),
         None => String::new(),
@@ -121,7 +126,8 @@ fn no_failure(page: &mut Page, report: &Report) {
     ];
     let read: Vec<String> = read.into_iter().flatten().collect();
     if read.is_empty() {
-        let libraries = evidence.facts.iter().filter(|fact| fact.name == "loaded-library").count();
+        let libraries =
+            evidence.facts.iter().filter(|fact| fact.name == FactName::LoadedLibrary).count();
         let among = if libraries > 0 {
             format!(" in the program or its {}", counted(libraries, "loaded module"))
         } else {

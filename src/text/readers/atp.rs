@@ -3,8 +3,8 @@
 use super::draft::Draft;
 use super::format::{Format, Row, Scope, starts_with_any};
 use super::found::Found;
-use super::pattern::{between, leading_address, number_after, place};
 use super::signals;
+use super::syntax::{between, leading_address, number_after, place};
 use crate::evidence::{Frame, Numbering, Thread};
 
 pub const FORMAT: Format = Format {

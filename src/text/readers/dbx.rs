@@ -3,11 +3,10 @@
 use super::draft::Draft;
 use super::format::{Format, Mark, Row, Scope, starts_with_any, unwrapped};
 use super::found::Found;
-use super::pattern::{
-    Groups, address_after, after, between, leading_number, number_after, pattern,
-};
+use super::syntax::{Groups, address_after, after, between, leading_number, number_after};
 use super::{platform, signals};
 use crate::evidence::{Frame, Numbering, Signal, Thread};
+use crate::pattern::pattern;
 
 pub const FORMAT: Format =
     Format { literals: &["(dbx) ", "=>[1] ", "dbx: "], opens, scope: Scope::Stream, read };

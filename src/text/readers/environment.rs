@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::format::{Format, Row, Scope, contains_any};
 use super::found::Found;
-use super::pattern::{Groups, between, file_name, first_word, number_after, pattern};
-use crate::evidence::{Citation, Fact, Frame, Module, Process};
+use super::syntax::{Groups, between, number_after};
+use crate::evidence::{Citation, Fact, FactName, Frame, Module, Process};
+use crate::pattern::pattern;
+use crate::words::{file_name, first_word};
 
 pub const FORMAT: Format = Format {
     literals: &["ld_preload", " ppid ", "clone(", "clone3(", "fork()", "clone resumed>"],
@@ -29,11 +31,11 @@ fn read(rows: &[&Row], found: &mut Found) {
         }
     }
     for (library, citation) in libraries {
-        found.facts.push(Fact::new("preload").with("library", library).citing(citation));
+        found.facts.push(Fact::new(FactName::Preload).with("library", library).citing(citation));
     }
     for (child, (parent, citation)) in parents {
         found.facts.push(
-            Fact::new("child-process")
+            Fact::new(FactName::ChildProcess)
                 .with("child", child)
                 .with_known("parent", parent)
                 .citing(citation),

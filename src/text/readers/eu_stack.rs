@@ -4,10 +4,10 @@ use super::draft::Draft;
 use super::format::{Format, Row, Scope};
 use super::found::Found;
 use super::heading::Heading;
-use super::pattern::{
+use super::signals;
+use super::syntax::{
     address_after, leading_address, leading_number, number_after, numbered_frame, place,
 };
-use super::signals;
 use crate::evidence::{Frame, Thread};
 
 pub const FORMAT: Format = Format {

@@ -3,8 +3,8 @@
 use super::draft::Draft;
 use super::format::{Format, Row, Scope, starts_with_any};
 use super::found::Found;
-use super::pattern::after;
 use super::python;
+use super::syntax::after;
 use crate::evidence::{Numbering, Signal, Thread};
 
 pub const FORMAT: Format = Format {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::{platform, signals};
-use crate::evidence::{Evidence, Fact, Frame, Process, Warning};
+use crate::evidence::{Evidence, Fact, Frame, Process, Warning, WarningCode};
 use crate::names::{demangle, without_parameters};
 
 /// Reports past either limit are left out, with a warning.
@@ -107,11 +107,11 @@ impl Found {
                 "some stacks were left out: a log gives at most {MOST_PROCESSES} processes, \
                  {MOST_THREADS} threads of each and {MOST_FRAMES} frames"
             );
-            warnings.push(Warning::new("stacks-truncated", &self.source, message));
+            warnings.push(Warning::new(WarningCode::StacksTruncated, &self.source, message));
         }
         for what in &self.cut_listings {
             warnings.push(Warning::new(
-                "limit",
+                WarningCode::Limit,
                 &self.source,
                 format!("it has too many {what}; later ones were not read"),
             ));

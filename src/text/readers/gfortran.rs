@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, VecDeque};
 use super::draft::Draft;
 use super::format::{Format, Mark, Row, Scope, starts_with_any};
 use super::found::Found;
-use super::pattern::{between, leading_address, numbered_frame, place};
 use super::signals;
+use super::syntax::{between, leading_address, numbered_frame, place};
 use crate::evidence::{Address, Frame, Numbering, Signal};
 
 pub const FORMAT: Format = Format {

@@ -1,8 +1,9 @@
 //! Reads whose stack comes next from a script's heading, or from the command that prints it.
 
 use super::format::{contains_any, starts_with_any};
-use super::pattern::{Groups, pattern};
-use crate::evidence::Process;
+use super::syntax::Groups;
+use crate::evidence::{Host, Process};
+use crate::pattern::pattern;
 
 /// A longer line is prose or a program's output.
 const LONGEST_HEADING: usize = 100;
@@ -11,7 +12,7 @@ const LONGEST_HEADING: usize = 100;
 pub struct Heading {
     rank: Option<u32>,
     pid: Option<u32>,
-    host: Option<String>,
+    host: Option<Host>,
 }
 
 impl Heading {

@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use super::draft::Draft;
 use super::format::{Format, Mark, Row, Scope, contains_any};
 use super::found::Found;
-use super::pattern::{between, number_after};
 use super::signals;
+use super::syntax::{between, number_after};
 use crate::evidence::{Address, Frame, Numbering, Signal};
 
 pub const FORMAT: Format = Format {

@@ -4,11 +4,11 @@ use super::draft::Draft;
 use super::format::{Format, Mark, Row, Scope, starts_with_any, unwrapped};
 use super::found::Found;
 use super::heading::Heading;
-use super::pattern::{
+use super::syntax::{
     address_after, after, between, leading_address, leading_number, number_after, place,
 };
 use super::{platform, signals};
-use crate::evidence::{Fact, Frame, LockWait, Process, Signal, Thread};
+use crate::evidence::{Fact, FactName, Frame, LockWait, Process, Signal, SignalName, Thread};
 
 pub const FORMAT: Format = Format {
     literals: &["(lldb) ", "frame #", "stop reason = "],
@@ -126,13 +126,15 @@ impl Session {
             draft.thread.waits_for =
                 address.map(|address| LockWait { address: Some(address), ..LockWait::default() });
         }
-        let is_unexplained = |signal: &Signal| signal.name == "SIGSEGV" && signal.address.is_none();
+        let is_unexplained =
+            |signal: &Signal| signal.name == SignalName::Segv && signal.address.is_none();
         if number == 0
             && draft.thread.crashed
             && draft.process.signal.as_ref().is_some_and(is_unexplained)
             && address_after(arguments, "this=0x").is_some_and(|this| this < signals::NULL_PAGE)
         {
-            let fact = Fact::new("null-argument").with("name", "this").with("function", function);
+            let fact =
+                Fact::new(FactName::NullArgument).with("name", "this").with("function", function);
             draft.process.facts = vec![fact.citing(row.citation())];
         }
         draft.stack.skip(gap);

@@ -3,9 +3,11 @@
 use super::draft::Draft;
 use super::format::{Format, Row, Scope, starts_with_any};
 use super::found::Found;
-use super::pattern::{Groups, address_after, between, first_word, number_after, pattern, place};
+use super::syntax::{Groups, address_after, between, number_after, place};
 use super::{platform, signals};
 use crate::evidence::{Frame, Numbering, Signal, Thread};
+use crate::pattern::pattern;
+use crate::words::first_word;
 
 pub const FORMAT: Format = Format {
     literals: &["exception type: ", " crashed:"],

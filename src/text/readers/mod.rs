@@ -19,7 +19,6 @@ mod jvm;
 mod lldb;
 mod macos;
 mod openfoam;
-mod pattern;
 mod platform;
 mod pstack;
 mod py_spy;
@@ -28,6 +27,7 @@ mod sanitizer;
 mod scripts;
 mod signals;
 mod symbols;
+mod syntax;
 mod valgrind;
 
 use std::sync::LazyLock;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::draft::Draft;
 use super::format::{Format, Row, Scope};
 use super::found::Found;
-use super::pattern::{between, leading_number, numbered_frame, place};
+use super::syntax::{between, leading_number, numbered_frame, place};
 use crate::evidence::{Frame, Numbering, Signal};
 
 pub const FORMAT: Format = Format {

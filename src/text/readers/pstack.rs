@@ -3,9 +3,11 @@
 use super::draft::Draft;
 use super::format::{Format, Row, Scope};
 use super::found::Found;
-use super::pattern::{Groups, between, first_word, leading_number, number_after, pattern};
 use super::signals;
+use super::syntax::{Groups, between, leading_number, number_after};
 use crate::evidence::{Frame, Numbering, Thread};
+use crate::pattern::pattern;
+use crate::words::first_word;
 
 pub const FORMAT: Format = Format {
     literals: &["lwp# ", "core '", "called from signal handler", " _start (", " _lwp_start ("],

@@ -4,8 +4,8 @@ use super::draft::Draft;
 use super::format::{Format, Row, Scope};
 use super::found::Found;
 use super::heading::Heading;
-use super::pattern::{between, leading_number, number_after, place};
-use crate::evidence::{Frame, Thread};
+use super::syntax::{between, leading_number, number_after, place};
+use crate::evidence::{Frame, Language, Thread};
 
 pub const FORMAT: Format = Format {
     literals: &[" (idle): \"", " (active): \"", " (active+gil): \""],
@@ -49,7 +49,13 @@ fn frame(text: &str, found: &mut Found) -> Option<Frame> {
     let function = found.name(name).filter(|_| !name.starts_with("0x"));
     let mut frame = Frame { function, ..Frame::default() };
     match place(at) {
-        Some(place) => found.locate(&mut frame, Some(place)),
+        Some(place) => {
+            found.locate(&mut frame, Some(place));
+            // It marks native frames in no way, and with debug information they have lines too.
+            if place.0.ends_with(".py") || place.0.starts_with('<') {
+                frame.language = Language::Python;
+            }
+        }
         None => frame.module = Some(found.name(at).filter(|_| at.contains(".so"))?),
     }
     Some(frame)

@@ -3,8 +3,10 @@
 use super::draft::{Draft, Stack};
 use super::format::{Format, Mark, Row, Scope, contains_any, starts_with_any};
 use super::found::Found;
-use super::pattern::{file_name, leading_number, number_after, pattern};
-use crate::evidence::{Fact, Frame};
+use super::syntax::{leading_number, number_after};
+use crate::evidence::{Fact, FactName, Frame, Language};
+use crate::pattern::pattern;
+use crate::words::file_name;
 
 pub const FORMAT: Format = Format {
     literals: &["traceback (most recent call last)", "\", line "],
@@ -52,8 +54,11 @@ pub fn frame(text: &str, found: &mut Found) -> Option<Frame> {
     let (line, rest) = leading_number(rest).unwrap_or((0, rest.trim_start_matches('?')));
     let function =
         rest.trim_start_matches(',').strip_prefix(" in ").and_then(|rest| rest.split(' ').next());
-    let mut frame =
-        Frame { function: found.name(function.unwrap_or("<module>")), ..Frame::default() };
+    let mut frame = Frame {
+        function: found.name(function.unwrap_or("<module>")),
+        language: Language::Python,
+        ..Frame::default()
+    };
     found.locate(&mut frame, Some((file, line)));
     Some(frame)
 }
@@ -188,9 +193,7 @@ fn finish(rows: &[&Row], mut chain: Vec<Traceback>, found: &mut Found) {
             let is_last = last.last + 1 == rows.len()
                 && !is_announced
                 && !rows[start.saturating_sub(1)].text.starts_with("Exception ignored");
-            found.facts.push(
-                logged(rows[last.last], &last).with("last", if is_last { "yes" } else { "no" }),
-            );
+            found.facts.push(logged(rows[last.last], &last).with("last", is_last));
         }
         return;
     }
@@ -201,7 +204,8 @@ fn finish(rows: &[&Row], mut chain: Vec<Traceback>, found: &mut Found) {
     let last_row = rows[last.last];
     let mut draft = Draft::failure(last_row);
     draft.take(rows[start]);
-    let mut fact = Fact::new("exception").with("language", "Python").with("type", &last.name);
+    let mut fact =
+        Fact::new(FactName::Exception).with("language", "Python").with("type", &last.name);
     fact = fact.with_known("message", Some(&last.message).filter(|message| !message.is_empty()));
     fact = fact.citing(last_row.citation());
     if !chain.is_empty() {
@@ -229,7 +233,7 @@ fn logged(row: &Row, traceback: &Traceback) -> Fact {
         })
     };
     let frame = traceback.frames.innermost().iter().rfind(is_own);
-    Fact::new("logged-exception")
+    Fact::new(FactName::LoggedException)
         .with("type", &traceback.name)
         .with_known("message", Some(&traceback.message).filter(|message| !message.is_empty()))
         .with_known("rank", row.rank)

@@ -3,11 +3,11 @@
 use super::draft::Draft;
 use super::format::{Format, Mark, Row, Scope, contains_any, starts_with_any, unwrapped};
 use super::found::Found;
-use super::pattern::{
-    Groups, address_after, after, first_word, leading_address, numbered_frame, pattern, place,
-};
 use super::signals;
-use crate::evidence::{Fact, Frame, Numbering, Signal};
+use super::syntax::{Groups, address_after, after, leading_address, numbered_frame, place};
+use crate::evidence::{Fact, FactName, Frame, Numbering, Signal};
+use crate::pattern::pattern;
+use crate::words::first_word;
 
 pub const FORMAT: Format =
     Format { literals: &["sanitizer: ", ": runtime error: "], opens, scope: Scope::Stream, read };
@@ -96,7 +96,7 @@ impl Report {
                 kind => kind,
             };
         let address = address_after(what, " address ").or_else(|| address_after(what, " on "));
-        let mut fact = Fact::new("sanitizer-error").with("tool", tool).with("kind", kind);
+        let mut fact = Fact::new(FactName::SanitizerError).with("tool", tool).with("kind", kind);
         fact = fact.with_known("address", address).citing(row.citation());
         if kind == "stack-overflow" {
             draft.process.facts.push(signals::stack_edge(address).citing(row.citation()));
@@ -132,7 +132,7 @@ impl Report {
         });
         if number > 0 && is_own {
             let at = frame.place().map(|place| format!(" ({place})")).unwrap_or_default();
-            self.fact.values.insert(key.into(), frame.label() + &at);
+            self.fact.set(key, frame.label() + &at);
             self.part = Part::Other;
         }
     }

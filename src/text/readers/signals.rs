@@ -1,8 +1,10 @@
 //! Reads signals from the words that tools print for them, and finds the frame that one stopped.
 
-use super::pattern::file_name;
-use crate::evidence::{Address, Fact, Frame, Numbering, Process, Sender, Signal, Thread};
+use crate::evidence::{
+    Address, Fact, FactName, Frame, Numbering, Process, Sender, Signal, SignalName, Thread,
+};
 use crate::names::bare;
+use crate::words::file_name;
 
 /// A fault below this address came through a null pointer.
 pub const NULL_PAGE: Address = Address(0x1000);
@@ -72,7 +74,7 @@ pub fn named(name: &str, number: Option<i32>, numbering: Numbering) -> Option<Si
 /// The code of `signal` that these words describe.
 pub fn code_in(signal: &Signal, words: &str) -> Option<String> {
     let words = words.to_ascii_lowercase();
-    let family = signal.name.trim_start_matches("SIG");
+    let family = signal.name.family();
     let fits = |code: &str| code.starts_with(family) || code.starts_with("SI_");
     CODES.iter().find(|(sign, code)| fits(code) && words.contains(sign)).map(|row| row.1.into())
 }
@@ -96,12 +98,12 @@ pub fn from_mach(text: &str) -> Option<Signal> {
 
 /// Whether a debugger reports this signal for a process that it merely attached to or paused.
 pub fn only_pauses(signal: &Signal) -> bool {
-    let pauses = ["SIGINT", "SIGSTOP", "SIGTSTP", "SIGCONT", "SIGTTIN", "SIGTTOU", "SIGCHLD"];
-    pauses.contains(&signal.name.as_str())
+    use SignalName::{Chld, Cont, Int, Stop, Tstp, Ttin, Ttou};
+    matches!(signal.name, Int | Stop | Tstp | Cont | Ttin | Ttou | Chld)
 }
 
 pub fn stack_edge(address: Option<Address>) -> Fact {
-    Fact::new("fault-address").with("kind", "stack-edge").with_known("address", address)
+    Fact::new(FactName::FaultAddress).with("kind", "stack-edge").with_known("address", address)
 }
 
 /// In a stack that a signal handler printed, marks the frame below the trampoline.
@@ -149,27 +151,23 @@ pub fn settle(process: &mut Process) {
     }
     let code = signal.code.as_deref();
     // With these codes `si_addr` is no address: the kernel leaves it 0, or it overlays a pid.
-    if code.is_some_and(|code| code.starts_with("SI_")) || !is_fault(signal) {
+    if code.is_some_and(|code| code.starts_with("SI_")) || !signal.name.is_fault() {
         signal.address = None;
     }
     let sent_by_another = signal.sender_pid.zip(process.pid).map(|(sender, pid)| sender != pid);
     signal.sender = signal.sender.or(match (code, sent_by_another) {
         (_, Some(true)) => Some(Sender::Other),
         (Some("SI_TKILL" | "SI_LWP"), _) | (_, Some(false)) => Some(Sender::Itself),
-        _ if !signal.is_failure() && signal.name != "SIGPIPE" => Some(Sender::Other),
+        _ if !signal.is_failure() && signal.name != SignalName::Pipe => Some(Sender::Other),
         (Some("SI_USER" | "SI_QUEUE") | None, _) => None,
         (Some(_), _) => Some(Sender::Kernel),
     });
     let crashed = process.threads.iter().filter(|thread| thread.crashed);
     let pc = crashed.filter_map(faulting_frame).find_map(|frame| frame.pc);
-    if signal.name == "SIGSEGV" && signal.address.is_none() {
+    if signal.name == SignalName::Segv && signal.address.is_none() {
         // A call through a null pointer faults at its target.
         signal.address = pc.filter(|pc| *pc < NULL_PAGE);
     }
-}
-
-fn is_fault(signal: &Signal) -> bool {
-    ["SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL", "SIGTRAP"].contains(&signal.name.as_str())
 }
 
 fn faulting_frame(thread: &Thread) -> Option<&Frame> {

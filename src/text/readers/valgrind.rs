@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use super::draft::Draft;
 use super::format::{Format, Row, Scope, contains_any, starts_with_any};
 use super::found::Found;
-use super::pattern::{
-    address_after, after, between, first_word, leading_address, leading_number, number_after, place,
-};
 use super::signals;
-use crate::evidence::{Address, Fact, Frame, Numbering};
+use super::syntax::{
+    address_after, after, between, leading_address, leading_number, number_after, place,
+};
+use crate::evidence::{Address, Fact, FactName, Frame, Numbering};
+use crate::words::first_word;
 
 pub const FORMAT: Format = Format {
     literals: &[
@@ -86,7 +87,8 @@ impl Run {
         } else if starts_with_any(text, &["Invalid read of", "Invalid write of", "Invalid free()"])
         {
             let access = first_word(&text["Invalid ".len()..]).trim_end_matches("()");
-            let fact = Fact::new("valgrind-error").with("access", access).citing(row.citation());
+            let fact =
+                Fact::new(FactName::ValgrindError).with("access", access).citing(row.citation());
             let fact = fact.with_known("size", number_after::<u64>(text, " size "));
             let kind = if access == "free" { "bad-free" } else { "wild" };
             self.open(Event { draft: Draft::failure(row), fact: Some(fact.with("kind", kind)) });
@@ -116,7 +118,7 @@ impl Run {
             && let Some((key, fact)) = self.history.take().zip(event.fact.as_mut())
         {
             let at = frame.place().map(|place| format!(" ({place})")).unwrap_or_default();
-            fact.values.insert(key.into(), frame.label() + &at);
+            fact.set(key, frame.label() + &at);
         }
     }
 
@@ -130,7 +132,7 @@ impl Run {
             let location = after(text, " is ").unwrap_or_default();
             let is_freed = location.ends_with(" free'd") && !location.starts_with("not ");
             let is_null = address_after(text, "Address ").is_some_and(|at| at < NULL_REGION);
-            let kind = match fact.value("access") {
+            let kind = match fact.text("access") {
                 Some("free") if is_freed => "double-free",
                 Some("free") => "bad-free",
                 _ if is_freed => "use-after-free",
@@ -139,8 +141,8 @@ impl Run {
                 _ if is_null => "null",
                 _ => "wild",
             };
-            fact.values.insert("kind".into(), kind.into());
-            fact.values.insert("location".into(), location.into());
+            fact.set("kind", kind);
+            fact.set("location", location);
             fact.evidence.push(row.citation());
             draft.cite(row);
             self.history = Some(if is_freed { "freed_in" } else { "allocated_in" });
@@ -159,7 +161,7 @@ impl Run {
     fn close(&mut self) {
         let Some(event) = self.current.take() else { return };
         let only_reads =
-            |event: &Event| event.fact.iter().any(|fact| fact.value("access") == Some("read"));
+            |event: &Event| event.fact.iter().any(|fact| fact.text("access") == Some("read"));
         if event.fact.is_none() {
             self.end = Some(event.draft);
         } else if self.error.as_ref().is_none_or(|first| only_reads(first) && !only_reads(&event)) {
@@ -200,7 +202,7 @@ fn explains(error: &Draft, fact: &Option<Fact>, end: Option<&Draft>) -> bool {
         return true;
     };
     let top = |draft: &Draft| draft.stack.innermost().first().map(Frame::label);
-    fact.iter().any(|fact| fact.value("access") != Some("read")) || top(error) == top(end)
+    fact.iter().any(|fact| fact.text("access") != Some("read")) || top(error) == top(end)
 }
 
 /// `0x1091F9: step(int) (grid.c:5)` or `0x484417B: free (in /usr/lib/preload.so)`.

@@ -2,7 +2,8 @@
 //!
 //! A frame is `#1 0x… in NAME (ARGUMENTS)`, then `at FILE:LINE`, `from LIBRARY` or nothing.
 
-use super::row::{Row, digits, first_word, last_word};
+use super::row::{Row, digits, last_word};
+use crate::words::first_word;
 
 /// A frame of nested templates fills dozens of rows, but not more than this.
 const MOST_ROWS: usize = 400;

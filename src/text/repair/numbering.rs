@@ -1,9 +1,10 @@
 //! Decides which of a file's `12: `, `[12] ` and `name: ` prefixes are labels.
 
 use super::labels::{self, Label};
-use super::row::{Row, first_word};
+use super::row::Row;
 use super::stamps;
 use crate::text::shape::shape;
+use crate::words::first_word;
 
 /// Which doubtful prefixes come off a row.
 #[derive(Clone, Copy, Debug, Default)]

@@ -64,10 +64,6 @@ pub fn columns(text: &str) -> usize {
     text.chars().fold(0, advance)
 }
 
-pub fn first_word(text: &str) -> &str {
-    text.split_ascii_whitespace().next().unwrap_or("")
-}
-
 pub fn last_word(text: &str) -> &str {
     text.split_ascii_whitespace().next_back().unwrap_or("").trim_start_matches(JOINT)
 }

@@ -1,7 +1,8 @@
 //! Judges whether a row starts a line of its own, or could be the rest of the row before it.
 
-use super::row::{digits, first_word, last_word};
+use super::row::{digits, last_word};
 use super::{frames, labels, stamps};
+use crate::words::first_word;
 
 /// How lines of common tools start. None of these is likely in the middle of a line.
 const STARTS: &[&str] = &[

@@ -16,7 +16,13 @@ fn labelled(text: &str) -> Vec<String> {
     let show = |value: Option<String>| value.unwrap_or("-".into());
     let number = |value: Option<u32>| show(value.map(|value| value.to_string()));
     let show_line = |line: Line| {
-        format!("{} {} {}|{}", number(line.rank), show(line.host), number(line.pid), line.text)
+        format!(
+            "{} {} {}|{}",
+            number(line.rank),
+            show(line.host.as_deref().map(String::from)),
+            number(line.pid),
+            line.text
+        )
     };
     lines(text).into_iter().map(show_line).collect()
 }

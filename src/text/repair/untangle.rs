@@ -112,7 +112,7 @@ fn finish(lines: &mut Vec<Line>, mut line: Line, text: &str) {
     if let Some(from) = labels::signature(&line.text) {
         line.rank = line.rank.or(from.rank);
         line.pid = line.pid.or(from.pid);
-        line.host = line.host.take().or(from.host.map(String::from));
+        line.host = line.host.take().or(from.host.map(Into::into));
     }
     if NOT_A_RANK.iter().any(|start| line.text.starts_with(start)) {
         line.rank = None;

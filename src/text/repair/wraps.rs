@@ -7,10 +7,11 @@ use std::ops::RangeInclusive;
 
 use foldhash::HashSet;
 
-use super::row::{Row, columns, first_word, last_word};
+use super::row::{Row, columns, last_word};
 use super::starts;
 use crate::text::readers;
 use crate::text::shape::shape;
+use crate::words::{first_word, squeezed};
 
 /// Mail clients wrap between words at these widths.
 const WORD_WIDTHS: RangeInclusive<usize> = 60..=80;
@@ -124,8 +125,7 @@ fn has_columns(row: &Row) -> bool {
 }
 
 fn opens_line(row: &Row) -> bool {
-    let squeezed = || row.text.split_ascii_whitespace().collect::<Vec<_>>().join(" ");
-    starts::is_familiar(&row.text) || readers::opens_record(&squeezed())
+    starts::is_familiar(&row.text) || readers::opens_record(&squeezed(&row.text))
 }
 
 fn could_be_rest(row: &Row, next: &Row, width: usize) -> bool {

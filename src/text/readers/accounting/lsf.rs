@@ -2,10 +2,11 @@
 
 use super::record::{Record, Topic};
 use super::units;
+use crate::pattern::pattern;
 use crate::text::readers::flat::Flat;
 use crate::text::readers::format::{Format, Row, Scope};
 use crate::text::readers::found::Found;
-use crate::text::readers::pattern::{Groups, pattern};
+use crate::text::readers::syntax::Groups;
 
 pub const FORMAT: Format = Format {
     literals: &[

@@ -2,9 +2,10 @@
 
 use super::record::{Record, Topic};
 use super::units;
+use crate::pattern::pattern;
 use crate::text::readers::format::{Format, Row, Scope, contains_any, starts_with_any};
 use crate::text::readers::found::Found;
-use crate::text::readers::pattern::{Groups, after, pattern};
+use crate::text::readers::syntax::{Groups, after};
 
 pub const FORMAT: Format = Format {
     literals: &["exit_status", "exit status:", "resources_used.", "job deleted at request of"],

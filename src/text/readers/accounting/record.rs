@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::units;
-use crate::evidence::{Citation, Fact, Numbering, Signal};
+use crate::evidence::{Citation, Fact, FactName, Numbering, Signal};
 use crate::text::readers::found::Found;
 
 /// Later jobs of a long listing are ignored.
@@ -77,16 +77,16 @@ impl Record {
             () => "none",
         };
         let memory = if reached == "virtual-memory" { &self.virtual_memory } else { &self.memory };
-        let mut fact = Fact::new("job-ended")
+        let mut fact = Fact::new(FactName::JobEnded)
             .with("scheduler", scheduler)
             .with("reached", reached)
             .with_known("job", self.job)
             .with_known("state", self.state)
-            .with_known("status", self.status)
+            .with_known("status", self.status.map(|status| status.to_string()))
             .with(
                 "ended_by",
                 signal.map_or("exit".into(), |number| {
-                    Signal::from_number(number, Numbering::Linux).name
+                    Signal::from_number(number, Numbering::Linux).name.to_string()
                 }),
             )
             .with_known(

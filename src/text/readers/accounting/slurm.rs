@@ -4,7 +4,8 @@ use super::record::{Record, Topic};
 use super::units;
 use crate::text::readers::format::{Format, Row, Scope, starts_with_any};
 use crate::text::readers::found::Found;
-use crate::text::readers::pattern::{after, between, first_word, number_after};
+use crate::text::readers::syntax::{after, between, number_after};
+use crate::words::first_word;
 
 pub const FORMAT: Format = Format {
     literals: &["jobid  ", "jobid|", "jobstate=", " (exit code "],

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use crate::evidence::{Address, Frame, Module, Numbering, Process};
+use crate::pattern::pattern;
 use crate::text::readers::found::Found;
-use crate::text::readers::pattern::{Groups, pattern};
 use crate::text::readers::signals;
+use crate::text::readers::syntax::Groups;
 
 /// A frame, and whether its address is the very start of the function that it names.
 pub struct Printed {

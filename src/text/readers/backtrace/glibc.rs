@@ -3,10 +3,11 @@
 
 use super::frame;
 use crate::evidence::{Numbering, Signal};
+use crate::pattern::pattern;
 use crate::text::readers::draft::Draft;
 use crate::text::readers::format::{Format, Row, Scope, contains_any};
 use crate::text::readers::found::Found;
-use crate::text::readers::pattern::{Groups, address_after, pattern};
+use crate::text::readers::syntax::{Groups, address_after};
 
 pub const FORMAT: Format = Format {
     literals: &[")[0x", ") [0x"],

@@ -9,11 +9,12 @@ use foldhash::HashMap;
 
 use super::frame::{self, Printed};
 use crate::evidence::{Address, Frame, Numbering};
+use crate::pattern::pattern;
 use crate::text::readers::draft::Draft;
 use crate::text::readers::format::{Format, Row, Scope, contains_any, starts_with_any};
 use crate::text::readers::found::Found;
-use crate::text::readers::pattern::{Groups, address_after, after, leading_address, pattern};
 use crate::text::readers::signals;
+use crate::text::readers::syntax::{Groups, address_after, after, leading_address};
 
 pub const FORMAT: Format = Format {
     literals: &["*** process received signal ***", "*** end of error message ***", "[ 0] "],

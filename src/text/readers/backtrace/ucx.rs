@@ -4,13 +4,14 @@ use std::collections::VecDeque;
 
 use super::frame;
 use crate::evidence::{Frame, Numbering};
+use crate::pattern::pattern;
 use crate::text::readers::draft::Draft;
 use crate::text::readers::format::{Format, Row, Scope, unwrapped};
 use crate::text::readers::found::Found;
-use crate::text::readers::pattern::{
-    Groups, address_after, leading_address, leading_number, number_after, pattern, place,
-};
 use crate::text::readers::signals;
+use crate::text::readers::syntax::{
+    Groups, address_after, leading_address, leading_number, number_after, place,
+};
 
 pub const FORMAT: Format =
     Format { literals: &["caught signal ", "==== backtrace"], opens, scope: Scope::Log, read };

@@ -2,7 +2,7 @@
 
 use crate::evidence::{Address, Frame};
 use crate::text::readers::found::Found;
-use crate::text::readers::pattern::{leading_address, numbered_frame, place};
+use crate::text::readers::syntax::{leading_address, numbered_frame, place};
 
 pub const TRAMPOLINE: &str = "<signal handler called>";
 

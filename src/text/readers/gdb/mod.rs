@@ -9,13 +9,14 @@ use std::borrow::Cow;
 
 use super::format::{Format, Mark, Row, Scope, contains_any, starts_with_any};
 use super::found::Found;
-use super::pattern::{after, between, first_word, leading_number, number_after, numbered_frame};
+use super::syntax::{after, between, leading_number, number_after, numbered_frame};
 use super::{platform, signals};
 use crate::evidence::{Citation, Numbering, Signal};
 use session::Session;
 use thread::ThreadName;
 
 use super::heading::Heading;
+use crate::words::first_word;
 
 pub const FORMAT: Format = Format {
     literals: &[

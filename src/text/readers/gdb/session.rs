@@ -4,13 +4,14 @@ use foldhash::HashMap;
 
 use super::frame::Printed;
 use super::thread::{Shown, ThreadName, is_same};
-use crate::evidence::{Citation, Process, Signal, Thread};
+use crate::evidence::{Citation, Process, Signal, SignalName, Thread};
 use crate::text::readers::draft::Draft;
 use crate::text::readers::format::Row;
 use crate::text::readers::found::MOST_THREADS;
 use crate::text::readers::heading::Heading;
-use crate::text::readers::pattern::{first_word, number_after};
 use crate::text::readers::platform;
+use crate::text::readers::syntax::number_after;
+use crate::words::first_word;
 
 pub struct Session {
     pub draft: Draft,
@@ -272,7 +273,7 @@ impl Session {
             }
             process.threads.push(thread);
             let is_unexplained =
-                |signal: &Signal| signal.name == "SIGSEGV" && signal.address.is_none();
+                |signal: &Signal| signal.name == SignalName::Segv && signal.address.is_none();
             if crashed && process.first_signal().is_some_and(is_unexplained) {
                 process.facts.extend(null_argument);
             }

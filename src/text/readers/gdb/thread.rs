@@ -1,11 +1,11 @@
 //! One thread as gdb shows it: its name, its stack, and what the frames' arguments tell.
 
 use super::frame::{Printed, TRAMPOLINE};
-use crate::evidence::{Fact, Frame, LockWait, Numbering, Signal};
+use crate::evidence::{Fact, FactName, Frame, LockWait, Numbering, Signal};
 use crate::text::readers::draft::Stack;
 use crate::text::readers::format::{Row, contains_any};
-use crate::text::readers::pattern::{between, leading_address, leading_number, number_after};
 use crate::text::readers::signals;
+use crate::text::readers::syntax::{between, leading_address, leading_number, number_after};
 
 /// How many frames lie between a blocked system call and the function that takes the lock.
 const DEEPEST_LOCK: u64 = 6;
@@ -88,7 +88,7 @@ impl Shown {
         }
         if depth == 0 || printed.frame.interrupted {
             self.null_argument = null_argument(&printed).map(|name| {
-                Fact::new("null-argument")
+                Fact::new(FactName::NullArgument)
                     .with("name", name)
                     .with("function", &function)
                     .citing(row.citation())

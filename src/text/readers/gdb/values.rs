@@ -5,7 +5,7 @@ use crate::evidence::{Address, LockWait, Module, Process};
 use crate::text::readers::format::{Row, contains_any};
 use crate::text::readers::found::Found;
 use crate::text::readers::found::MOST_THREADS;
-use crate::text::readers::pattern::{
+use crate::text::readers::syntax::{
     address_after, after, leading_address, leading_number, number_after,
 };
 

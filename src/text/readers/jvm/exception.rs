@@ -1,11 +1,11 @@
 //! Reads Java stack traces, and tells an exception that ended its thread from one that was logged.
 
 use super::frame;
-use crate::evidence::{Fact, Frame};
+use crate::evidence::{Fact, FactName, Frame};
 use crate::text::readers::draft::Draft;
 use crate::text::readers::format::{Format, Mark, Row, Scope, starts_with_any};
 use crate::text::readers::found::Found;
-use crate::text::readers::pattern::{after, between, number_after};
+use crate::text::readers::syntax::{after, between, number_after};
 
 pub const FORMAT: Format = Format {
     literals: &["exception in thread \"", ".java:", ".scala:", "(unknown source)"],
@@ -91,7 +91,7 @@ fn uncaught(rows: &[&Row], found: &mut Found) {
     else {
         return;
     };
-    let mut fact = Fact::new("exception").with("language", "Java").with("type", name);
+    let mut fact = Fact::new(FactName::Exception).with("language", "Java").with("type", name);
     fact = fact
         .with_known("message", Some(message).filter(|message| !message.is_empty()))
         .citing(first.citation());

@@ -1,8 +1,8 @@
 //! Reads a frame of a Java stack trace, and one of HotSpot's crash report.
 
-use crate::evidence::{Address, Frame};
+use crate::evidence::{Address, Frame, Language};
 use crate::text::readers::found::Found;
-use crate::text::readers::pattern::{address_after, leading_address, place};
+use crate::text::readers::syntax::{address_after, leading_address, place};
 
 /// `at java.base/java.util.Map.get(Map.java:12)`; a thread dump has the module in the parentheses.
 pub fn java(text: &str, found: &mut Found) -> Option<Frame> {
@@ -14,7 +14,11 @@ pub fn java(text: &str, found: &mut Found) -> Option<Frame> {
     // A lambda's class has its address after a slash.
     let end = method.find("$$Lambda").unwrap_or(method.len());
     let start = method.get(..end)?.rfind('/').map_or(0, |slash| slash + 1);
-    let mut frame = Frame { function: found.name(method.get(start..)?), ..Frame::default() };
+    let mut frame = Frame {
+        function: found.name(method.get(start..)?),
+        language: Language::Java,
+        ..Frame::default()
+    };
     found.locate(&mut frame, source.rsplit('/').next().and_then(place));
     Some(frame)
 }
@@ -46,7 +50,12 @@ pub fn hotspot(text: &str, found: &mut Found) -> Option<Frame> {
             // `J 412% c2 a.B.m(I)V java.base@17 (22 bytes) @ 0x7f10 [0x7f00+0x10]`
             let method = rest.split(' ').find(|word| word.contains('.'))?;
             let function = found.name(method.split('(').next()?);
-            Some(Frame { function, pc: address_after(rest, " @ 0x"), ..Frame::default() })
+            Some(Frame {
+                function,
+                pc: address_after(rest, " @ 0x"),
+                language: Language::Java,
+                ..Frame::default()
+            })
         }
     }
 }

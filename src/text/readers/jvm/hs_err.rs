@@ -5,16 +5,16 @@ use std::collections::BTreeMap;
 
 use super::frame;
 use super::memory_map::{self, Mapping};
-use crate::evidence::{Address, Fact, Frame, Numbering, Signal};
+use crate::evidence::{Address, Fact, FactName, Frame, Numbering, Signal, SignalName};
+use crate::pattern::pattern;
 use crate::text::readers::draft::{Draft, Stack};
 use crate::text::readers::format::{
     Format, Mark, Row, Scope, contains_any, starts_with_any, unwrapped,
 };
 use crate::text::readers::found::Found;
-use crate::text::readers::pattern::{
-    Groups, address_after, after, between, first_word, number_after, pattern,
-};
+use crate::text::readers::syntax::{Groups, address_after, after, between, number_after};
 use crate::text::readers::{platform, signals};
+use crate::words::first_word;
 
 pub const FORMAT: Format = Format {
     literals: &[
@@ -127,7 +127,7 @@ impl Report {
     fn open(row: &Row, text: &str) -> Report {
         let mut draft = Draft::open(row);
         draft.thread.crashed = true;
-        let mut fact = Fact::new("jvm-crash").with("kind", "signal");
+        let mut fact = Fact::new(FactName::JvmCrash).with("kind", "signal");
         if text.starts_with("There is insufficient") {
             fact = fact.with("kind", "out-of-memory");
             draft.cite(row);
@@ -219,9 +219,9 @@ impl Report {
             self.draft.process.signal =
                 signals::named(name, number.map(i32::from), Numbering::Linux);
         } else if text.starts_with("Out of Memory") {
-            self.fact.values.insert("kind".into(), "out-of-memory".into());
-        } else if self.fact.value("kind") == Some("signal") {
-            self.fact.values.insert("kind".into(), "internal-error".into());
+            self.fact.set("kind", "out-of-memory");
+        } else if self.fact.text("kind") == Some("signal") {
+            self.fact.set("kind", "internal-error");
         }
         if text.starts_with("EXCEPTION_STACK_OVERFLOW") {
             self.draft.process.facts.push(signals::stack_edge(None).citing(row.citation()));
@@ -333,7 +333,7 @@ impl Report {
             frame.pc = frame.pc.or(self.pc.filter(|_| process.signal.is_some()));
         }
         memory_map::place_frames(&mut process);
-        let segfault = process.signal.as_ref().filter(|signal| signal.name == "SIGSEGV");
+        let segfault = process.signal.as_ref().filter(|signal| signal.name == SignalName::Segv);
         let address = segfault.and_then(|signal| signal.address);
         if address
             .zip(self.stack_low)

@@ -8,7 +8,7 @@ use crate::text::readers::draft::Draft;
 use crate::text::readers::format::{Format, Row, Scope, starts_with_any, unwrapped};
 use crate::text::readers::found::Found;
 use crate::text::readers::heading::Heading;
-use crate::text::readers::pattern::{
+use crate::text::readers::syntax::{
     address_after, after, between, leading_address, leading_number,
 };
 

@@ -1,9 +1,9 @@
 //! Reads the `Dynamic libraries` of a crash report, which on Linux is `/proc/self/maps`.
 
-use crate::evidence::{Address, Fact, Module, Process};
+use crate::evidence::{Address, Fact, FactName, Module, Process, SignalName};
 use crate::text::readers::format::Row;
 use crate::text::readers::found::Found;
-use crate::text::readers::pattern::file_name;
+use crate::words::file_name;
 
 /// `2b8e9d22c000-2b8e9d241000 r--s 003a1000 00:2d 90417722 /home/app.jar`.
 pub struct Mapping<'t> {
@@ -46,15 +46,16 @@ impl<'t> Mapping<'t> {
             return;
         }
         let bus_error = process.signal.as_ref().filter(|signal| {
-            signal.name == "SIGBUS" && signal.code.as_deref() != Some("BUS_ADRALN")
+            signal.name == SignalName::Bus && signal.code.as_deref() != Some("BUS_ADRALN")
         });
         if let Some(address) = bus_error
             .and_then(|signal| signal.address)
             .filter(|address| (self.start..self.end).contains(address))
         {
             let offset = Address(self.offset.saturating_add(address.0 - self.start.0));
-            let fact =
-                Fact::new("fault-address").with("kind", "mapped-file").with("address", address);
+            let fact = Fact::new(FactName::FaultAddress)
+                .with("kind", "mapped-file")
+                .with("address", address);
             process
                 .facts
                 .push(fact.with("file", self.path).with("offset", offset).citing(row.citation()));

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::tables::{Definition, Table, Tables};
-use crate::evidence::{Citation, Fact};
+use crate::evidence::{Citation, Fact, FactName};
 use crate::names::demangle;
 
 /// How many of a pair's symbols are named.
@@ -51,7 +51,7 @@ pub fn find(tables: &Tables) -> Vec<Fact> {
         for second in others.iter().filter(|second| second.name.contains(".so")) {
             let Some((proof, shown)) = proof(symbol, *first, *second, tables) else { continue };
             let (_, names) = groups.entry((first.name, second.name, proof)).or_insert_with(|| {
-                let mut fact = Fact::new("defined-twice")
+                let mut fact = Fact::new(FactName::DefinedTwice)
                     .with("symbol", demangle(symbol))
                     .with("proof", proof);
                 fact = fact.with("first", first.name).with("second", second.name);

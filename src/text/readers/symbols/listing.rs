@@ -4,8 +4,10 @@ use regex::Captures;
 
 use super::tables::{Definition, Table, Tables};
 use crate::evidence::Citation;
+use crate::pattern::pattern;
 use crate::text::readers::flat::Flat;
-use crate::text::readers::pattern::{Groups, file_name, pattern};
+use crate::text::readers::syntax::Groups;
+use crate::words::file_name;
 
 /// Later modules are ignored, since each is compared with every other.
 const MOST_MODULES: usize = 64;

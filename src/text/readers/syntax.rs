@@ -1,31 +1,10 @@
-//! The small pieces of syntax that formats share, and regexes that compile on first use.
+//! The small pieces of syntax that formats share.
 
 use std::str::FromStr;
 
-use regex::{Captures, Regex};
+use regex::Captures;
 
 use crate::evidence::Address;
-
-/// A `&'static Regex`. `\d`, `\w` and `\b` are ASCII, and `\h` is a hexadecimal digit.
-macro_rules! pattern {
-    ($($text:literal),+ $(,)?) => {{
-        static PATTERN: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-            $crate::text::readers::pattern::compile(concat!($($text),+))
-        });
-        &*PATTERN
-    }};
-}
-pub(super) use pattern;
-
-/// Unicode's classes would take many times longer to compile than a small log takes to read.
-pub fn compile(pattern: &str) -> Regex {
-    let ascii = pattern
-        .replace(r"\d", "[0-9]")
-        .replace(r"\w", "[0-9A-Za-z_]")
-        .replace(r"\h", "[0-9A-Fa-f]")
-        .replace(r"\b", r"(?-u:\b)");
-    Regex::new(&ascii).expect("the readers' own patterns are valid")
-}
 
 /// Reads the named groups of a match.
 pub trait Groups<'t> {
@@ -39,7 +18,7 @@ pub trait Groups<'t> {
         Address::parse(self.text(name)?)
     }
 
-    fn owned(&self, name: &str) -> Option<String> {
+    fn owned<T: From<&'t str>>(&self, name: &str) -> Option<T> {
         self.text(name).map(Into::into)
     }
 }
@@ -56,14 +35,6 @@ pub fn after<'t>(text: &'t str, marker: &str) -> Option<&'t str> {
 
 pub fn between<'t>(text: &'t str, start: &str, end: &str) -> Option<&'t str> {
     after(text, start)?.split_once(end).map(|(inside, _)| inside)
-}
-
-pub fn first_word(text: &str) -> &str {
-    text.trim_start().split(' ').next().unwrap_or_default()
-}
-
-pub fn file_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
 /// The decimal number that `text` starts with, and the rest.
