@@ -154,9 +154,11 @@ impl Signal {
     }
 
     /// The name of this signal's `si_code`. Codes above 0 agree on Linux and Solaris.
-    pub fn code_name(&self, code: i32) -> Option<String> {
+    pub fn code_name(&self, code: i32, numbering: Numbering) -> Option<String> {
         let names = match (code, &self.name) {
             (0, _) => return Some("SI_USER".into()),
+            (-1, _) if numbering == Numbering::Solaris => return Some("SI_LWP".into()),
+            (-2, _) if numbering == Numbering::Solaris => return Some("SI_QUEUE".into()),
             (-1, _) => return Some("SI_QUEUE".into()),
             (-6, _) => return Some("SI_TKILL".into()),
             (128, _) => return Some("SI_KERNEL".into()),
@@ -192,10 +194,22 @@ mod tests {
     }
 
     #[test]
+    fn solaris_has_its_own_codes_for_signals_that_were_sent() {
+        let name = |code, numbering| Signal::default().code_name(code, numbering).unwrap();
+        assert_eq!(name(-1, Numbering::Linux), "SI_QUEUE");
+        assert_eq!(name(-1, Numbering::Solaris), "SI_LWP");
+        assert_eq!(name(-2, Numbering::Solaris), "SI_QUEUE");
+    }
+
+    #[test]
     fn names_descriptions_and_numbers_give_one_signal() {
         for text in ["SIGBUS", "BUS", "Bus Error", "7"] {
             let signal = Signal::parse(text, Numbering::Linux).unwrap();
-            assert_eq!(signal.code_name(1).as_deref(), Some("BUS_ADRALN"), "{text}");
+            assert_eq!(
+                signal.code_name(1, Numbering::Linux).as_deref(),
+                Some("BUS_ADRALN"),
+                "{text}"
+            );
         }
     }
 }

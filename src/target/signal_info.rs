@@ -23,7 +23,7 @@ impl SignalInfo {
         let is_from_terminal =
             matches!(signal.name, SignalName::Int | SignalName::Quit | SignalName::Hup);
         let Some(code) = self.code else { return signal };
-        signal.code = signal.code_name(code);
+        signal.code = signal.code_name(code, numbering);
         if code > 0 {
             signal.sender = Some(if is_from_terminal { Sender::Other } else { Sender::Kernel });
             signal.address =

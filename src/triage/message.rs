@@ -89,7 +89,7 @@ pub fn last_words<'a>(report: &'a Report, failure: &Diagnosis) -> Option<&'a Lin
     });
     static BYSTANDER: LazyLock<Regex> = LazyLock::new(|| {
         compile(
-            r"(?i-u)^(?:srun|slurmstepd|mpirun|mpiexec|prterun|aprun|jsrun|\[(?:mpiexec|proxy))|warning|MPI_Abort|error ?code|\b(?:0|no) (?:error|fail)|error (?:norm|estimate|=)|job to be terminated|job has been aborted|failure of the peer|-{8}",
+            r"(?i-u)^(?:srun|slurmstepd|mpirun|mpiexec|prterun|aprun|jsrun|\[(?:mpiexec|proxy|[\d-]+T[\d:.]+\] error: ))|warning|MPI_Abort|error ?code|\b(?:0|no) (?:error|fail)|error (?:norm|estimate|=)|job to be terminated|job has been aborted|failure of the peer|-{8}",
         )
     });
     let deciding = failure.evidence.first()?;

@@ -67,6 +67,8 @@ const FORMATS: &[&Format] = &[
     &accounting::pbs::FORMAT,
     &accounting::grid_engine::FORMAT,
     &accounting::lsf::FORMAT,
+    &accounting::cobalt::FORMAT,
+    &accounting::htcondor::FORMAT,
     &environment::FORMAT,
     &scripts::FORMAT,
 ];

@@ -47,17 +47,23 @@ pub fn bracket(text: &str) -> Option<Label<'_>> {
     Some(ranked(rank, after_blank(rest.strip_prefix(']')?)?))
 }
 
-/// `[1,12]<stderr>:`, from Open MPI's `--tag-output`. Version 5 names the job and adds a blank.
+/// `[1,12]<stderr>:`, from Open MPI's `--tag-output`. Version 5 adds a blank, and has the forms
+/// `[name@1,12]`, `[1,12][cn017:8812]` and `[12]` (`pmix_iof.c`).
 pub fn tagged(text: &str) -> Option<Label<'_>> {
     let inside = text.strip_prefix('[')?;
-    let comma =
+    let end =
         inside.bytes().take(LONGEST_LABEL).position(|byte| matches!(byte, b',' | b' ' | b']'))?;
-    let (rank, rest) = number(inside[comma..].strip_prefix(',')?)?;
-    let rest = ["]<stderr>:", "]<stdout>:", "]<stddiag>:"]
+    let (job, rank) =
+        inside[end..].strip_prefix(',').map_or(("", inside), |rank| (&inside[..end], rank));
+    let (rank, rest) = number(rank)?;
+    let rest = rest.strip_prefix(']')?;
+    let from = host_and_pid(rest).unwrap_or(Label { rest, ..Label::default() });
+    let rest = ["<stderr>:", "<stdout>:", "<stddiag>:"]
         .iter()
-        .find_map(|end| rest.strip_prefix(end))?;
-    let is_named = inside[..comma].contains('@');
-    Some(ranked(rank, rest.strip_prefix(' ').filter(|_| is_named).unwrap_or(rest)))
+        .find_map(|stream| from.rest.strip_prefix(stream))?;
+    let has_blank = job.is_empty() || job.contains('@') || from.pid.is_some();
+    let rest = rest.strip_prefix(' ').filter(|_| has_blank).unwrap_or(rest);
+    Some(Label { rank: Some(rank), rest, ..from })
 }
 
 /// `[rank12]: `, from PyTorch, and torchrun's `[default3]:`, whose number is only local to a node.
@@ -94,13 +100,17 @@ pub fn shell(text: &str) -> Option<Label<'_>> {
     })
 }
 
-/// `[cn017:01085] `, from Open MPI.
-pub fn process(text: &str) -> Option<Label<'_>> {
+fn host_and_pid(text: &str) -> Option<Label<'_>> {
     let (host, rest) = host(text.strip_prefix('[')?)?;
     let digits = rest.strip_prefix(':')?;
     let (pid, rest) = number(digits).filter(|(_, rest)| digits.len() - rest.len() >= 3)?;
-    let rest = after_blank(rest.strip_prefix(']')?)?;
-    Some(Label { rank: None, host: Some(host), pid: Some(pid), rest })
+    Some(Label { rank: None, host: Some(host), pid: Some(pid), rest: rest.strip_prefix(']')? })
+}
+
+/// `[cn017:01085] `, from Open MPI.
+pub fn process(text: &str) -> Option<Label<'_>> {
+    let label = host_and_pid(text)?;
+    Some(Label { rest: after_blank(label.rest)?, ..label })
 }
 
 /// A label that nothing else looks like, and that can turn up in the middle of a line.

@@ -25,6 +25,7 @@ static RECORD_START: LazyLock<Regex> = LazyLock::new(|| {
         r"(?:[0-9a-f]{16}|[0-9a-f]{8}) [A-Za-z] [A-Za-z_]|[Uw] [A-Za-z_]\w*[_@]|[\w.+-]+\.so[.\d]* => ",
         // Launchers and their labels.
         r"\d{1,6}: |\[[\w.-]+:\d{3,}\] |(?:srun|slurmstepd[\w-]*|forrtl|aprun): |=>> PBS|mpi(?:run|exec) noticed |-{20,}",
+        r"\[\d{4}-\d\d-\d\dT[\d:.]+\] error: ",
         // Runtimes.
         r#"Traceback \(most|File "[^"]+", line \d|[A-Z]\w+(?:Error|Exception): |terminate called |what\(\): "#,
         r"At line \d+ of file |Fortran runtime error|Backtrace for this error|at [\w.$]+\(\w+\.java:|Caused by: |# +[A-Z]",

@@ -73,6 +73,12 @@ fn dated(text: &str) -> Option<(String, &str)> {
     iso(text).or_else(|| ctime(text))
 }
 
+/// From Slurm 25.05 the step daemon prints this form of stamp in place of its name (`log.c`). Nothing
+/// else tells its lines from the program's, so the stamp stays in them.
+pub fn signs_for_slurm(text: &str) -> bool {
+    form(text, "[9999-99-99T99:99:99.999] error: ").is_some()
+}
+
 /// The stamp that `text` starts with. One blank after it goes too.
 pub fn leading(text: &str) -> Option<Stamp<'_>> {
     let any = |text| match dated(text) {
@@ -135,7 +141,8 @@ pub fn strip_shared(rows: &mut [Row]) -> bool {
             None => iso(text)?,
         };
         let is_syslog = leading(text).is_some_and(|stamp| stamp.host.is_some());
-        (!is_syslog).then_some((time, rest.strip_prefix(' ').or(rest.is_empty().then_some(""))?))
+        (!is_syslog && !signs_for_slurm(text))
+            .then_some((time, rest.strip_prefix(' ').or(rest.is_empty().then_some(""))?))
     }
     let mut written = rows.iter().filter(|row| !row.is_blank()).peekable();
     if written.peek().is_none() || !written.all(|row| stamp(&row.text).is_some()) {

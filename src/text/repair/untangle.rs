@@ -51,6 +51,9 @@ fn take_prefixes<'a>(line: &mut Line, mut text: &'a str, mut trust: Trust) -> &'
     for _ in 0..MOST_PREFIXES {
         if let Some(stamp) = stamps::leading(text) {
             line.time = line.time.take().or(stamp.time);
+            if stamps::signs_for_slurm(text) {
+                break;
+            }
             credit(line, Label { host: stamp.host, ..Label::default() });
             text = stamp.rest;
             continue;
@@ -114,7 +117,9 @@ fn finish(lines: &mut Vec<Line>, mut line: Line, text: &str) {
         line.pid = line.pid.or(from.pid);
         line.host = line.host.take().or(from.host.map(Into::into));
     }
-    if NOT_A_RANK.iter().any(|start| line.text.starts_with(start)) {
+    if NOT_A_RANK.iter().any(|start| line.text.starts_with(start))
+        || stamps::signs_for_slurm(&line.text)
+    {
         line.rank = None;
     }
     line.time = line.time.take().or_else(|| stamps::within(&line.text));

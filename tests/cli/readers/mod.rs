@@ -1,5 +1,6 @@
 //! Each printed format, read from a small example of what its tool prints.
 
+mod accounting;
 mod debuggers;
 mod handlers;
 mod languages;

@@ -12,6 +12,8 @@ pub const FORMAT: Format = Format {
     literals: &[
         "resource usage summary:",
         "status <exit>",
+        "status <done>",
+        "completed <done>",
         "completed <exit>",
         "term_runlimit",
         "term_memlimit",
@@ -25,7 +27,8 @@ fn read(rows: &[&Row], found: &mut Found) {
     // LSF wraps its own sentences.
     let flat = Flat::new(rows, ' ');
     let field = pattern!(
-        r"(?:Subject: Job |Job <)(?<job>\d[\d\[\]]*)[:>]|\b(?<state>TERM_[A-Z_]+)\b",
+        r"(?:Subject: Job |Job <)(?<job>\d[\d\[\]]*)[:>]|\b(?<state>TERM_[A-Z_]+)[:;. ]",
+        r"|(?<done>Successfully completed\. Resource usage|Done successfully\.|Completed <done>)",
         r"|Exited with exit code (?<status>\d+)\.|Exited (?:by LSF |with |by )signal (?:termination: )?(?<signal>\d+)",
         r"|(?:Max Memory ?|MAX MEM): (?<memory>[\d.]+ [KMGT])",
         r"|(?:Total Requested Memory ?:|MEMLIMIT) (?<memory_limit>[\d.]+ [KMGT])",
@@ -42,6 +45,10 @@ fn read(rows: &[&Row], found: &mut Found) {
         } else if let Some(state) = parts.owned("state") {
             record.state = Some(state);
             Topic::State
+        } else if parts.text("done").is_some() {
+            record.restart();
+            record.status = Some(0);
+            Topic::Status
         } else if let Some(used) = parts.text("memory") {
             record.memory.used = units::bytes(used);
             Topic::MemoryUsed

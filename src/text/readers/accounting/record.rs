@@ -1,6 +1,9 @@
 //! One job's accounting record, whichever scheduler kept it, and the fact that it becomes.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
+
+use foldhash::HashMap;
 
 use super::units;
 use crate::evidence::{Citation, Fact, FactName, Numbering, Signal};
@@ -14,6 +17,8 @@ const NEARLY_FULL: f64 = 0.95;
 
 /// A shell reports a signal as 128 plus its number, and PBS as 256 plus.
 const SIGNAL_BASES: [i64; 2] = [128, 256];
+/// The signals that a status is taken to encode. Higher ones are real-time signals.
+const NAMED_SIGNALS: Range<i32> = 1..32;
 
 #[derive(Default)]
 pub struct Usage {
@@ -24,8 +29,13 @@ pub struct Usage {
 #[derive(Default)]
 pub struct Record {
     pub job: Option<String>,
+    /// Which program of a family wrote it, where that changes what a status means.
+    pub dialect: Option<&'static str>,
     /// The scheduler's own word for the end.
     pub state: Option<String>,
+    /// The scheduler's own sentence about that state, and its number for it.
+    pub reason: Option<String>,
+    pub reason_code: Option<u32>,
     pub status: Option<i64>,
     pub signal: Option<i32>,
     pub by: Option<String>,
@@ -52,18 +62,36 @@ impl Record {
         self.cited.insert(topic, citation);
     }
 
+    /// The job runs again, so how its last run ended no longer counts.
+    pub fn restart(&mut self) {
+        (self.state, self.reason, self.reason_code, self.by) = (None, None, None, None);
+        (self.status, self.signal) = (None, None);
+        self.cited.retain(|topic, _| !matches!(topic, Topic::State | Topic::Status));
+    }
+
+    fn result(&self) -> &'static str {
+        let is_clean = self.status.is_none_or(|status| status == 0) && self.signal.is_none();
+        match self.state.as_deref() {
+            Some("RUNNING" | "PENDING" | "REQUEUED") => "unfinished",
+            None | Some("COMPLETED") if is_clean => "succeeded",
+            _ => "failed",
+        }
+    }
+
     /// A record that tells nothing of how the job ended gives no fact.
     pub fn finish(self, scheduler: &str, found: &mut Found) {
         found.cut_listings.extend((found.facts.len() >= MOST_JOBS).then_some("accounting records"));
-        if (self.state.is_none() && self.status.is_none()) || found.facts.len() >= MOST_JOBS {
+        let is_mute = self.state.is_none() && self.status.is_none() && self.signal.is_none();
+        if is_mute || found.facts.len() >= MOST_JOBS {
             return;
         }
         let encoded = SIGNAL_BASES.iter().find_map(|base| {
             i32::try_from(self.status?.checked_sub(*base)?)
                 .ok()
-                .filter(|number| (1..32).contains(number))
+                .filter(|number| NAMED_SIGNALS.contains(number))
         });
-        let signal = self.signal.filter(|number| (1..32).contains(number)).or(encoded);
+        let signal = self.signal.or(encoded);
+        let name = |number| Signal::from_number(number, Numbering::Linux).name;
         let is_full = |usage: &Usage, share: f64| {
             usage
                 .used
@@ -80,19 +108,15 @@ impl Record {
         let mut fact = Fact::new(FactName::JobEnded)
             .with("scheduler", scheduler)
             .with("reached", reached)
+            .with("result", self.result())
             .with_known("job", self.job)
+            .with_known("dialect", self.dialect)
+            .with_known("reason", self.reason)
+            .with_known("reason_code", self.reason_code.map(|code| code.to_string()))
             .with_known("state", self.state)
             .with_known("status", self.status.map(|status| status.to_string()))
-            .with(
-                "ended_by",
-                signal.map_or("exit".into(), |number| {
-                    Signal::from_number(number, Numbering::Linux).name.to_string()
-                }),
-            )
-            .with_known(
-                "signal",
-                signal.map(|number| Signal::from_number(number, Numbering::Linux).name),
-            )
+            .with("ended_by", signal.map_or("exit".into(), |number| name(number).to_string()))
+            .with_known("signal", signal.filter(|number| NAMED_SIGNALS.contains(number)).map(name))
             .with_known("by", self.by)
             .with_known("nodes", self.nodes)
             .with_known("time", self.time.used.map(units::clock))
@@ -110,5 +134,33 @@ impl Record {
             }
         }
         found.facts.push(fact);
+    }
+}
+
+/// The records of a log in which the lines of several jobs take turns.
+#[derive(Default)]
+pub struct Records {
+    all: Vec<Record>,
+    places: HashMap<String, usize>,
+    current: usize,
+}
+
+impl Records {
+    /// The lines from here on are about this job. Those before the first name belong to it too.
+    pub fn turn_to(&mut self, job: &str) {
+        let next = self.places.len();
+        self.current = *self.places.entry(job.into()).or_insert(next);
+        self.current().job = Some(job.into());
+    }
+
+    pub fn current(&mut self) -> &mut Record {
+        if self.current == self.all.len() {
+            self.all.push(Record::default());
+        }
+        &mut self.all[self.current]
+    }
+
+    pub fn finish(self, scheduler: &str, found: &mut Found) {
+        self.all.into_iter().for_each(|record| record.finish(scheduler, found));
     }
 }

@@ -20,6 +20,9 @@ pub const FORMAT: Format = Format {
 /// `sacct` knows about 110.
 const MOST_COLUMNS: usize = 128;
 
+/// Linux's `SIGRTMAX`.
+const LAST_SIGNAL: i32 = 64;
+
 const STATES: &[&str] = &[
     "COMPLETED",
     "FAILED",
@@ -120,7 +123,7 @@ fn exit_code(cell: &str, record: &mut Record) {
     let Some((status, signal)) = cell.split_once(':') else { return };
     if record.signal.is_none() && record.status.is_none_or(|status| status == 0 || signal != "0") {
         record.status = status.parse().ok();
-        record.signal = signal.parse().ok().filter(|signal| *signal > 0);
+        record.signal = signal.parse().ok().filter(|signal| (1..=LAST_SIGNAL).contains(signal));
     }
     if signal == "125" {
         record.state = Some("OUT_OF_MEMORY".into());
@@ -138,6 +141,7 @@ fn table_row(row: &Row, columns: &[String], record: &mut Record, found: &mut Fou
     if step.is_none() || record.job.as_deref() != Some(job) {
         std::mem::take(record).finish("Slurm", found);
         (record.job, record.state) = (Some(job.into()), Some(state.into()));
+        record.dialect = Some("sacct");
         record.time.used = cell("elapsed").and_then(units::seconds);
         record.time.limit = cell("timelimit").and_then(units::seconds);
         record.nodes = cell("nodelist").map(Into::into);

@@ -230,7 +230,8 @@ impl Report<'_> {
                 )
             });
         } else if let Some(signal) = signal.as_mut().filter(|_| text.starts_with("Signal code:")) {
-            signal.code = numbered().and_then(|parts| signal.code_name(parts.number("number")?));
+            signal.code = numbered()
+                .and_then(|parts| signal.code_name(parts.number("number")?, Numbering::Linux));
         } else if let Some(signal) = signal.as_mut().filter(|_| text.starts_with("Failing at")) {
             signal.address = address_after(text, "address:");
         } else if text.contains("*** End of error message ***") {

@@ -1,7 +1,7 @@
 //! Reads gdb's answers other than stacks: `$_siginfo`, a mutex's owner, `info sharedlibrary`.
 
 use super::session::Session;
-use crate::evidence::{Address, LockWait, Module, Process};
+use crate::evidence::{Address, LockWait, Module, Numbering, Process};
 use crate::text::readers::format::{Row, contains_any};
 use crate::text::readers::found::Found;
 use crate::text::readers::found::MOST_THREADS;
@@ -44,13 +44,15 @@ pub fn read(
 
 /// The whole structure, on one line or many, or the one member that `command` asks for.
 fn siginfo(session: &mut Session, row: &Row, command: &str, value: Option<&str>) {
-    let Some(signal) = &mut session.draft.process.signal else { return };
+    let process = &mut session.draft.process;
+    let numbering = Numbering::of(process.os.as_deref(), process.arch.as_deref());
+    let Some(signal) = &mut process.signal else { return };
     let member = |name: &str| {
         let asked = value.filter(|_| command.ends_with(name));
         after(&row.text, &format!("{name} = ")).or(asked)?.split([',', '}']).next()
     };
     if let Some(code) = member("si_code").and_then(|code| code.parse().ok()) {
-        signal.code = signal.code_name(code);
+        signal.code = signal.code_name(code, numbering);
     }
     if matches!(signal.code.as_deref(), Some("SI_USER" | "SI_TKILL")) {
         signal.sender_pid = signal.sender_pid.or(member("si_pid").and_then(|pid| pid.parse().ok()));

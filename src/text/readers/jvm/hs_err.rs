@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::frame;
 use super::memory_map::{self, Mapping};
-use crate::evidence::{Address, Fact, FactName, Frame, Numbering, Signal, SignalName};
+use crate::evidence::{Address, Fact, FactName, Frame, Numbering, Sender, Signal, SignalName};
 use crate::pattern::pattern;
 use crate::text::readers::draft::{Draft, Stack};
 use crate::text::readers::format::{
@@ -218,6 +218,11 @@ impl Report {
         if name.starts_with("SIG") {
             self.draft.process.signal =
                 signals::named(name, number.map(i32::from), Numbering::Linux);
+            if let Some(signal) = &mut self.draft.process.signal
+                && text.contains("(sent by kill)")
+            {
+                signal.sender = Some(Sender::Other);
+            }
         } else if text.starts_with("Out of Memory") {
             self.fact.set("kind", "out-of-memory");
         } else if self.fact.text("kind") == Some("signal") {
@@ -308,8 +313,11 @@ impl Report {
             return;
         };
         let code = after(&text, "si_code: ").and_then(|rest| first_word(rest).parse().ok());
-        signal.code = code.and_then(|code| signal.code_name(code));
+        let numbering = Numbering::of(self.draft.process.os.as_deref(), None);
+        signal.code = code.and_then(|code| signal.code_name(code, numbering));
         signal.address = address_after(&text, "si_addr: ").or(address_after(&text, "ing address "));
+        // The banner says "sent by kill" even if the process itself was the sender.
+        signal.sender = None;
         signal.sender_pid = number_after(&text, "pid: ").or(number_after(&text, "sent from pid "));
         self.draft.process.signal = Some(signal);
         self.draft.cite(row);
