@@ -10,5 +10,7 @@ mod segments;
 mod solaris;
 mod store;
 mod streamed;
+#[cfg(test)]
+mod tests;
 
 pub use open::Core;

@@ -8,6 +8,8 @@ mod rule;
 mod scan;
 mod stack;
 mod step;
+#[cfg(test)]
+mod tests;
 mod view;
 mod walker;
 

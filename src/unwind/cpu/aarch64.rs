@@ -167,3 +167,63 @@ fn trap(view: &View, sp: u64) -> Option<Trap> {
     }
     None
 }
+
+#[cfg(test)]
+mod tests {
+    use goblin::elf::header::EM_AARCH64;
+
+    use crate::evidence::FoundBy::{Cfi, FrameChain, LinkRegister, Registers, SignalFrame};
+    use crate::unwind::Trap;
+    use crate::unwind::tests::*;
+
+    const RECORD: u64 = SP + 0x2000;
+
+    /// The frame record at `RECORD` is `CALLER`'s.
+    fn toy() -> Toy {
+        let mut toy = Toy::new(EM_AARCH64);
+        toy.put(RECORD, 8, &[0, START + 4]);
+        toy
+    }
+
+    fn stopped(pc: u64, link: u64) -> [(usize, u64); 4] {
+        [(29, RECORD), (30, link), (31, SP), (32, pc)]
+    }
+
+    #[test]
+    fn a_leaf_returns_through_the_link_register_with_or_without_a_rule() {
+        let (mut toy, registers) = (toy(), stopped(LEAF + 8, CALLER + 4));
+        let frames = |how| [(LEAF + 8, Registers), (CALLER + 4, how), (START + 4, FrameChain)];
+        assert_eq!(whole(&toy.walk(&registers)), frames(LinkRegister));
+        assert_eq!(whole(&toy.cfi(LEAF, (31, 0), 30, vec![]).walk(&registers)), frames(Cfi));
+    }
+
+    #[test]
+    fn a_link_register_that_points_into_the_function_itself_is_stale() {
+        let stack = toy().walk(&stopped(CALLER + 16, CALLER + 8));
+        assert_eq!(whole(&stack), [(CALLER + 16, Registers), (START + 4, FrameChain)]);
+    }
+
+    #[test]
+    fn a_signed_return_address_loses_its_signature() {
+        let signed = 0x002d_0000_0000_0000 | (START + 4);
+        let stack = toy().put(RECORD + 8, 8, &[signed]).walk(&stopped(CALLER + 16, CALLER + 8));
+        assert_eq!(whole(&stack)[1], (START + 4, FrameChain));
+    }
+
+    #[test]
+    fn a_signal_frame_gives_an_interrupted_leaf_its_caller_and_the_fault() {
+        let mut toy = toy();
+        toy.put(TRAMPOLINE, 4, &[0xd280_1168, 0xd400_0001]).cfi(HANDLER, (31, 0), 30, vec![]);
+        // The fault address; x29, x30, sp and pc; the floating-point record; the syndrome's.
+        toy.put(SP + 304, 8, &[0x18]).put(SP + 544, 8, &[RECORD, CALLER + 4, RECORD, LEAF + 8]);
+        toy.put(SP + 592, 4, &[0x4650_8001, 528]).put(
+            SP + 1120,
+            4,
+            &[0x4553_5201, 16, 0x9200_0004],
+        );
+        let stack = toy.walk(&stopped(HANDLER, TRAMPOLINE));
+        assert_eq!(whole(&stack)[2..4], [(LEAF + 8, SignalFrame), (CALLER + 4, LinkRegister)]);
+        let caught = stack.frames[2].caught.as_ref().unwrap();
+        assert_eq!((caught.trap, caught.address), (Some(Trap::Access), Some(0x18)));
+    }
+}

@@ -172,3 +172,59 @@ fn progress(view: &View, pc: u64) -> Option<Progress> {
         saved_link: prologue.contains(&SAVE_LR),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use goblin::elf::header::EM_PPC64;
+
+    use crate::evidence::FoundBy::{Cfi, FrameChain, LinkRegister, Registers, SignalFrame};
+    use crate::unwind::tests::*;
+
+    /// `CALLER`'s frame.
+    const FRAME: u64 = SP + 0x2000;
+
+    /// `LEAF` begins `mflr r0; std r0, 16(r1); stdu r1, -32(r1)`.
+    fn toy() -> Toy {
+        let mut toy = Toy::new(EM_PPC64);
+        toy.put(LEAF, 4, &[0x7c08_02a6, 0xf801_0010, 0xf821_ffe1]);
+        toy.put(FRAME - 32, 8, &[FRAME]).put(FRAME, 8, &[FRAME + 64, 0, CALLER + 4]);
+        toy.put(FRAME + 64, 8, &[0, 0, START + 4]);
+        toy
+    }
+
+    #[test]
+    fn the_caller_is_found_at_each_step_of_a_prologue() {
+        let steps =
+            [(4, FRAME, LinkRegister), (8, FRAME, FrameChain), (12, FRAME - 32, FrameChain)];
+        for (done, sp, how) in steps {
+            let stack = toy().walk(&[(1, sp), (32, LEAF + done), (36, CALLER + 4)]);
+            let frames = [(LEAF + done, Registers), (CALLER + 4, how), (START + 4, FrameChain)];
+            assert_eq!(whole(&stack), frames);
+        }
+    }
+
+    #[test]
+    fn a_rule_that_omits_the_link_register_falls_back_on_the_chain_in_a_caller() {
+        let mut toy = toy();
+        toy.cfi(LEAF, (1, 0), 65, vec![]).cfi(CALLER, (1, 64), 65, vec![]);
+        let stack = toy.walk(&[(1, FRAME), (32, LEAF), (36, CALLER + 4)]);
+        assert_eq!(whole(&stack)[1..], [(CALLER + 4, Cfi), (START + 4, FrameChain)]);
+    }
+
+    #[test]
+    fn a_signal_frame_restores_both_the_pc_and_the_link_register() {
+        let mut toy = toy();
+        toy.put(TRAMPOLINE + 4, 4, &[0x3821_0080, 0x3800_00ac, 0x4400_0002]);
+        // The pointer to the registers, r0 and r1; nip; link; the `siginfo_t` after two pointers.
+        toy.put(SP + 352, 8, &[SP + 360, 0, FRAME]).put(SP + 616, 8, &[LEAF]).put(
+            SP + 648,
+            8,
+            &[CALLER + 4],
+        );
+        toy.put(SP + 1872, 8, &[SP + 1888, SP + 128]).put(SP + 1888, 4, &[11, 0, 1, 0, 0x18]);
+        let stack = toy.walk(&[(1, SP), (32, HANDLER), (36, TRAMPOLINE + 4)]);
+        assert_eq!(whole(&stack)[2..4], [(LEAF, SignalFrame), (CALLER + 4, LinkRegister)]);
+        let caught = stack.frames[2].caught.as_ref().unwrap();
+        assert_eq!((caught.number, caught.address), (Some(11), Some(0x18)));
+    }
+}

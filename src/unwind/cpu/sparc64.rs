@@ -328,3 +328,84 @@ fn has_saved(view: &View, pc: u64) -> bool {
         run.filter_map(|at| view.instruction(at, 0)).any(|word| word & OPERATION == SAVE)
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use goblin::elf::header::EM_SPARCV9;
+
+    use crate::evidence::FoundBy::{FrameChain, LinkRegister, Registers, SignalFrame};
+    use crate::unwind::tests::*;
+
+    /// `CALLER`'s saved window, and its biased stack and frame pointers.
+    const WINDOW: u64 = SP + 0x2000;
+    const OWN_SP: u64 = WINDOW - 2047;
+    const OWN_FP: u64 = OWN_SP + 176;
+    const RETL: u64 = 0x81c3_e008;
+    const RET: u64 = 0x81c7_e008;
+    const RETURN: u64 = 0x81cf_e008;
+    const NOP: u64 = 0x0100_0000;
+
+    fn toy(leaf: &[u64]) -> Toy {
+        let mut toy = Toy::new(EM_SPARCV9);
+        toy.put(LEAF, 4, leaf).put(WINDOW + 112, 8, &[OWN_FP, START]);
+        toy
+    }
+
+    /// At `pc`, but in `CALLER`'s window.
+    fn in_callers_window(pc: u64, npc: u64) -> [(usize, u64); 6] {
+        [(14, OWN_SP), (15, CALLER), (30, OWN_FP), (31, START), (33, pc), (34, npc)]
+    }
+
+    #[test]
+    fn a_function_that_ends_in_retl_works_in_its_callers_window() {
+        let stack = toy(&[NOP, NOP, RETL]).walk(&in_callers_window(LEAF, LEAF + 4));
+        assert_eq!(
+            whole(&stack),
+            [(LEAF, Registers), (CALLER + 8, LinkRegister), (START + 8, FrameChain)]
+        );
+    }
+
+    #[test]
+    fn a_function_that_ends_in_ret_has_a_window_and_a_stale_o7() {
+        let registers = [
+            (14, OWN_SP - 176),
+            (15, HANDLER),
+            (30, OWN_SP),
+            (31, CALLER),
+            (33, LEAF),
+            (34, LEAF + 4),
+        ];
+        let stack = toy(&[NOP, NOP, RET]).walk(&registers);
+        assert_eq!(whole(&stack)[1..], [(CALLER + 8, FrameChain), (START + 8, FrameChain)]);
+    }
+
+    #[test]
+    fn in_the_delay_slot_of_return_the_window_is_the_callers_again() {
+        let stack = toy(&[RETURN, NOP, RET]).walk(&in_callers_window(LEAF + 4, CALLER + 8));
+        assert_eq!(whole(&stack)[1..], [(CALLER + 8, LinkRegister), (START + 8, FrameChain)]);
+    }
+
+    #[test]
+    fn a_signal_frame_without_a_siginfo_gives_the_number_and_no_address() {
+        let mut toy = toy(&[NOP, RETL]);
+        toy.put(TRAMPOLINE + 8, 4, &[0x8210_2065, 0x91d0_206d]).put(HANDLER, 4, &[RET]);
+        // The `siginfo_t`; %o6, %o7, tstate, pc and npc.
+        toy.put(SP + 192, 4, &[10, 0, 32767]).put(
+            SP + 432,
+            8,
+            &[OWN_SP, CALLER, 0, LEAF, LEAF + 4],
+        );
+        let sp = SP - 2047;
+        let stack = toy.walk(&[
+            (14, sp - 176),
+            (30, sp),
+            (31, TRAMPOLINE),
+            (33, HANDLER),
+            (34, HANDLER + 4),
+        ]);
+        let frames = [(LEAF, SignalFrame), (CALLER + 8, LinkRegister), (START + 8, FrameChain)];
+        assert_eq!(whole(&stack)[2..], frames);
+        let caught = stack.frames[2].caught.as_ref().unwrap();
+        assert_eq!((caught.number, caught.code, caught.address), (Some(10), None, None));
+    }
+}

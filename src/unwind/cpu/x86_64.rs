@@ -186,3 +186,64 @@ fn caught(view: &View, context: u64, pc: u64) -> Option<Caught> {
     let agreeing = info.filter(|info| info.address == address && info.sender_pid.is_none());
     agreeing.or(Some(Caught { trap: Some(trap), address, ..Caught::default() }))
 }
+
+#[cfg(test)]
+mod tests {
+    use goblin::elf::header::EM_X86_64;
+
+    use crate::evidence::FoundBy::{Cfi, FrameChain, LinkRegister, Registers, SignalFrame};
+    use crate::unwind::Trap;
+    use crate::unwind::rule::Saved::AtOffset;
+    use crate::unwind::tests::*;
+
+    const RBP: usize = 4;
+    const RIP: usize = 16;
+    const RSP: usize = 19;
+
+    /// `CALLER` begins `push %rbp; mov %rsp, %rbp; call *%rax`, and has its frame record at `SP + 0x800`.
+    fn toy() -> Toy {
+        let mut toy = Toy::new(EM_X86_64);
+        toy.put(CALLER, 1, &[0x55, 0x48, 0x89, 0xe5, 0xff, 0xd0]).put(
+            SP + 0x800,
+            8,
+            &[0, START + 5],
+        );
+        toy
+    }
+
+    #[test]
+    fn a_rule_restores_the_frame_pointer_that_the_caller_is_found_by() {
+        let mut toy = toy();
+        toy.cfi(LEAF, (7, 16), 16, vec![(6, AtOffset(-16)), (16, AtOffset(-8))]);
+        let stack =
+            toy.put(SP, 8, &[SP + 0x800, CALLER + 6]).walk(&[(RIP, LEAF), (RSP, SP), (RBP, 3)]);
+        assert_eq!(whole(&stack), [(LEAF, Registers), (CALLER + 6, Cfi), (START + 5, FrameChain)]);
+    }
+
+    #[test]
+    fn a_call_through_null_keeps_its_caller() {
+        let stack = toy().put(SP, 8, &[CALLER + 6]).walk(&[(RSP, SP), (RBP, SP + 0x800)]);
+        assert_eq!(
+            whole(&stack),
+            [(0, Registers), (CALLER + 6, LinkRegister), (START + 5, FrameChain)]
+        );
+    }
+
+    #[test]
+    fn a_signal_frame_gives_the_interrupted_pc_and_the_fault_without_a_siginfo() {
+        let (mut toy, context) = (toy(), SP + 8);
+        toy.put(TRAMPOLINE, 1, &[0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f, 0x05]).put(
+            SP,
+            8,
+            &[TRAMPOLINE],
+        );
+        // rbp; then rsp, rip, eflags, cs, err, trapno, oldmask and cr2.
+        toy.put(context + 120, 8, &[SP + 0x800]);
+        toy.put(context + 160, 8, &[SP + 0x7f0, CALLER + 9, 0x1_0246, 0x33, 4, 14, 0, 0x18]);
+        let stack = toy.walk(&[(RIP, HANDLER), (RSP, SP)]);
+        assert_eq!(whole(&stack)[2..], [(CALLER + 9, SignalFrame), (START + 5, FrameChain)]);
+        let caught = stack.frames[2].caught.as_ref().unwrap();
+        assert_eq!((caught.trap, caught.address), (Some(Trap::Access), Some(0x18)));
+        assert_eq!(stack.frames[2].site, CALLER + 9);
+    }
+}
