@@ -31,7 +31,7 @@ pub struct Output {
     /// Replace user names and hosts, for a report that goes to a public list
     #[arg(long)]
     redact: bool,
-    /// When to use colour
+    /// When to use colour; `auto` heeds NO_COLOR and CLICOLOR_FORCE
     #[arg(long, value_name = "WHEN", default_value = "auto")]
     color: ColorChoice,
 }

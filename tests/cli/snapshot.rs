@@ -70,6 +70,18 @@ fn a_process_shows_its_stack_and_its_system_call_and_runs_on() {
 }
 
 #[test]
+fn arguments_are_shown_only_on_request() {
+    let (_folder, process) = waiting("input", "S");
+    let of_main = |flags: &[&str]| {
+        let report = snapshot(&[&[process.pid().as_str()], flags].concat());
+        let mut frames = threads(&report)[0]["frames"].as_array().unwrap().iter();
+        frames.find(|frame| frame["function"] == "main").unwrap()["arguments"][0].clone()
+    };
+    assert_eq!(of_main(&["--args"]), json!({"name": "argc", "value": "2"}));
+    assert!(of_main(&[]).is_null());
+}
+
+#[test]
 fn calls_that_a_stop_would_cut_short_are_not_disturbed() {
     let (_folder, process) = waiting("fragile", "SSSSS");
     let report = snapshot(&[&process.pid(), "--samples", "3", "--interval", "10ms"]);

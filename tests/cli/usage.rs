@@ -57,6 +57,11 @@ fn text_fits_the_width_and_has_colour_only_on_request() {
         assert!(!text.contains('\x1b'));
     }
     assert!(run(&samples, &["core.1803", "--color", "always"]).stdout.contains("\x1b["));
+    for (flags, has_colour) in [(&[][..], true), (&["--color", "never"], false)] {
+        let mut forced = hpcdiag(&samples, &[&["core.1803"], flags].concat());
+        let output = forced.env("CLICOLOR_FORCE", "1").output().unwrap();
+        assert_eq!(output.stdout.contains(&0x1b), has_colour);
+    }
 }
 
 #[test]
