@@ -1,6 +1,7 @@
 #!/bin/bash
-# Installs hpcdiag in each documented way, and has each binary diagnose a sample from another directory.
-# All four are debug builds that share the dependencies in target/. The clone holds only what is committed.
+# Usage: check-install.sh [PATH]. Installs hpcdiag in each documented way, and has each binary diagnose a
+# sample from another directory. All four share the dependencies of a debug build. The archive's binary
+# is optimised, and is left at PATH. The clone holds only what is committed.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -9,9 +10,9 @@ scratch=$(mktemp -d)
 mkdir "$scratch/job"
 cp samples/{core.1803,osscollect} "$scratch/job"
 
-# Cargo takes every copy of the source for the same package, and would reuse another copy's build.
-forget_build() { cargo clean --quiet --package hpcdiag; }
-trap 'forget_build; rm -rf "$scratch"' EXIT
+trap 'rm -rf "$scratch"' EXIT
+# No other build has these settings, so none is overwritten.
+export CARGO_PROFILE_DEV_DEBUG=false CARGO_INCREMENTAL=0
 
 # diagnoses WAY PREFIX
 diagnoses() {
@@ -28,12 +29,9 @@ diagnoses() {
 installs() {
     local prefix
     prefix=$(mktemp -d -p "$scratch")
-    forget_build
     cargo install --quiet --locked --debug --root "$prefix" "${@:2}"
     diagnoses "$1" "$prefix"
 }
-
-installs "cargo install --path" --path .
 
 git clone --quiet . "$scratch/clone"
 installs "cargo install --git" --git "file://$scratch/clone" hpcdiag
@@ -42,9 +40,14 @@ rm -f "$CARGO_TARGET_DIR"/package/hpcdiag-*.crate
 cargo package --quiet --locked --no-verify --allow-dirty
 mkdir "$scratch/crate"
 tar -C "$scratch/crate" --strip-components=1 -xf "$CARGO_TARGET_DIR"/package/hpcdiag-*.crate
+# Cargo takes every copy of the source for the same package, and would reuse a newer build of another.
+find "$scratch/crate" -type f -exec touch {} +
 installs "the crate from cargo package" --path "$scratch/crate"
 
-forget_build
+# These two share one build of the library.
+export CARGO_PROFILE_DEV_OPT_LEVEL=2
+installs "cargo install --path" --path .
+
 archive=$(scripts/release.sh --debug)
 mkdir "$scratch/archive"
 tar -C "$scratch/archive" --strip-components=1 -xf "$archive"
@@ -53,3 +56,4 @@ for file in man/man1/hpcdiag{,-check}.1 zsh/site-functions/_hpcdiag doc/hpcdiag/
     test -s "$scratch/archive/share/$file" || { echo "FAILED: the archive lacks $file" >&2 && exit 1; }
 done
 diagnoses "the release archive" "$scratch/archive"
+[ $# = 0 ] || cp "$scratch/archive/bin/hpcdiag" "$1"

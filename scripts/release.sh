@@ -1,6 +1,6 @@
 #!/bin/bash
 # Builds dist/hpcdiag-VERSION-CPU-linux.tar.gz: a static binary, man pages, completions and licences.
-# Prints the archive's path. `release.sh --debug` makes the same from an unoptimised build.
+# Prints the archive's path. `release.sh --debug` makes the same from a debug build.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

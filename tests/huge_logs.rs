@@ -12,6 +12,11 @@ use tempfile::TempDir;
 
 const OUT_OF_MEMORY: &str = "terminate called after throwing an instance of 'std::bad_alloc'";
 
+/// `HPCDIAG_BINARY` names an optimised build to test in place of Cargo's.
+fn binary() -> String {
+    std::env::var("HPCDIAG_BINARY").unwrap_or(env!("CARGO_BIN_EXE_hpcdiag").into())
+}
+
 fn log_of(write: impl FnOnce(&mut BufWriter<File>)) -> TempDir {
     let folder = TempDir::new().unwrap();
     let mut file = BufWriter::new(File::create(folder.path().join("log")).unwrap());
@@ -27,7 +32,7 @@ fn repeat(out: &mut impl Write, text: &str, times: usize) {
 fn start(folder: &Path) -> Child {
     let capped = r#"ulimit -d 1048576 && ulimit -t 10 && exec "$0" logs log --format json"#;
     let mut command = Command::new("sh");
-    command.args(["-c", capped, env!("CARGO_BIN_EXE_hpcdiag")]).current_dir(folder);
+    command.args(["-c", capped, &binary()]).current_dir(folder);
     command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
 }
 
@@ -50,7 +55,7 @@ fn warns(report: &Value, code: &str) -> bool {
 }
 
 #[test]
-#[ignore = "needs a release build"]
+#[ignore = "needs an optimised build"]
 fn random_bytes_after_a_start_of_text_are_read() {
     let mut state = 1u64;
     let folder = log_of(|out| {
@@ -64,7 +69,7 @@ fn random_bytes_after_a_start_of_text_are_read() {
 }
 
 #[test]
-#[ignore = "needs a release build"]
+#[ignore = "needs an optimised build"]
 fn one_line_of_200_mb_gives_the_error_in_its_middle() {
     let folder = log_of(|out| {
         repeat(out, "0.123 error ", 8_400_000);
@@ -77,14 +82,14 @@ fn one_line_of_200_mb_gives_the_error_in_its_middle() {
 }
 
 #[test]
-#[ignore = "needs a release build"]
+#[ignore = "needs an optimised build"]
 fn one_line_of_200_mb_of_frames_is_read() {
     let folder = log_of(|out| repeat(out, "#0 0x1 in f () at f.c:1 ", 8_400_000));
     assert!(warns(&report(&folder), "line-truncated"));
 }
 
 #[test]
-#[ignore = "needs a release build"]
+#[ignore = "needs an optimised build"]
 fn a_million_frames_are_all_counted() {
     let folder = log_of(|out| {
         writeln!(out, "Program received signal SIGSEGV, Segmentation fault.").unwrap();
@@ -101,7 +106,7 @@ fn a_million_frames_are_all_counted() {
 }
 
 #[test]
-#[ignore = "needs a release build"]
+#[ignore = "needs an optimised build"]
 fn the_stacks_of_ten_thousand_ranks_are_all_read() {
     let folder = log_of(|out| {
         for rank in 0..10_000 {
@@ -127,7 +132,7 @@ fn the_stacks_of_ten_thousand_ranks_are_all_read() {
 }
 
 #[test]
-#[ignore = "needs a release build"]
+#[ignore = "needs an optimised build"]
 fn two_million_identical_errors_are_counted() {
     let report = report(&log_of(|out| repeat(out, &format!("{OUT_OF_MEMORY}\n"), 2_000_000)));
     let lines = report["logs"][0]["lines"].as_array().unwrap();
@@ -139,7 +144,7 @@ fn two_million_identical_errors_are_counted() {
 }
 
 #[test]
-#[ignore = "needs a release build"]
+#[ignore = "needs an optimised build"]
 fn two_million_identical_reports_leave_room_for_a_later_one() {
     let report = report(&log_of(|out| {
         repeat(out, "forrtl: error (78): process killed (SIGTERM)\n", 2_000_000);
@@ -155,7 +160,7 @@ fn two_million_identical_reports_leave_room_for_a_later_one() {
 }
 
 #[test]
-#[ignore = "needs a release build"]
+#[ignore = "needs an optimised build"]
 fn decompression_bombs_are_cut_short() {
     for text in ["\0", "\n", "x", "Segmentation fault\n", "#0  0x1 in f () at f.c:1\n"] {
         let frame = zstd::encode_all(text.repeat((16 << 20) / text.len()).as_bytes(), 3).unwrap();
@@ -165,7 +170,7 @@ fn decompression_bombs_are_cut_short() {
 }
 
 #[test]
-#[ignore = "needs a release build"]
+#[ignore = "needs an optimised build"]
 fn a_log_that_shrinks_while_it_is_read_ends_cleanly() {
     let folder = log_of(|out| repeat(out, "step went by\n", 20_000_000));
     let child = start(folder.path());

@@ -1,8 +1,10 @@
 //! `snapshot` and `watch` on real MPI jobs, in a private two-node Slurm cluster.
 
-use std::path::Path;
-use std::process::Command;
-use std::sync::{Mutex, PoisonError};
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -15,29 +17,45 @@ const LAUNCHES: [&str; 4] = [
     "mpirun.mpich env $PRELOAD ./relax.mpich",
 ];
 
+/// All tests share it. It shuts down when its input closes, as this process ends.
+struct Cluster {
+    home: PathBuf,
+    server: Child,
+}
+
+impl Cluster {
+    fn boot() -> Cluster {
+        let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cluster");
+        let home = Path::new(env!("CARGO_TARGET_TMPDIR")).join("cluster");
+        fs::create_dir_all(&home).unwrap();
+        for name in ["relax.c", "iotrace.c", "prelude.sh", "serve.sh"] {
+            fs::copy(sources.join(name), home.join(name)).unwrap();
+        }
+        let mut command = Command::new(sources.join("with-slurm.sh"));
+        command.arg("./serve.sh").env("HPCDIAG", env!("CARGO_BIN_EXE_hpcdiag")).current_dir(&home);
+        let server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        Cluster { home, server }
+    }
+}
+
 /// Runs the script on the login node, after `prelude.sh`, and gives the folder that it ran in.
 fn on_cluster(script: &str) -> TempDir {
-    // Ranks spin while they wait, so two clusters at once would starve each other.
-    static CLUSTER: Mutex<()> = Mutex::new(());
-    let _turn = CLUSTER.lock().unwrap_or_else(PoisonError::into_inner);
-    let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cluster");
-    let folder = TempDir::new().unwrap();
-    for name in ["relax.c", "iotrace.c", "prelude.sh"] {
-        std::fs::copy(sources.join(name), folder.path().join(name)).unwrap();
-    }
-    let output = Command::new(sources.join("with-slurm.sh"))
-        .args(["timeout", "400", "bash", "-euc", &format!(". ./prelude.sh\n{script}")])
-        .env("HPCDIAG", env!("CARGO_BIN_EXE_hpcdiag"))
-        .current_dir(&folder)
-        .output()
-        .unwrap();
-    let log = std::fs::read_to_string(folder.path().join("job.out")).unwrap_or_default();
-    assert!(output.status.success(), "{}\n{log}", String::from_utf8_lossy(&output.stderr));
+    // Ranks spin while they wait, so two jobs at once would starve each other.
+    static CLUSTER: LazyLock<Mutex<Cluster>> = LazyLock::new(|| Mutex::new(Cluster::boot()));
+    let Cluster { home, server } = &mut *CLUSTER.lock().unwrap_or_else(PoisonError::into_inner);
+    let folder = TempDir::new_in(home).unwrap();
+    fs::write(folder.path().join("script"), format!(". ./prelude.sh\n{script}")).unwrap();
+    let name = folder.path().file_name().unwrap().display();
+    writeln!(server.stdin.as_ref().unwrap(), "{name}").expect("the cluster is down");
+    let mut status = String::new();
+    BufReader::new(server.stdout.as_mut().unwrap()).read_line(&mut status).unwrap();
+    let log = |name| fs::read_to_string(folder.path().join(name)).unwrap_or_default();
+    assert_eq!(status, "0\n", "{}\n{}", log("script.log"), log("job.out"));
     folder
 }
 
 fn text(folder: &TempDir, name: &str) -> String {
-    std::fs::read_to_string(folder.path().join(name)).unwrap()
+    fs::read_to_string(folder.path().join(name)).unwrap()
 }
 
 fn report(folder: &TempDir, name: &str) -> Value {

@@ -1,7 +1,5 @@
 # shellcheck shell=bash
-# Builds the job programs, and defines the steps that the Slurm tests are written in.
-for mpi in openmpi mpich; do "mpicc.$mpi" -g relax.c -o "relax.$mpi"; done
-cc -g -shared -fPIC iotrace.c -o libiotrace.so
+# Defines the steps that the Slurm tests are written in.
 mkfifo forcing.pipe
 
 await() { until "$@"; do sleep 0.2; done; }
