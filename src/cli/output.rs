@@ -11,6 +11,7 @@ use anstream::stream::RawStream;
 use anyhow::{Context, Result, ensure};
 use clap::{ColorChoice, ValueEnum};
 
+use crate::input::folder_of;
 use crate::report::{Document, Format, Look};
 
 const WIDTH_OF_A_PIPE: usize = 100;
@@ -186,8 +187,4 @@ fn to_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Res
     drop(out);
     draft.persist(&path)?;
     Ok(())
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

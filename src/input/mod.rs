@@ -84,6 +84,10 @@ pub fn open_regular(path: &Path) -> io::Result<File> {
     if file.metadata()?.is_file() { Ok(file) } else { Err(refused()) }
 }
 
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
 /// Copies a pipe to a private file that has no name, so that nothing can outlive this process.
 fn spool(mut pipe: impl Read) -> Result<File> {
     let mut file = tempfile::tempfile().context("cannot make a temporary file (see TMPDIR)")?;

@@ -53,15 +53,10 @@ impl Route {
     pub fn by_srun(id: &str) -> Result<Route> {
         let (job, nodes) = scheduler::slurm_job(id)?;
         let mut command = tool::command("srun");
-        let is_layout = |name: &&str| {
+        tool::drop_variables(&mut command, |name| {
             (name.starts_with("SLURM_") || name.starts_with("SRUN_"))
-                && !SLURM_VARIABLES_KEPT.contains(name)
-        };
-        for (name, _) in
-            env::vars_os().filter(|(name, _)| name.to_str().as_ref().is_some_and(is_layout))
-        {
-            command.env_remove(name);
-        }
+                && !SLURM_VARIABLES_KEPT.contains(&name)
+        });
         let count = nodes.len();
         command
             .args([

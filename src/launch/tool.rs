@@ -36,6 +36,12 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
     command
 }
 
+pub fn drop_variables(command: &mut Command, is_unwanted: impl Fn(&str) -> bool) {
+    for (name, _) in std::env::vars_os().filter(|(name, _)| is_unwanted(&name.to_string_lossy())) {
+        command.env_remove(name);
+    }
+}
+
 /// Hands each line of standard output to `take`.
 pub fn run(command: &mut Command, limit: Duration, mut take: impl FnMut(&str)) -> Result<Ending> {
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -79,11 +85,7 @@ pub fn ask(program: &str, arguments: &[&str]) -> Result<Vec<String>> {
     let mut lines = Vec::new();
     let mut query = command(program);
     // squeue takes defaults for its filters from the environment.
-    for (name, _) in
-        std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"SQUEUE_"))
-    {
-        query.env_remove(name);
-    }
+    drop_variables(&mut query, |name| name.starts_with("SQUEUE_"));
     let ending = run(query.args(arguments), LONGEST_QUERY, |line| lines.push(line.into()))?;
     if ending.timed_out {
         bail!("{program} did not answer in {} s", LONGEST_QUERY.as_secs());

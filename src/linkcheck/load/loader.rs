@@ -12,6 +12,7 @@ use super::search::{Found, LibraryFinder};
 use super::system;
 use crate::elf::Sysroot;
 use crate::evidence::{Warning, WarningCode};
+use crate::input::folder_of;
 use crate::linkcheck::dynamic::{Object, tables};
 
 const MOST_LIBRARIES: usize = 2048;
@@ -222,8 +223,4 @@ impl Loader {
 /// Device and inode, by which the loader knows a file that it has under another name.
 fn identity(path: &Path) -> std::io::Result<(u64, u64)> {
     path.metadata().map(|file| (file.dev(), file.ino()))
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
