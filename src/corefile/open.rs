@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
+use bytesize::ByteSize;
 
 use super::memory::CoreMemory;
 use super::notes::{self, Contents, MOST_NOTES, MOST_THREADS, Note};
@@ -119,16 +120,8 @@ fn shortfall(store: &Store, segments: &Segments) -> Option<(WarningCode, String)
     }
     let message = format!(
         "the core is cut short: {} of its {} are missing. Raise `ulimit -c`, and check the quota where cores are written",
-        size(full - length),
-        size(full)
+        ByteSize(full - length),
+        ByteSize(full)
     );
     (length < full).then_some((WarningCode::CoreTruncated, message))
-}
-
-fn size(bytes: u64) -> String {
-    match bytes {
-        ..10_240 => format!("{bytes} bytes"),
-        10_240..10_485_760 => format!("{} KiB", bytes >> 10),
-        _ => format!("{} MiB", bytes >> 20),
-    }
 }

@@ -1,8 +1,7 @@
 //! Picks the thread and the frame that a finding is about.
 
-use crate::evidence::{Citation, Frame, Process, Thread};
+use crate::evidence::{Citation, ClassRole as Is, Frame, Process, Thread};
 use crate::names;
-use crate::rules::ClassRole as Is;
 
 /// The thread that crashed or, of a process that did not, the one that does its work.
 pub fn principal_thread(process: &Process) -> Option<usize> {

@@ -4,9 +4,8 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use super::position::{self, Position, call_name};
-use crate::evidence::{CallNode, Frame, Process, ranks};
-use crate::rules::ClassRole as Is;
+use super::facts::position::{self, Position, call_name};
+use crate::evidence::{CallNode, ClassRole as Is, Frame, Process, ranks};
 
 #[derive(Default)]
 struct Node<'a> {

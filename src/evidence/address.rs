@@ -4,6 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+/// Linux maps nothing below this (`vm.mmap_min_addr`).
+const NULL_WITHIN: u64 = 64 << 10;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Address(pub u64);
 
@@ -14,6 +17,12 @@ impl Address {
             return Some(Address(0));
         }
         u64::from_str_radix(text.trim_start_matches("0x"), 16).ok().map(Address)
+    }
+
+    /// A null pointer, plus or minus an offset. All ones is not: that is `MAP_FAILED`, and what
+    /// Windows gives for an address that it does not know.
+    pub fn is_near_null(self) -> bool {
+        self.0.cast_signed().unsigned_abs() < NULL_WITHIN && self.0 != u64::MAX
     }
 }
 

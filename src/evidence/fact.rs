@@ -73,7 +73,7 @@ impl Fact {
 }
 
 named! {
-    /// One for each built-in `[[fact]]` table.
+    /// One for each built-in `[[fact]]` table, in alphabetical order.
     FactName {
         AbortMessage = "abort-message",
         ChildProcess = "child-process",

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::address::Address;
+use super::class::ClassSet;
 use super::omission::is_default;
 use super::signal::Signal;
 use crate::words::file_name;
@@ -36,12 +37,6 @@ pub struct Frame {
     /// That signal, where it is known.
     #[serde(skip_serializing_if = "is_default")]
     pub signal: Option<Box<Signal>>,
-    /// The frame is in a library that stands in for another's functions, as `LD_PRELOAD` allows.
-    #[serde(skip_serializing_if = "is_default")]
-    pub interposer: bool,
-    /// The frame is the program's own, and not a runtime's, a handler's or a guess.
-    #[serde(skip_serializing_if = "is_default")]
-    pub own: bool,
     /// Its variables differ from those in the sample before.
     #[serde(skip_serializing_if = "is_default")]
     pub changed: bool,
@@ -51,9 +46,17 @@ pub struct Frame {
     /// Given only on request (`--args`), since arguments can be secrets.
     #[serde(skip_serializing_if = "is_default")]
     pub arguments: Vec<Argument>,
-    /// One bit for each class of frames that the rules in force put it in.
+
+    // The rest are conclusions. Each diagnosis works them out anew, whatever a saved report says.
+    /// The frame is in a library that stands in for another's functions, as `LD_PRELOAD` allows.
+    #[serde(skip_serializing_if = "is_default")]
+    pub interposer: bool,
+    /// The frame is the program's own, and not a runtime's, a handler's or a guess.
+    #[serde(skip_serializing_if = "is_default")]
+    pub own: bool,
+    /// The classes that the rules in force put it in.
     #[serde(skip)]
-    pub classes: u64,
+    pub classes: ClassSet,
 }
 
 impl Frame {

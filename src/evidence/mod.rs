@@ -4,7 +4,10 @@
 //! and is never renamed or removed. An empty added field is left out of the JSON.
 
 mod address;
+mod class;
+mod cycle;
 mod diagnosis;
+mod ends;
 mod fact;
 mod frame;
 mod host;
@@ -12,6 +15,7 @@ mod job;
 mod log;
 mod named;
 mod omission;
+mod preload;
 mod process;
 pub mod ranks;
 mod roster;
@@ -22,12 +26,16 @@ mod value;
 mod warning;
 
 pub use address::Address;
+pub use class::{ClassCache, ClassRole, ClassSet, Classifier, Named};
+pub use cycle::Cycle;
 pub use diagnosis::{Blame, Confidence, Diagnosis, Report, Role, SCHEMA, StackRef};
+pub use ends::Ends;
 pub use fact::{Citation, Fact, FactName};
 pub use frame::{Argument, FoundBy, Frame, Language};
 pub use host::Host;
 pub use job::Evidence;
 pub use log::{Line, Log};
+pub use preload::is_library;
 pub use process::{Blocked, LockWait, Module, Origin, Process, Sample, Thread};
 pub use signal::{Numbering, Sender, Signal, SignalName};
 pub use tree::CallNode;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::address::Address;
+use super::class::ClassSet;
 use super::fact::{Citation, Fact, FactName};
 use super::frame::Frame;
 use super::host::Host;
@@ -97,6 +98,9 @@ pub struct Module {
     pub build_id: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub preloaded: bool,
+    /// A conclusion, like those of a frame.
+    #[serde(skip)]
+    pub classes: ClassSet,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -107,7 +111,10 @@ pub struct Thread {
     #[serde(skip_serializing_if = "is_default")]
     pub name: Option<String>,
     pub crashed: bool,
-    /// A runtime's helper thread that only waits for work.
+    /// `crashed` is a conclusion from its frames, and was not observed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub crash_inferred: bool,
+    /// A runtime's helper thread that only waits for work. A conclusion.
     #[serde(skip_serializing_if = "is_default")]
     pub idle: bool,
     /// Frames left out of a very deep stack.
@@ -130,6 +137,13 @@ impl Thread {
     /// A deep stack keeps this many of its innermost frames, and [`Thread::OUTERMOST_KEPT`] more.
     pub const INNERMOST_KEPT: usize = 256;
     pub const OUTERMOST_KEPT: usize = 64;
+
+    /// Its frames without those that started the program, if it has a `main`.
+    pub fn up_to_main(&self) -> Option<&[Frame]> {
+        self.frames.get(
+            ..=self.frames.iter().rposition(|frame| frame.function.as_deref() == Some("main"))?,
+        )
+    }
 }
 
 /// The mutex that a thread waits for.

@@ -1,5 +1,7 @@
 //! Sets of ranks as launchers write them: `0-6169,6171-9999`.
 
+use std::collections::BTreeSet;
+
 /// No job has more ranks than this, so a damaged range cannot fill the memory.
 const MOST_RANKS: usize = 1 << 22;
 
@@ -10,11 +12,21 @@ pub fn format(ranks: impl IntoIterator<Item = u32>) -> String {
     let mut ranks: Vec<u32> = ranks.into_iter().collect();
     ranks.sort_unstable();
     ranks.dedup();
-    let runs = ranks.chunk_by(|a, b| a.checked_add(1) == Some(*b)).map(|run| match run {
-        [first, .., last] => format!("{first}-{last}"),
-        _ => run.iter().map(u32::to_string).collect(),
-    });
-    runs.collect::<Vec<_>>().join(",")
+    let runs = ranks.chunk_by(|a, b| a.checked_add(1) == Some(*b));
+    written(runs.filter_map(|run| Some((*run.first()?, *run.last()?))))
+}
+
+/// The ranks below `size` that are not `present`.
+pub fn format_absent(present: &BTreeSet<u32>, size: u32) -> String {
+    let starts = [0].into_iter().chain(present.iter().map(|rank| rank.saturating_add(1)));
+    let gaps = starts.zip(present.iter().copied().chain([size])).filter(|(start, end)| start < end);
+    written(gaps.map(|(start, end)| (start, end - 1)))
+}
+
+fn written(runs: impl Iterator<Item = (u32, u32)>) -> String {
+    let run =
+        |(first, last)| if first == last { format!("{first}") } else { format!("{first}-{last}") };
+    runs.map(run).collect::<Vec<_>>().join(",")
 }
 
 /// Parts that are not a number or a range are skipped.
@@ -43,6 +55,12 @@ mod tests {
     fn runs_become_ranges() {
         assert_eq!(format([7, 0, 1, 2, 2, 9, 10]), "0-2,7,9-10");
         assert_eq!(parse("0-2,x,7").collect::<Vec<_>>(), [0, 1, 2, 7]);
+    }
+
+    #[test]
+    fn absent_ranks_cost_no_more_than_the_present_ones() {
+        assert_eq!(format_absent(&[1, 2, 4].into(), 4_000_000_000), "0,3,5-3999999999");
+        assert_eq!(format_absent(&[0, 1].into(), 2), "");
     }
 
     proptest! {

@@ -71,6 +71,14 @@ impl Input {
     }
 }
 
+/// Text in UTF-8, converted from what its byte order mark names. Without one it is left as it is.
+pub fn decoded<R: Read>(stream: R) -> impl Read {
+    encoding_rs_io::DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(stream)
+}
+
 /// Opens a path only if it is a regular file. Every path that an input names goes through here,
 /// since opening a FIFO blocks and opening a device can act on it.
 pub fn open_regular(path: &Path) -> io::Result<File> {

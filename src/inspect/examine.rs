@@ -6,8 +6,10 @@ use super::frames::Names;
 use super::module::MOST_MODULES;
 use super::motion::Motion;
 use super::space::Space;
-use super::{abort, caught, exception, fault, frame_pointer, gaps, identity, locks};
-use crate::evidence::{self, Address, Evidence, FoundBy, Process, Thread, Warning, WarningCode};
+use super::{abort, caught, exception, fault, frame_pointer, gaps, locks};
+use crate::evidence::{
+    self, Address, Evidence, FoundBy, Process, Thread, Warning, WarningCode, is_library,
+};
 use crate::symbols::Binaries;
 use crate::target::{StoppedThread, Target};
 use crate::unwind::{Depth, Stack, StackFrame, Walker, cpu};
@@ -25,7 +27,7 @@ const THREADS_PER_TASK: usize = 64;
 /// Walks and names every thread's stack, and adds the facts that need memory. The evidence holds one
 /// process, and warnings about its binaries. `arguments` asks for the crashed thread's arguments.
 pub fn examine(target: &Target, binaries: &Binaries, arguments: bool) -> Evidence {
-    let space = space_of(target, binaries);
+    let space = Space::new(target, binaries);
     let wanted = |thread: &StoppedThread| arguments && thread.crashed;
     describe(&space, &walk(&space, |thread| thread.crashed), wanted)
 }
@@ -38,7 +40,7 @@ pub fn sample(
     arguments: bool,
     motion: Option<&mut Motion>,
 ) -> Evidence {
-    let space = space_of(target, binaries);
+    let space = Space::new(target, binaries);
     let of_all = arguments || motion.is_some();
     let stacks = walk(&space, |thread| of_all || thread.is_undisturbed);
     let mut evidence = describe(&space, &stacks, |_| arguments);
@@ -49,15 +51,6 @@ pub fn sample(
         *earlier = now;
     }
     evidence
-}
-
-fn space_of<'a>(target: &'a Target, binaries: &'a Binaries) -> Space<'a> {
-    let mut space = Space::new(target, binaries);
-    for module in &mut space.modules {
-        module.preloaded =
-            !module.is_program && identity::is_preloaded(&target.process, &module.path);
-    }
-    space
 }
 
 fn describe(
@@ -158,7 +151,9 @@ fn describe_modules(space: &Space, process: &mut Process) {
             base: Some(Address(module.base)),
             end: Some(Address(module.end)),
             build_id: module.build_id().map(Into::into),
-            preloaded: module.preloaded,
+            preloaded: !module.is_program
+                && process.preloads().any(|given| is_library(given, &module.path)),
+            ..evidence::Module::default()
         })
         .collect();
     if let Some(program) =

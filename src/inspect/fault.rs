@@ -6,8 +6,6 @@ use crate::evidence::{Address, Citation, Fact, FactName, Sender, Signal, SignalN
 use crate::target::auxv;
 use crate::unwind::{Code, Program, Stack, StackFrame, cpu};
 
-/// Linux maps nothing below this, so an address here is a null pointer plus an offset.
-const NULL_WITHIN: u64 = 64 << 10;
 /// A prologue can write this far below the stack pointer before it moves it.
 const BELOW_STACK_POINTER: u64 = 32 << 10;
 /// Without its callers, a frame that overran a thread's stack is taken to be no larger.
@@ -122,7 +120,7 @@ impl Fault<'_> {
             || self.instruction.is_some_and(|found| found.is_misaligned(address));
         let is_x86 = self.space.target.machine.number == goblin::elf::header::EM_X86_64;
         let kind = match access {
-            _ if (address as i64).unsigned_abs() < NULL_WITHIN && mapping.is_none() => NULL,
+            _ if Address(address).is_near_null() && mapping.is_none() => NULL,
             _ if !is_fetch && self.is_stack_edge(address) => STACK_EDGE,
             _ if mapping.is_none() && is_x86 && (address << 16) as i64 >> 16 != address as i64 => {
                 NON_CANONICAL

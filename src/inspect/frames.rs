@@ -108,7 +108,7 @@ impl<'a> Names<'a> {
             line: place.line,
             inlined: index + 1 < places.len(),
             found_by: walked.found_by,
-            interposer: module.is_some_and(|module| module.preloaded),
+
             ..Frame::default()
         }));
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::frames::Names;
 use super::module::{Module, VDSO};
 use super::space::Space;
-use crate::evidence::{Warning, WarningCode};
+use crate::evidence::{Origin, Warning, WarningCode};
 use crate::symbols::{Binary, Found};
 
 const MOST_FOLDERS_NAMED: usize = 5;
@@ -23,6 +23,7 @@ pub fn warnings(space: &Space, names: &Names) -> Vec<Warning> {
     }
     let files: Vec<&Path> =
         used.values().filter_map(|(module, _)| Some(space.binary(module)?.path())).collect();
+    let is_live = space.target.process.origin == Origin::Live;
     let mut warnings = Vec::new();
     for (module, is_named) in used.into_values() {
         let Some(found) = module.found.get() else { continue };
@@ -41,6 +42,7 @@ pub fn warnings(space: &Space, names: &Names) -> Vec<Warning> {
         }
         match binary {
             None => warn(WarningCode::BinaryMissing, not_found(module, found)),
+            Some(binary) if is_live && is_the_systems(binary) => {}
             Some(binary) if !binary.has_lines() && (module.is_program || !is_named) => {
                 warn(WarningCode::SymbolsMissing, no_symbols(binary));
             }
@@ -51,6 +53,12 @@ pub fn warnings(space: &Space, names: &Names) -> Vec<Warning> {
         }
     }
     warnings
+}
+
+/// Every running rank has threads in the system's libraries, and few systems have their debug files.
+fn is_the_systems(binary: &Binary) -> bool {
+    let path = binary.path().to_string_lossy();
+    ["/usr/lib", "/usr/bin/"].iter().any(|folder| path.contains(folder))
 }
 
 fn not_found(module: &Module, found: &Found) -> String {

@@ -4,11 +4,9 @@ use std::collections::BTreeMap;
 
 use crate::evidence::{Host, Process};
 use crate::rules::Launchers;
-use crate::words::file_name;
 
 const SLURM_RANK: &str = "SLURM_PROCID";
 const SLURM_NODE: &str = "SLURMD_NODENAME";
-const PRELOADS: &[&str] = &["LD_PRELOAD", "LD_PRELOAD_64"];
 const OTHERS: &[&str] = &[SLURM_NODE, "OMP_NUM_THREADS", "OMP_STACKSIZE"];
 
 /// Fills in the environment, and whichever of rank, job size, job id and host are still unknown.
@@ -28,26 +26,9 @@ pub fn identify(process: &mut Process, environment: &[u8], launchers: &Launchers
     process.environment = variables;
 }
 
-/// Whether `LD_PRELOAD` names the library at `path`, which the kernel gives with its links resolved.
-pub fn is_preloaded(process: &Process, path: &str) -> bool {
-    let name = |path| Some(file_name(path)).filter(|name| !name.is_empty());
-    let lists = PRELOADS.iter().filter_map(|variable| process.environment.get(*variable));
-    lists.flat_map(|list| list.split([':', ' '])).filter_map(name).any(|given| {
-        // `libx.so` leads to `libx.so.1.2` or to `libx-1.2.so`.
-        let own = name(path).unwrap_or_default();
-        let stem = given.split_once(".so").map_or(given, |(stem, _)| stem);
-        own == given
-            || own.strip_prefix(stem).is_some_and(|rest| {
-                rest.starts_with(".so")
-                    || rest
-                        .strip_prefix('-')
-                        .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
-            })
-    })
-}
-
 fn allowed(environment: &[u8], launchers: &Launchers) -> BTreeMap<String, String> {
-    let names: Vec<&str> = launchers.variable_names().chain([PRELOADS, OTHERS].concat()).collect();
+    let names: Vec<&str> =
+        launchers.variable_names().chain([Process::PRELOAD_VARIABLES, OTHERS].concat()).collect();
     let mut variables = BTreeMap::new();
     for entry in environment.split(|byte| *byte == 0) {
         let (name, value) = entry.split_at(memchr::memchr(b'=', entry).unwrap_or_default());
@@ -91,8 +72,5 @@ mod tests {
         let process =
             identified("API_TOKEN=secret LD_PRELOAD=/opt/libtrace.so:libio.so PMI_RANK_KEY=secret");
         assert_eq!(Vec::from_iter(process.environment.keys()), ["LD_PRELOAD"]);
-        assert!(is_preloaded(&process, "/opt/1.2/libtrace.so.1.2"));
-        assert!(is_preloaded(&process, "/usr/lib/libio-3.so"));
-        assert!(!is_preloaded(&process, "/usr/lib/libiomp5.so"));
     }
 }

@@ -26,7 +26,7 @@ pub struct Module {
     pub layout: Option<Layout>,
     pub witness: Witness,
     pub is_program: bool,
-    pub preloaded: bool,
+
     pub stored_at: Option<PathBuf>,
     pub found: OnceLock<Found>,
 }

@@ -97,3 +97,35 @@ impl<'a> Analyser<'a> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::evidence::FactName;
+    use crate::rules::{self, TextOr};
+    use crate::symbols::SearchPaths;
+
+    #[test]
+    fn the_facts_in_the_code_are_those_of_the_tables() {
+        assert_eq!(Vec::from_iter(rules::load(&[]).unwrap().facts.keys()), FactName::NAMES);
+    }
+
+    #[test]
+    fn the_facts_of_each_example_have_only_the_values_of_their_tables() {
+        let rules = rules::load(&[]).unwrap();
+        let analyser = Analyser::new(&rules, Binaries::new(SearchPaths::default()), false);
+        let examples = rules.rules.iter().flat_map(|rule| &rule.examples.matching);
+        let mut checked = 0;
+        for part in examples.flat_map(|example| example.iter()) {
+            let TextOr::Text(text) = part else { continue };
+            let evidence = analyser.conclude(analyser.read_text("log", text.as_bytes())).evidence;
+            let of_processes = evidence.processes.iter().flat_map(|process| &process.facts);
+            for fact in of_processes.chain(&evidence.facts) {
+                let table = &rules.facts[fact.name.as_str()];
+                assert!(fact.values.keys().all(|key| table.values.contains(key)), "{fact:?}");
+                checked += 1;
+            }
+        }
+        assert!(checked > 0);
+    }
+}

@@ -6,6 +6,10 @@ use crate::evidence::{Evidence, Origin, Process, Roster, Sample, WarningCode};
 use crate::pattern::pattern;
 
 pub fn assemble(evidence: &mut Evidence) {
+    // What an earlier diagnosis concluded is not evidence.
+    for thread in evidence.processes.iter_mut().flat_map(|process| &mut process.threads) {
+        thread.crashed &= !std::mem::take(&mut thread.crash_inferred);
+    }
     // The order of the arguments must not matter, and nor must a file given twice.
     evidence.logs.sort_by(|a, b| a.source.cmp(&b.source));
     evidence.logs.dedup_by(|a, b| a.source == b.source && a.lines == b.lines);

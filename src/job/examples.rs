@@ -91,7 +91,7 @@ fn process_of(specimen: &Specimen, source: String) -> Process {
         Frame {
             function: Some(function.into()),
             module: module.map(Into::into),
-            interposer: module.is_some() && module == specimen.preload.as_deref(),
+
             found_by: FoundBy::Cfi,
             ..Frame::default()
         }

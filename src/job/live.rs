@@ -115,13 +115,6 @@ fn choose(subjects: &mut Vec<Subject>, selection: &Selection, warnings: &mut Vec
     }
 }
 
-/// Every rank has threads in the system's libraries, and few systems have their debug files.
-fn is_about_the_system(warning: &Warning) -> bool {
-    let path = warning.message.split(' ').next().unwrap_or_default();
-    warning.code == WarningCode::SymbolsMissing
-        && ["/usr/lib", "/usr/bin/"].iter().any(|folder| path.contains(folder))
-}
-
 impl Subject {
     fn new(member: Member, host: &str, launchers: &Launchers) -> Subject {
         let mut identity = Process {
@@ -157,7 +150,7 @@ impl Subject {
             self.earlier.push(Sample { seconds_before_last: None, threads: previous.threads });
         }
         self.times.push(capture.taken);
-        self.warnings.extend(warnings.into_iter().filter(|it| !is_about_the_system(it)));
+        self.warnings.extend(warnings);
         if let Some(obstacle) = &capture.obstacle {
             self.warn(WarningCode::ProcessPartlyRead, format!("was read only in part: {obstacle}"));
         }

@@ -1,12 +1,13 @@
 //! Reads a saved report back as evidence. Its diagnoses are dropped: they saw only a part of the job.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufReader, Read};
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use crate::evidence::{Evidence, Fact, Log, Process, SCHEMA, Warning};
-use crate::input::Input;
+use crate::input::{self, Input};
 
 const LARGEST_REPORT: u64 = 4 << 30;
 
@@ -30,17 +31,25 @@ pub fn read(input: &Input) -> Result<Evidence> {
 }
 
 pub fn parse(name: &str, stream: impl Read) -> Result<Evidence> {
-    let mut stream = BufReader::with_capacity(1 << 16, stream.take(LARGEST_REPORT));
-    if stream.fill_buf().is_ok_and(|head| head.starts_with(b"\xef\xbb\xbf")) {
-        stream.consume(3);
-    }
-    let saved: Saved =
-        serde_json::from_reader(stream).with_context(|| format!("{name} is a damaged report"))?;
-    ensure!(
-        saved.schema <= SCHEMA,
-        "{name} has schema {}, and this hpcdiag reads up to {SCHEMA}; use a newer one",
-        saved.schema
-    );
-    let Saved { processes, logs, facts, warnings, .. } = saved;
+    let stream = stream.take(LARGEST_REPORT);
+    let Saved { processes, logs, facts, warnings, .. } =
+        document(name, stream, "is a damaged report", |saved: &Saved| saved.schema)?;
     Ok(Evidence { processes, logs, facts, warnings })
+}
+
+/// Any JSON that hpcdiag saved. `damaged` is said of one that does not parse.
+pub fn document<T: DeserializeOwned>(
+    name: &str,
+    stream: impl Read,
+    damaged: &str,
+    schema: fn(&T) -> u32,
+) -> Result<T> {
+    let stream = BufReader::with_capacity(1 << 16, input::decoded(stream));
+    let document = serde_json::from_reader(stream).with_context(|| format!("{name} {damaged}"))?;
+    let schema = schema(&document);
+    ensure!(
+        schema <= SCHEMA,
+        "{name} has schema {schema}, and this hpcdiag reads up to {SCHEMA}; use a newer one"
+    );
+    Ok(document)
 }

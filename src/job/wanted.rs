@@ -1,6 +1,6 @@
 //! Tells the log reader what the rules look for, so that neither needs to know the other.
 
-use crate::evidence::Line;
+use crate::evidence::{Classifier, Line};
 use crate::rules::RuleSet;
 use crate::text::Wanted;
 
@@ -11,5 +11,9 @@ impl Wanted for RuleSet {
 
     fn pattern_of(&self, literal: usize, line: &Line) -> Option<usize> {
         self.patterns.matching_set(literal, line)
+    }
+
+    fn classifier(&self) -> &dyn Classifier {
+        &self.classes
     }
 }

@@ -41,7 +41,7 @@ pub fn render(triage: &Triage, look: Look) -> String {
         page.heading("Gone since the baseline");
         let rows =
             triage.gone.iter().map(|gone| vec![gone.fingerprint.clone(), gone.title.clone()]);
-        page.table(rows.collect(), 1);
+        page.table(rows.collect());
     }
     page.finish()
 }
@@ -54,7 +54,7 @@ fn overview(page: &mut Page, triage: &Triage, most: usize) {
         let style = if triage.compared && bucket.new { Page::BAD } else { Style::new() };
         (vec![count, standing.into(), bucket.cause.clone(), bucket.title.clone()], style)
     });
-    page.styled_table([(header, Page::FAINT)].into_iter().chain(rows).collect(), 3);
+    page.styled_table([(header, Page::FAINT)].into_iter().chain(rows).collect());
     if triage.buckets.len() > most {
         page.paragraph(&format!("and {} more (--all)", triage.buckets.len() - most), Page::FAINT);
     }
@@ -83,5 +83,5 @@ fn in_full(page: &mut Page, triage: &Triage, bucket: &Bucket, job: &Job, failure
     rows.extend(failure.advice.first().map(|step| row("what to do", step.clone())));
     let tag = tags.into_iter().flatten().collect::<Vec<_>>().join(" · ");
     page.headline(&bucket.title, &tag, if bucket.new { Page::BAD } else { Page::STRONG });
-    page.table(rows, 1);
+    page.table(rows);
 }

@@ -48,7 +48,7 @@ pub fn as_text(set: &RuleSet, look: Look) -> String {
             plain_title(rule),
         ]
     };
-    page.table(set.rules.iter().map(row).collect(), 2);
+    page.table(set.rules.iter().map(row).collect());
     page.finish()
 }
 

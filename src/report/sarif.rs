@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::json;
@@ -92,12 +93,10 @@ fn located(Location { path, line }: &Location) -> Value {
 
 /// RFC 3986. A colon is encoded too, or a log could name a scheme.
 fn uri(path: &str) -> String {
-    let encoded = path.bytes().map(|byte| match byte {
-        b'/' | b'-' | b'.' | b'_' | b'~' => char::from(byte).to_string(),
-        _ if byte.is_ascii_alphanumeric() => char::from(byte).to_string(),
-        _ => format!("%{byte:02X}"),
-    });
-    format!("{}{}", if path.starts_with('/') { "file://" } else { "" }, String::from_iter(encoded))
+    const ENCODED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    let scheme = if path.starts_with('/') { "file://" } else { "" };
+    format!("{scheme}{}", utf8_percent_encode(path, ENCODED))
 }
 
 /// Even in plain text, `[text](target)` is a link and `{0}` a placeholder (sections 3.11.5 and 6).

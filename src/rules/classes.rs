@@ -5,47 +5,9 @@ use foldhash::HashMap;
 use wildmatch::WildMatch;
 
 use super::format::Class;
-use crate::evidence::Frame;
+use crate::evidence::{ClassRole, ClassSet, Classifier, Named};
 use crate::names;
 use crate::words::file_name;
-
-/// The classes that the program itself assigns or relies on. Each has the bit of its place here.
-#[derive(Clone, Copy)]
-pub enum Role {
-    Own,
-    Interposer,
-    Wrapper,
-    Handler,
-    Runtime,
-    Library,
-    Main,
-    Entry,
-    Abort,
-    Trampoline,
-    LibcCall,
-    LockWait,
-    Waiting,
-    Parked,
-    ChildWait,
-    MpiCall,
-    MpiCollective,
-    MpiSend,
-    MpiReceive,
-    MpiWork,
-}
-
-const ROLE_NAMES: &str = "own interposer wrapper handler runtime library main entry abort signal-trampoline libc-call \
-    lock-wait waiting parked child-wait mpi-call mpi-collective mpi-send mpi-receive mpi-work";
-
-impl Role {
-    pub const fn bit(self) -> u64 {
-        1 << self as u32
-    }
-
-    pub fn has(self, frame: &Frame) -> bool {
-        frame.classes & self.bit() != 0
-    }
-}
 
 pub struct Classes {
     /// A class has the bit of its index.
@@ -57,13 +19,13 @@ pub struct Classes {
 
 #[derive(Default)]
 struct Table {
-    exact: HashMap<String, u64>,
+    exact: HashMap<String, ClassSet>,
     /// With the text before the first wildcard, which rules most names out at once.
-    globs: Vec<(String, WildMatch, u64)>,
+    globs: Vec<(String, WildMatch, ClassSet)>,
 }
 
 impl Table {
-    fn add(&mut self, patterns: &[String], bits: u64) {
+    fn add(&mut self, patterns: &[String], bits: ClassSet) {
         for pattern in patterns {
             match pattern.split_once(['*', '?']) {
                 Some((start, _)) => self.globs.push((start.into(), WildMatch::new(pattern), bits)),
@@ -72,7 +34,7 @@ impl Table {
         }
     }
 
-    fn classes(&self, name: &str) -> u64 {
+    fn classes(&self, name: &str) -> ClassSet {
         let matching = self
             .globs
             .iter()
@@ -84,7 +46,7 @@ impl Table {
 impl Classes {
     /// Tables of one name add up.
     pub fn new(tables: Vec<Class>) -> Result<Self> {
-        let mut list: Vec<Class> = ROLE_NAMES
+        let mut list: Vec<Class> = ClassRole::NAMES
             .split(' ')
             .map(|name| Class { name: name.into(), ..Class::default() })
             .collect();
@@ -103,9 +65,9 @@ impl Classes {
             }
         }
         ensure!(
-            list.len() <= u64::BITS as usize,
+            list.len() <= ClassSet::BITS as usize,
             "the rule files may define {} classes of frames, not {}",
-            u64::BITS,
+            ClassSet::BITS,
             list.len()
         );
         let (mut functions, mut modules, mut files) =
@@ -122,35 +84,37 @@ impl Classes {
     }
 
     /// The bit of a class; 0 if there is none of that name.
-    pub fn named(&self, name: &str) -> u64 {
+    pub fn named(&self, name: &str) -> ClassSet {
         bit_of(&self.list, name)
     }
 
-    pub fn of_function(&self, function: &str) -> u64 {
+    pub fn of_function(&self, function: &str) -> ClassSet {
         // C and C++ reserve names that start with two underscores for the implementation.
         let is_reserved = function.starts_with("__") && !function.ends_with("__");
         let name = names::bare(function);
         let as_mpi_call = names::mpi_call(&name).map_or(0, |call| self.functions.classes(&call));
         self.functions.classes(&name)
             | as_mpi_call
-            | if is_reserved { Role::Runtime.bit() } else { 0 }
-    }
-
-    pub fn of_module(&self, path: &str) -> u64 {
-        self.modules.classes(file_name(path))
-    }
-
-    pub fn of_file(&self, path: &str) -> u64 {
-        self.files.classes(path)
+            | if is_reserved { ClassRole::Runtime.bit() } else { 0 }
     }
 }
 
-fn bit_of(list: &[Class], name: &str) -> u64 {
+impl Classifier for Classes {
+    fn classes(&self, named: Named, name: &str) -> ClassSet {
+        match named {
+            Named::Function => self.of_function(name),
+            Named::Module => self.modules.classes(file_name(name)),
+            Named::File => self.files.classes(name),
+        }
+    }
+}
+
+fn bit_of(list: &[Class], name: &str) -> ClassSet {
     list.iter().position(|class| class.name == name).map_or(0, |index| 1 << index)
 }
 
 /// Adds the classes that these are part of, and theirs in turn.
-fn with_wholes(list: &[Class], bits: u64) -> u64 {
+fn with_wholes(list: &[Class], bits: ClassSet) -> ClassSet {
     let members = list.iter().enumerate().filter(|(index, _)| bits & (1 << index) != 0);
     let wider = members
         .flat_map(|(_, class)| class.part_of.iter())

@@ -4,13 +4,10 @@ use super::condition::{AddressKind, Condition};
 use super::stack::allows;
 use crate::evidence::Process;
 
-/// Linux maps nothing below this (`vm.mmap_min_addr`), so an access there is through a null pointer.
-const NULL_PAGES_END: u64 = 64 << 10;
-
 pub fn fits(when: &Condition, process: &Process) -> bool {
     let signal = process.first_signal();
     let address = match signal.and_then(|signal| signal.address) {
-        Some(address) if address.0 < NULL_PAGES_END => AddressKind::Null,
+        Some(address) if address.is_near_null() => AddressKind::Null,
         Some(_) => AddressKind::Other,
         None => AddressKind::Unknown,
     };

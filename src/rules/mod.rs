@@ -6,6 +6,7 @@ mod condition;
 mod ending;
 mod format;
 mod found;
+mod latin1;
 mod launcher;
 mod list;
 mod literals;
@@ -18,7 +19,7 @@ mod stack;
 pub mod template;
 
 pub use check::check_all;
-pub use classes::{Classes, Role as ClassRole};
+pub use classes::Classes;
 pub use format::{Example, Kind, Rule, Specimen};
 pub use found::Match;
 pub use launcher::{Launchers, Variables};

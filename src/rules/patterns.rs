@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::condition::Condition;
-use super::literals;
+use super::{latin1, literals};
 use crate::evidence::Line;
 
 pub type Captures = Vec<(String, String)>;
@@ -172,7 +172,7 @@ impl Patterns {
     fn literals_of(&self, source: &str) -> Result<Vec<String>> {
         let mut parser = regex_syntax::ParserBuilder::new().unicode(false).utf8(false).build();
         let parsed = parser.parse(&self.with_phrases(source)?).map_err(|error| reason(&error))?;
-        literals::required(&parsed).with_context(|| {
+        literals::required(&parsed).map(latin1::literals).with_context(|| {
             format!(
                 "each alternative needs {} plain characters in a row, for logs to be searched by",
                 literals::SHORTEST
@@ -185,7 +185,7 @@ impl Patterns {
     }
 
     fn compile(&self, source: &str) -> Result<Regex> {
-        RegexBuilder::new(&self.with_phrases(source)?)
+        RegexBuilder::new(&latin1::regex(&self.with_phrases(source)?))
             .unicode(false)
             .build()
             .map_err(|error| reason(&error))

@@ -2,10 +2,10 @@
 
 use wildmatch::WildMatch;
 
-use super::classes::{Classes, Role};
+use super::classes::Classes;
 use super::condition::{FramePattern, StackItem, TOP};
 use super::list::TextOr;
-use crate::evidence::Frame;
+use crate::evidence::{ClassRole, ClassSet, Frame};
 use crate::names;
 use crate::words::file_name;
 
@@ -32,7 +32,7 @@ pub fn find<'a>(items: &'a [StackItem], frames: &[Frame], classes: &Classes) -> 
         fits.push(row);
     }
     fits.reverse();
-    let top = frames.iter().take_while(|frame| Role::Handler.has(frame)).count();
+    let top = frames.iter().take_while(|frame| ClassRole::Handler.has(frame)).count();
     let mut at = if is_tied {
         Some(top).filter(|top| fits[0][*top])?
     } else {
@@ -54,8 +54,8 @@ struct Step<'a> {
     /// `None` for a gap.
     pattern: Option<&'a FramePattern>,
     repeats: bool,
-    wanted: u64,
-    unwanted: u64,
+    wanted: ClassSet,
+    unwanted: ClassSet,
 }
 
 impl<'a> Step<'a> {

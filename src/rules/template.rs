@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use bytesize::ByteSize;
+
 /// A value from a log is cut here, so that one long line cannot swamp the advice.
 const LONGEST_VALUE: usize = 200;
 
@@ -97,12 +99,8 @@ fn readable(value: &str, unit: &str) -> Option<String> {
         Some(initial) => "bkmgt".find(initial.to_ascii_lowercase())?,
         None => usize::from(unit == "kibibytes"),
     };
-    let mut size = number.trim().parse::<f64>().ok()?;
-    let mut names = &["bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power..];
-    while let ([_, larger @ ..], true) = (names, size >= 1024.0 && names.len() > 1) {
-        (size, names) = (size / 1024.0, larger);
-    }
-    Some(format!("{} {}", (size * 10.0).round() / 10.0, names.first()?))
+    let number = number.trim().parse::<f64>().ok().filter(|number| *number >= 0.0)?;
+    Some(ByteSize((number * 1024f64.powi(power as i32)) as u64).to_string())
 }
 
 /// Only those of the texts that have all their values.
@@ -120,7 +118,7 @@ mod tests {
         let fill =
             |template, value: &str| fill(template, &BTreeMap::from([("n".into(), value.into())])).0;
         assert_eq!(fill("{n:bytes}", "71938244kb"), "68.6 GiB");
-        assert_eq!(fill("{n:kibibytes}", "2048"), "2 MiB");
+        assert_eq!(fill("{n:kibibytes}", "2048"), "2.0 MiB");
         assert_eq!(fill("{n:seconds}", "43260"), "12h 1m");
         assert_eq!(fill("{n:bytes}", "unlimited"), "unlimited");
     }

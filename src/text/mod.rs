@@ -9,7 +9,7 @@ mod scan;
 mod shape;
 #[cfg(test)]
 mod tests;
-mod utf16;
+
 mod wanted;
 
 use std::collections::BTreeMap;
@@ -22,7 +22,7 @@ use self::filter::Filter;
 use self::scan::End;
 pub use self::wanted::Wanted;
 use crate::evidence::{Evidence, Line, Log, Warning, WarningCode};
-use crate::input::Input;
+use crate::input::{self, Input};
 
 /// A log up to this size is repaired whole. Nobody pastes more.
 const SMALL_BYTES: usize = 2 << 20;
@@ -61,7 +61,7 @@ impl<'a> Reader<'a> {
         stream: Box<dyn Read + Send + '_>,
         most_bytes: u64,
     ) -> Evidence {
-        let mut stream = utf16::as_utf8(stream);
+        let mut stream = input::decoded(stream);
         let mut head = Vec::new();
         let (mut evidence, end) =
             match stream.by_ref().take(SMALL_BYTES as u64 + 1).read_to_end(&mut head) {
@@ -94,7 +94,7 @@ impl<'a> Reader<'a> {
                 .split_inclusive(move |byte| *byte == end)
                 .map(|line| line.strip_suffix(&[end]).unwrap_or(line))
         };
-        let lines = repair::whole((1..).zip(raw().map(<[u8]>::to_vec)));
+        let lines = repair::whole((1..).zip(raw().map(<[u8]>::to_vec)), readers::opens_record);
         self.conclude(source, raw().count() as u64, lines, &BTreeMap::new())
     }
 
@@ -131,7 +131,7 @@ impl<'a> Reader<'a> {
         mut lines: Vec<Line>,
         totals: &BTreeMap<usize, u64>,
     ) -> Evidence {
-        let mut evidence = readers::read(source, &mut lines);
+        let mut evidence = readers::read(source, &mut lines, self.wanted.classifier());
         let long_line = lines.iter().find(|line| repair::was_shortened(line));
         evidence.warnings.extend(long_line.map(|line| too_long(source, line.number)));
         // The literals are derived in parallel, which must not happen while others wait for the filter.

@@ -1,6 +1,6 @@
 //! What the rules ask of a log.
 
-use crate::evidence::Line;
+use crate::evidence::{Classifier, Line};
 
 /// What the rules look for, so that the rest of a log can be dropped unread.
 pub trait Wanted: Sync {
@@ -10,4 +10,7 @@ pub trait Wanted: Sync {
     /// Given a line that holds the literal of this index: the number of the pattern that matches
     /// it, if one does. Lines with one number are repeats of each other.
     fn pattern_of(&self, literal: usize, line: &Line) -> Option<usize>;
+
+    /// Tells the readers of stacks what a frame is.
+    fn classifier(&self) -> &dyn Classifier;
 }

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::evidence::{Address, Frame, Language};
+use crate::evidence::{Address, Cycle, Frame, Language};
 use crate::names;
 use crate::words::file_name;
 
@@ -11,8 +11,7 @@ use crate::words::file_name;
 const MOST_CALLS: usize = 8;
 const MOST_PASSED: usize = 16;
 const LONGEST_NAME: usize = 300;
-/// A function that is on a stack this often is recursing.
-const TURNS: usize = 3;
+
 /// Modules are loaded at multiples of this, so an address keeps its low bits.
 const PAGE_BYTES: u64 = 4096;
 const MAIN: &str = "main";
@@ -85,7 +84,7 @@ pub fn own(frames: &[Frame], start: usize) -> Vec<Call> {
     let mut calls: Vec<Call> = Vec::new();
     for (at, frame) in frames.iter().enumerate().skip(start) {
         let name = frame.function.as_deref().unwrap_or_default();
-        if name.contains("libc_start") || calls.len() == MOST_CALLS {
+        if calls.len() == MOST_CALLS {
             break;
         }
         // The blamed frame counts even in a library: there the stack has no other.
@@ -116,7 +115,7 @@ pub fn cycle(frames: &[Frame]) -> (Vec<Call>, bool) {
         turns.entry(call.label()).or_insert((0, call)).0 += 1;
     }
     // A leaf can be inlined into a few of the turns only at the top, so it stays below the count.
-    turns.retain(|_, (count, _)| *count >= TURNS);
+    turns.retain(|_, (count, _)| *count >= Cycle::FEWEST_TURNS);
     let is_endless = own.last().is_some_and(|last| turns.contains_key(&last.label()));
     let mut calls: Vec<Call> = turns.into_values().map(|(_, call)| call.clone()).collect();
     calls.sort();

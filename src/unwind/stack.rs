@@ -1,10 +1,8 @@
 //! A walked stack, of which only the two ends are kept when it is very deep.
 
-use std::collections::VecDeque;
-
 use super::registers::Registers;
 use super::step::Caught;
-use crate::evidence::FoundBy;
+use crate::evidence::{Ends, FoundBy};
 
 /// How far a walk goes, and how much of it is kept.
 #[derive(Clone, Copy, Debug)]
@@ -42,34 +40,9 @@ pub struct Stack {
     pub overflowed_at: Option<u64>,
 }
 
-/// Collects frames within a [`Depth`].
-pub struct Collector {
-    depth: Depth,
-    innermost: Vec<StackFrame>,
-    outermost: VecDeque<StackFrame>,
-    omitted: u64,
-}
-
-impl Collector {
-    pub fn new(depth: Depth) -> Self {
-        Collector { depth, innermost: Vec::new(), outermost: VecDeque::new(), omitted: 0 }
-    }
-
-    pub fn push(&mut self, frame: StackFrame) {
-        if self.innermost.len() < self.depth.innermost {
-            return self.innermost.push(frame);
-        }
-        self.outermost.push_back(frame);
-        if self.outermost.len() > self.depth.outermost {
-            self.outermost.pop_front();
-            self.omitted += 1;
-        }
-    }
-
-    pub fn finish(self, stopped_early: Option<String>) -> Stack {
-        let omitted = (self.omitted > 0).then_some((self.omitted, self.innermost.len()));
-        let mut frames = self.innermost;
-        frames.extend(self.outermost);
+impl Stack {
+    pub fn new(frames: Ends<StackFrame>, stopped_early: Option<String>) -> Stack {
+        let (frames, omitted) = frames.finish();
         Stack { frames, omitted, stopped_early, overflowed_at: None }
     }
 }

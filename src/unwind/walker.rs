@@ -10,11 +10,11 @@ use super::program::{Code, Function, Program};
 use super::registers::Registers;
 use super::rule::Rule;
 use super::scan;
-use super::stack::{Collector, Depth, Stack, StackFrame};
+use super::stack::{Depth, Stack, StackFrame};
 use super::step::{self, Caller, Caught, Cpu, End, Recovered, Step};
 use super::view::View;
 use crate::elf::Machine;
-use crate::evidence::FoundBy;
+use crate::evidence::{Ends, FoundBy};
 use crate::target::Mapping;
 
 /// Steps that do not go up the stack: out of leaves and signal frames. More of them are a loop.
@@ -41,23 +41,28 @@ impl<'a> Walker<'a> {
     }
 
     pub fn walk(&mut self, registers: Registers, depth: Depth) -> Stack {
-        let mut frames = Collector::new(depth);
+        let mut frames = Ends::new(depth.innermost, depth.outermost);
         let recovered = (depth.guesses > 0).then(|| self.cpu.recover(&self.view, &registers));
         let Some(Some(Recovered { newest, older })) = recovered else {
             let first = Caller { registers, found_by: FoundBy::Registers };
             let stop = self.climb(first, depth, &mut frames);
-            return frames.finish(stop);
+            return Stack::new(frames, stop);
         };
         newest.iter().for_each(|newest| frames.push(record(newest, None)));
         let stop = match older {
             Some(older) => self.climb(older, depth, &mut frames),
             None => Some("its frames lie beyond the end of the stack".into()),
         };
-        Stack { overflowed_at: self.cpu.stack_address(&registers), ..frames.finish(stop) }
+        Stack { overflowed_at: self.cpu.stack_address(&registers), ..Stack::new(frames, stop) }
     }
 
     /// Returns why it stopped, unless it reached the thread's first frame.
-    fn climb(&mut self, mut frame: Caller, depth: Depth, frames: &mut Collector) -> Option<String> {
+    fn climb(
+        &mut self,
+        mut frame: Caller,
+        depth: Depth,
+        frames: &mut Ends<StackFrame>,
+    ) -> Option<String> {
         let (mut caught, mut callee) = (None, None);
         let (mut level_steps, mut guesses) = (0, 0);
         let mut contexts = Vec::new();

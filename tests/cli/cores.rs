@@ -297,7 +297,7 @@ fn a_truncated_core_keeps_the_frames_that_survive() {
         ("osscollect", &sample("osscollect")),
     ]);
     let report = report(folder.path(), &["core"]);
-    assert!(warning(&report, "core-truncated").contains("1024 KiB"));
+    assert!(warning(&report, "core-truncated").contains("1.0 MiB"));
     assert!(each(&report, "function")[0].contains("::"));
 }
 

@@ -94,3 +94,13 @@ fn an_example_that_fails_makes_the_test_command_fail() {
         outcome.stdout
     );
 }
+
+#[test]
+fn a_log_in_latin_1_gets_the_verdict_of_one_in_utf_8() {
+    let text = "./run.sh: ligne 9 : 4021 Processus arrêté ./solver\n";
+    let latin_1: Vec<u8> = text.chars().map(|letter| letter as u8).collect();
+    let folder = folder_with(&[("utf-8.log", text.as_bytes()), ("latin-1.log", &latin_1)]);
+    for name in ["utf-8.log", "latin-1.log"] {
+        assert_eq!(root_cause(&report(folder.path(), &[name]))["signal"], "SIGKILL", "{name}");
+    }
+}

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::sync::LazyLock;
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -46,7 +47,30 @@ pub fn run(folder: &Path, arguments: &[&str]) -> Outcome {
 pub fn report(folder: &Path, arguments: &[&str]) -> Value {
     let outcome = run(folder, &[arguments, &["--format", "json"]].concat());
     assert_eq!(outcome.code, Some(0), "{}", outcome.stderr);
-    serde_json::from_str(&outcome.stdout).unwrap()
+    parsed(&outcome.stdout)
+}
+
+/// Reads a report, whose facts may have only the values that their `[[fact]]` tables list.
+pub fn parsed(json: &str) -> Value {
+    static TABLES: LazyLock<Vec<Value>> = LazyLock::new(|| {
+        let files = glob::glob(&project("rules/**/*.toml").to_string_lossy()).unwrap();
+        let read = |path| toml::from_str::<Value>(&std::fs::read_to_string(path).unwrap()).unwrap();
+        files.flat_map(|path| items(&read(path.unwrap())["fact"]).to_vec()).collect()
+    });
+    fn items(list: &Value) -> &[Value] {
+        list.as_array().map_or(&[], Vec::as_slice)
+    }
+    let report: Value = serde_json::from_str(json).unwrap();
+    let owners = items(&report["processes"]).iter().chain([&report]);
+    for fact in
+        owners.filter(|_| report["kind"] == "report").flat_map(|owner| items(&owner["facts"]))
+    {
+        let table = TABLES.iter().find(|table| table["name"] == fact["name"]).unwrap();
+        for key in fact["values"].as_object().unwrap().keys() {
+            assert!(items(&table["values"]).contains(&key.as_str().into()), "{key} of {fact}");
+        }
+    }
+    report
 }
 
 /// `null` for a healthy job.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::run::{project, report, root_cause, run};
+use crate::run::{folder_with, project, report, root_cause, run};
 
 /// Whether all that `old` holds is in `new`, which may have more fields.
 fn is_kept(old: &Value, new: &Value) -> bool {
@@ -45,4 +45,25 @@ fn no_released_rule_id_is_gone() {
     for id in released.lines() {
         assert!(rules.iter().any(|rule| rule["id"] == id), "{id}");
     }
+}
+
+const FAILED_IMPORT: &str = "Traceback (most recent call last):
+  File \"/home/a/fit.py\", line 2, in <module>
+    import mesher
+  File \"/sw/lib/python3.11/site-packages/mesher.py\", line 9, in <module>
+    limit = SETTINGS['limit']
+KeyError: 'limit'
+";
+
+#[test]
+fn a_triage_without_languages_and_blamed_frames_keeps_its_fingerprints() {
+    let folder = folder_with(&[("fit.e1", FAILED_IMPORT)]);
+    let fresh = report(folder.path(), &["triage", "fit.e1", "--fail-on", "never"]);
+    assert_eq!(root_cause(&fresh["jobs"][0]["report"])["stack"]["frame"], 1);
+    let saved = run(folder.path(), &["triage", "fit.e1", "--format", "json"]).stdout;
+    let old = saved.replace(r#","language":"python""#, "").replace(r#","frame":1"#, "");
+    assert!(!old.contains(r#""python""#) && !old.contains(r#""frame""#));
+    std::fs::write(folder.path().join("old.json"), old).unwrap();
+    let read = report(folder.path(), &["triage", "old.json", "--fail-on", "never"]);
+    assert_eq!(read["jobs"], fresh["jobs"]);
 }

@@ -46,7 +46,7 @@ struct Run<'a> {
     failure: Option<Failure>,
     /// Each with its role, its title and where it is cited.
     others: Vec<(Role, String, String)>,
-    stack: Vec<Row>,
+    stack: Vec<FrameCells>,
     tree: Vec<Node>,
     warnings: Vec<String>,
 }
@@ -70,7 +70,7 @@ struct Excerpt {
 }
 
 /// A frame's number, function, place, and `blamed`, `own` or `other`.
-type Row = (String, String, String, &'static str);
+type FrameCells = (String, String, String, &'static str);
 
 /// A node's depth, function, place, count of processes, members, and whether they are at fault.
 type Node = (usize, String, String, usize, String, bool);
@@ -162,9 +162,8 @@ fn excerpt(report: &Report, source: &str, evidence: &[Citation]) -> Excerpt {
     Excerpt { source: shown(source), lines: numbered.chain(others).collect() }
 }
 
-fn stack(thread: &Thread, root: &Diagnosis) -> Vec<Row> {
-    let is_main = |frame: &Frame| frame.function.as_deref() == Some("main");
-    let length = thread.frames.iter().rposition(is_main).map_or(thread.frames.len(), |at| at + 1);
+fn stack(thread: &Thread, root: &Diagnosis) -> Vec<FrameCells> {
+    let length = thread.up_to_main().unwrap_or(&thread.frames).len();
     let blamed = root.blamed_frame();
     let row = |(at, frame): (usize, &Frame)| {
         let marks = [(frame.inlined, " [inlined]"), (frame.is_guess(), " [guess]")];
@@ -174,7 +173,7 @@ fn stack(thread: &Thread, root: &Diagnosis) -> Vec<Row> {
         let kind = if frame.own { "own" } else { "other" };
         (format!("#{at}"), name, shown(&place), if blamed == Some(at) { "blamed" } else { kind })
     };
-    let mut rows: Vec<Row> =
+    let mut rows: Vec<FrameCells> =
         thread.frames.iter().take(length.min(MOST_FRAMES)).enumerate().map(row).collect();
     let more = ((length - rows.len()) as u64).saturating_add(thread.frames_omitted);
     rows.extend(

@@ -3,20 +3,20 @@
 use anstyle::Style;
 
 use super::page::{Page, counted, shortened};
-use crate::evidence::{Argument, Frame, Thread};
+use crate::evidence::{Argument, Cycle, Frame, Thread};
 use crate::names;
 
 const LONGEST_NAME: usize = 110;
 const SHORTEST_PLUMBING: usize = 3;
-const LONGEST_CYCLE: usize = 32;
+/// Folding fewer frames would save no row.
+const SHORTEST_CYCLE: usize = 4;
 
-type Row = (Vec<String>, Style);
+type StyledCells = (Vec<String>, Style);
 
 pub fn write(page: &mut Page, thread: &Thread, most: usize, blamed: Option<usize>) {
     let all = page.look.all;
-    let is_main = |frame: &Frame| frame.function.as_deref() == Some("main");
-    let main = thread.frames.iter().rposition(is_main).filter(|_| !all);
-    let frames = &thread.frames[..main.map_or(thread.frames.len(), |at| at + 1)];
+    let to_main = thread.up_to_main().filter(|_| !all);
+    let frames = to_main.unwrap_or(&thread.frames);
     let number = |at: usize| {
         (at as u64).saturating_add(if thread.omitted_at.is_some_and(|cut| at >= cut) {
             thread.frames_omitted
@@ -26,7 +26,7 @@ pub fn write(page: &mut Page, thread: &Thread, most: usize, blamed: Option<usize
     };
     let remark = |text: String| (vec![String::new(), text], Page::FAINT);
 
-    let mut rows: Vec<Row> = Vec::new();
+    let mut rows: Vec<StyledCells> = Vec::new();
     let mut blamed_row = 0;
     let mut at = 0;
     while at < frames.len() {
@@ -36,7 +36,10 @@ pub fn write(page: &mut Page, thread: &Thread, most: usize, blamed: Option<usize
             at += plumbing;
             continue;
         }
-        let (period, length) = if all { (1, 1) } else { repetition(&frames[at..]) };
+        let cycle = if all { None } else { Cycle::starting(&frames[at..], look_alike) };
+        let Cycle { period, length } = cycle
+            .filter(|cycle| cycle.length >= SHORTEST_CYCLE)
+            .unwrap_or(Cycle { period: 1, length: 1 });
         for (at, frame) in frames.iter().enumerate().skip(at).take(period) {
             if thread.omitted_at == Some(at) {
                 rows.push(remark(format!(
@@ -71,12 +74,12 @@ pub fn write(page: &mut Page, thread: &Thread, most: usize, blamed: Option<usize
             rows.splice(cut.clone(), [remark(format!("… {} more (--all)", cut.len()))]);
         }
     }
-    page.styled_table(rows, 1);
+    page.styled_table(rows);
     for note in notes(thread).into_iter().chain(
         thread
             .stopped_early
             .as_ref()
-            .filter(|_| main.is_none())
+            .filter(|_| to_main.is_none())
             .map(|reason| format!("The stack stops here: {reason}")),
     ) {
         page.paragraph(&note, Page::FAINT);
@@ -117,26 +120,13 @@ fn plumbing(frames: &[Frame], at: usize, blamed: Option<usize>) -> usize {
     }
 }
 
-/// The length of the cycle of calls that starts here, and of all its turns; (1, 1) if there is none.
-fn repetition(frames: &[Frame]) -> (usize, usize) {
-    let is_same = |(a, b): &(&Frame, &Frame)| {
-        (&a.function, a.line, a.offset) == (&b.function, b.line, b.offset)
-            && (a.function.is_some() || a.pc == b.pc)
-            && !b.interrupted
-    };
-    let turns = |period: usize| {
-        Some((
-            period,
-            period + frames.iter().zip(frames.get(period..)?).take_while(is_same).count(),
-        ))
-    };
-    (1..=LONGEST_CYCLE)
-        .filter_map(turns)
-        .find(|(period, length)| *length >= (3 * period).max(4))
-        .unwrap_or((1, 1))
+fn look_alike(a: &Frame, b: &Frame) -> bool {
+    (&a.function, a.line, a.offset) == (&b.function, b.line, b.offset)
+        && (a.function.is_some() || a.pc == b.pc)
+        && !b.interrupted
 }
 
-fn row(frame: &Frame, number: u64, is_blamed: bool, all: bool) -> Row {
+fn row(frame: &Frame, number: u64, is_blamed: bool, all: bool) -> StyledCells {
     let label = frame.label();
     let mut name = if all {
         label

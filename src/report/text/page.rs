@@ -1,13 +1,15 @@
 //! Lays text out to the terminal's width. All that it is given is made printable first.
 
 use anstyle::{AnsiColor, Style};
-use comfy_table::{ColumnConstraint, ContentArrangement, Table, Width, presets};
+use comfy_table::{ColumnConstraint, ContentArrangement, LineStyle, Table, presets};
 use textwrap::core::display_width;
 
 use crate::report::document::Look;
 use crate::report::printable::printable;
 
 const INDENT: &str = "  ";
+/// Drawn between a table's rows, to tell which lines take which row's style. No cell holds it.
+const ROW_END: char = '\x1e';
 /// Prose is hard to read in longer lines than this, however wide the terminal is.
 const WIDEST_PROSE: usize = 100;
 
@@ -87,64 +89,28 @@ impl Page {
         self.push(&format!("{INDENT}{text}"), style);
     }
 
-    /// Columns without lines. Of a row that is too wide, the column `elastic` wraps first.
-    pub fn table(&mut self, rows: Vec<Vec<String>>, elastic: usize) {
-        self.styled_table(rows.into_iter().map(|row| (row, Style::new())).collect(), elastic);
+    /// Columns without lines. Where they are too wide, the widest wrap.
+    pub fn table(&mut self, rows: Vec<Vec<String>>) {
+        self.styled_table(rows.into_iter().map(|row| (row, Style::new())).collect());
     }
 
-    pub fn styled_table(&mut self, rows: Vec<(Vec<String>, Style)>, elastic: usize) {
-        let rows: Vec<(Vec<String>, Style)> = rows
-            .into_iter()
-            .map(|(row, style)| {
-                (row.iter().map(|cell| printable(cell).into_owned()).collect(), style)
-            })
-            .collect();
-        let widths = self.column_widths(&rows, elastic);
-        // Rows are drawn one by one, since each has a style of its own and may take several lines.
-        for (row, style) in rows {
-            let mut table = Table::new();
-            table
-                .load_style(presets::NOTHING)
-                .set_content_arrangement(ContentArrangement::Dynamic)
-                .add_row(row);
-            for (column, width) in table.column_iter_mut().zip(&widths) {
-                let padding = if *width == 0 { 0 } else { INDENT.len() };
-                let whole = u16::try_from(width + padding).unwrap_or(u16::MAX);
-                let constraint = if *width == 0 {
-                    ColumnConstraint::Hidden
-                } else {
-                    ColumnConstraint::Absolute(Width::Fixed(whole))
-                };
-                column.set_padding((padding as u16, 0)).set_constraint(constraint);
-            }
-            table.lines().for_each(|line| self.push(line.trim_end(), style));
-        }
-    }
-
-    fn column_widths(&self, rows: &[(Vec<String>, Style)], elastic: usize) -> Vec<usize> {
-        let count = rows.iter().map(|(row, _)| row.len()).max().unwrap_or(0);
-        let widest = |at: usize| {
-            rows.iter()
-                .filter_map(|(row, _)| row.get(at))
-                .map(|cell| display_width(cell))
-                .max()
-                .unwrap_or(0)
-        };
-        let mut widths: Vec<usize> = (0..count).map(widest).collect();
-        let room = self
-            .look
-            .width
-            .saturating_sub(widths.iter().filter(|width| **width > 0).count() * INDENT.len());
-        widths.iter_mut().for_each(|width| *width = room.min(*width));
-        // The elastic column gives way until it has half the room; then the widest does.
-        for _ in room..widths.iter().sum() {
-            let yields = widths.get(elastic).filter(|width| **width > room / 2).map(|_| elastic);
-            let other = (0..count).filter(|at| *at != elastic).max_by_key(|at| widths[*at]);
-            if let Some(width) = yields.or(other).and_then(|at| widths.get_mut(at)) {
-                *width = width.saturating_sub(1).max(1);
+    pub fn styled_table(&mut self, rows: Vec<(Vec<String>, Style)>) {
+        let mut table = Table::new();
+        table
+            .load_style(presets::NOTHING.row_separator(LineStyle::none().fill(ROW_END)))
+            .set_content_arrangement(ContentArrangement::Dynamic)
+            .set_width(self.look.width.try_into().unwrap_or(u16::MAX))
+            .add_rows(rows.iter().map(|(row, _)| row.iter().map(|cell| printable(cell))));
+        for (at, column) in table.column_iter_mut().enumerate() {
+            column.set_padding((INDENT.len() as u16, 0));
+            if rows.iter().all(|(row, _)| row.get(at).is_none_or(String::is_empty)) {
+                column.set_constraint(ColumnConstraint::Hidden);
             }
         }
-        widths
+        let lines: Vec<String> = table.lines().collect();
+        for (lines, (_, style)) in lines.split(|line| line.contains(ROW_END)).zip(&rows) {
+            lines.iter().for_each(|line| self.push(line.trim_end(), *style));
+        }
     }
 
     fn prose_width(&self) -> usize {

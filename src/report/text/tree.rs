@@ -47,7 +47,7 @@ pub fn write(page: &mut Page, report: &Report) {
         ));
         open.push(first.depth);
     }
-    page.styled_table(rows, 1);
+    page.styled_table(rows);
     let idle = report
         .evidence
         .processes

@@ -53,7 +53,6 @@ fn in_full(page: &mut Page, diagnosis: &Diagnosis, style: Style) {
                 .iter()
                 .map(|cited| vec![reference(cited), shortened(&cited.text, longest)])
                 .collect(),
-            1,
         );
     }
     if !diagnosis.advice.is_empty() {
@@ -163,7 +162,7 @@ fn list(page: &mut Page, heading: &str, diagnoses: Vec<&Diagnosis>) {
     let row = |diagnosis: &&Diagnosis| {
         vec![diagnosis.evidence.first().map(reference).unwrap_or_default(), diagnosis.title.clone()]
     };
-    page.table(diagnoses.iter().take(shown).map(row).collect(), 1);
+    page.table(diagnoses.iter().take(shown).map(row).collect());
     if let Some(more) = diagnoses.len().checked_sub(shown).filter(|more| *more > 0) {
         page.paragraph(&format!("and {more} more (--all)"), Page::FAINT);
     }

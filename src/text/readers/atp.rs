@@ -1,7 +1,7 @@
 //! Reads the stack of the first rank to die, as Cray's Abnormal Termination Processing prints it.
 
 use super::draft::Draft;
-use super::format::{Format, Row, Scope, starts_with_any};
+use super::format::{Format, Reach, Row, starts_with_any};
 use super::found::Found;
 use super::signals;
 use super::syntax::{between, leading_address, number_after, place};
@@ -10,7 +10,7 @@ use crate::evidence::{Frame, Numbering, Thread};
 pub const FORMAT: Format = Format {
     literals: &["atp stack walkback"],
     opens: |text| starts_with_any(text, &[HEADER, END]),
-    scope: Scope::Stream,
+    reach: Reach::Stream,
     read,
 };
 

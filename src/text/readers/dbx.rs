@@ -1,7 +1,7 @@
 //! Reads sessions of Oracle Developer Studio's dbx.
 
 use super::draft::Draft;
-use super::format::{Format, Mark, Row, Scope, starts_with_any, unwrapped};
+use super::format::{Format, Mark, Reach, Row, starts_with_any, unwrapped};
 use super::found::Found;
 use super::syntax::{Groups, address_after, after, between, leading_number, number_after};
 use super::{platform, signals};
@@ -9,7 +9,7 @@ use crate::evidence::{Frame, Numbering, Signal, Thread};
 use crate::pattern::pattern;
 
 pub const FORMAT: Format =
-    Format { literals: &["(dbx) ", "=>[1] ", "dbx: "], opens, scope: Scope::Stream, read };
+    Format { literals: &["(dbx) ", "=>[1] ", "dbx: "], opens, reach: Reach::Stream, read };
 
 const HANDLER: &str = "---- called from signal handler with signal ";
 

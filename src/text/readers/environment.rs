@@ -2,17 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::format::{Format, Row, Scope, contains_any};
+use super::format::{Format, Reach, Row, contains_any};
 use super::found::Found;
 use super::syntax::{Groups, between, number_after};
-use crate::evidence::{Citation, Fact, FactName, Frame, Module, Process};
+use crate::evidence::{Citation, Fact, FactName, Frame, Module, Process, is_library};
 use crate::pattern::pattern;
 use crate::words::{file_name, first_word};
 
 pub const FORMAT: Format = Format {
     literals: &["ld_preload", " ppid ", "clone(", "clone3(", "fork()", "clone resumed>"],
     opens: |text| text.starts_with("[pid ") || text.starts_with("LD_PRELOAD="),
-    scope: Scope::Log,
+    reach: Reach::Log,
     read,
 };
 
@@ -75,8 +75,7 @@ fn mark_preloaded(process: &mut Process, libraries: &BTreeMap<String, Citation>)
     let paths: Vec<&str> = libraries.keys().map(String::as_str).collect();
     process.environment.insert("LD_PRELOAD".into(), paths.join(":"));
     for path in paths {
-        let stem = stem(path);
-        match process.modules.iter_mut().find(|module| self::stem(&module.path) == stem) {
+        match process.modules.iter_mut().find(|module| is_library(path, &module.path)) {
             Some(module) => module.preloaded = true,
             None => process.modules.push(Module {
                 path: path.into(),
@@ -85,27 +84,19 @@ fn mark_preloaded(process: &mut Process, libraries: &BTreeMap<String, Citation>)
             }),
         }
         for frame in process.threads.iter_mut().flat_map(|thread| &mut thread.frames) {
-            if is_in(frame, stem) {
-                frame.interposer = true;
-                frame.module.get_or_insert_with(|| path.into());
+            if frame.module.is_none() && has_source_of(frame, path) {
+                frame.module = Some(path.into());
             }
         }
     }
 }
 
-/// `iotrace` for `/sw/lib/libiotrace.so.3`.
-fn stem(path: &str) -> &str {
-    let name = file_name(path).split(".so").next().unwrap_or_default();
-    name.strip_prefix("lib").unwrap_or(name)
-}
-
 /// Where gdb has source lines it names no library, but `iotrace-posix.c` is `libiotrace.so`'s.
-fn is_in(frame: &Frame, library: &str) -> bool {
-    match (&frame.module, &frame.file) {
-        (Some(module), _) => stem(module) == library,
-        (None, Some(file)) => file_name(file).split(['.', '-', '_']).next() == Some(library),
-        (None, None) => false,
-    }
+fn has_source_of(frame: &Frame, library: &str) -> bool {
+    let name = file_name(library).split(".so").next().unwrap_or_default();
+    let source =
+        frame.file.as_deref().and_then(|file| file_name(file).split(['.', '-', '_']).next());
+    source == Some(name.strip_prefix("lib").unwrap_or(name))
 }
 
 /// Each child's parent, where the text names it.

@@ -1,7 +1,7 @@
 //! Reads elfutils' `eu-stack`, and systemd-coredump's stack traces, which the same library prints.
 
 use super::draft::Draft;
-use super::format::{Format, Row, Scope};
+use super::format::{Format, Reach, Row};
 use super::found::Found;
 use super::heading::Heading;
 use super::signals;
@@ -13,7 +13,7 @@ use crate::evidence::{Frame, Thread};
 pub const FORMAT: Format = Format {
     literals: &["#0  0x", "stack trace of thread "],
     opens: |text| thread(text).is_some() || process(text).is_some(),
-    scope: Scope::Stream,
+    reach: Reach::Stream,
     read,
 };
 
@@ -96,9 +96,6 @@ fn frame(text: &str, found: &mut Found) -> Option<Frame> {
 
 fn finish(report: Option<Draft>, found: &mut Found) {
     let Some(mut process) = report.map(Draft::finish) else { return };
-    process
-        .threads
-        .iter_mut()
-        .for_each(|thread| signals::mark_below_trampolines(&mut thread.frames));
+    signals::mark_below_trampolines(&mut process.threads, &mut found.classes);
     found.add(process);
 }

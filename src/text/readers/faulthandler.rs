@@ -1,7 +1,7 @@
 //! Reads the stacks that Python's `faulthandler` prints on a fatal signal or a timeout.
 
 use super::draft::Draft;
-use super::format::{Format, Row, Scope, starts_with_any};
+use super::format::{Format, Reach, Row, starts_with_any};
 use super::found::Found;
 use super::python;
 use super::syntax::after;
@@ -12,7 +12,7 @@ pub const FORMAT: Format = Format {
     opens: |text| {
         starts_with_any(text, &[FATAL, "Current thread 0x", "Thread 0x", "Extension modules: "])
     },
-    scope: Scope::Stream,
+    reach: Reach::Stream,
     read,
 };
 

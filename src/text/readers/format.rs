@@ -12,11 +12,12 @@ pub struct Format {
     pub literals: &'static [&'static str],
     /// Whether a line starts one of its records. Every line is asked, so no regex runs here.
     pub opens: fn(&str) -> bool,
-    pub scope: Scope,
+    pub reach: Reach,
     pub read: fn(&[&Row], &mut Found),
 }
 
-pub enum Scope {
+/// Which lines a reader is given at a time.
+pub enum Reach {
     /// The lines of each rank apart.
     Stream,
     /// All lines at once.

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::{platform, signals};
-use crate::evidence::{Evidence, Fact, Frame, Process, Warning, WarningCode};
+use crate::evidence::{
+    ClassCache, Classifier, Evidence, Fact, Frame, Process, Warning, WarningCode,
+};
 use crate::names::{demangle, without_parameters};
 
 /// Reports past either limit are left out, with a warning.
@@ -22,8 +24,9 @@ const LONGEST_NAME: usize = 16 << 10;
 /// What tools print in place of a name.
 const UNKNOWN: &[&str] = &["", "?", "??", "???", "Unknown", "<null>", "????????", "<unknown>"];
 
-pub struct Found {
+pub struct Found<'a> {
     source: String,
+    pub classes: ClassCache<'a>,
     pub processes: Vec<Process>,
     pub facts: Vec<Fact>,
     frames: usize,
@@ -34,10 +37,11 @@ pub struct Found {
     functions: HashMap<Box<str>, Option<Arc<str>>>,
 }
 
-impl Found {
-    pub fn new(source: &str) -> Self {
+impl<'a> Found<'a> {
+    pub fn new(source: &str, classifier: &'a dyn Classifier) -> Self {
         Found {
             source: source.into(),
+            classes: ClassCache::new(classifier),
             processes: Vec::new(),
             facts: Vec::new(),
             frames: 0,
@@ -94,7 +98,7 @@ impl Found {
         if process.signal.is_some() {
             platform::learn_from_modules(&mut process);
         }
-        signals::settle(&mut process);
+        signals::settle(&mut process, &mut self.classes);
         self.processes.push(process);
     }
 

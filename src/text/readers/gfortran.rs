@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::draft::Draft;
-use super::format::{Format, Mark, Row, Scope, starts_with_any};
+use super::format::{Format, Mark, Reach, Row, starts_with_any};
 use super::found::Found;
 use super::signals;
 use super::syntax::{between, leading_address, numbered_frame, place};
@@ -17,7 +17,7 @@ pub const FORMAT: Format = Format {
         " in ???",
     ],
     opens: |text| starts_with_any(text, &["Backtrace for this error", "Error termination."]),
-    scope: Scope::Stream,
+    reach: Reach::Stream,
     read,
 };
 
@@ -73,7 +73,7 @@ fn read(rows: &[&Row], found: &mut Found) {
         let mut process = draft.finish();
         for thread in process.threads.iter_mut().filter(|_| process.signal.is_some()) {
             let is_nameless = |frame: &Frame| frame.function.is_none();
-            if !signals::mark_interrupted(&mut thread.frames)
+            if !signals::mark_interrupted(&mut thread.frames, &mut found.classes)
                 && thread.frames.iter().take(HANDLER_FRAMES).all(is_nameless)
                 && let Some(frame) = thread.frames.get_mut(HANDLER_FRAMES)
             {

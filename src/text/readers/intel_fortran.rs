@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::draft::Draft;
-use super::format::{Format, Mark, Row, Scope, contains_any};
+use super::format::{Format, Mark, Reach, Row, contains_any};
 use super::found::Found;
 use super::signals;
 use super::syntax::{between, number_after};
@@ -12,7 +12,7 @@ use crate::evidence::{Address, Frame, Numbering, Signal};
 pub const FORMAT: Format = Format {
     literals: &["forrtl: ", "routine line source"],
     opens: |text| text.starts_with("forrtl: ") || is_heading(text) || columns(text).is_some(),
-    scope: Scope::Stream,
+    reach: Reach::Stream,
     read,
 };
 
@@ -88,7 +88,7 @@ fn columns(text: &str) -> Option<[&str; 5]> {
 fn finish(table: Option<Draft>, found: &mut Found) {
     let Some(mut process) = table.map(Draft::finish) else { return };
     for thread in process.threads.iter_mut().filter(|_| process.signal.is_some()) {
-        signals::mark_interrupted(&mut thread.frames);
+        signals::mark_interrupted(&mut thread.frames, &mut found.classes);
     }
     let mut frames = process.threads.iter().flat_map(|thread| &thread.frames);
     let main = frames.find(|frame| frame.function.as_deref() == Some("MAIN__"));

@@ -1,7 +1,7 @@
 //! Reads lldb sessions.
 
 use super::draft::Draft;
-use super::format::{Format, Mark, Row, Scope, starts_with_any, unwrapped};
+use super::format::{Format, Mark, Reach, Row, starts_with_any, unwrapped};
 use super::found::Found;
 use super::heading::Heading;
 use super::syntax::{
@@ -13,7 +13,7 @@ use crate::evidence::{Fact, FactName, Frame, LockWait, Process, Signal, SignalNa
 pub const FORMAT: Format = Format {
     literals: &["(lldb) ", "frame #", "stop reason = "],
     opens,
-    scope: Scope::Stream,
+    reach: Reach::Stream,
     read,
 };
 
@@ -131,7 +131,7 @@ impl Session {
         if number == 0
             && draft.thread.crashed
             && draft.process.signal.as_ref().is_some_and(is_unexplained)
-            && address_after(arguments, "this=0x").is_some_and(|this| this < signals::NULL_PAGE)
+            && address_after(arguments, "this=0x").is_some_and(|this| this.is_near_null())
         {
             let fact =
                 Fact::new(FactName::NullArgument).with("name", "this").with("function", function);
@@ -145,10 +145,7 @@ impl Session {
     fn close(&mut self, found: &mut Found) {
         self.numbers.clear();
         let Some(mut process) = self.report.take().map(Draft::finish) else { return };
-        process
-            .threads
-            .iter_mut()
-            .for_each(|thread| signals::mark_below_trampolines(&mut thread.frames));
+        signals::mark_below_trampolines(&mut process.threads, &mut found.classes);
         found.add(process);
     }
 }

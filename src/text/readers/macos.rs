@@ -1,7 +1,7 @@
 //! Reads the text form of a macOS crash report.
 
 use super::draft::Draft;
-use super::format::{Format, Row, Scope, starts_with_any};
+use super::format::{Format, Reach, Row, starts_with_any};
 use super::found::Found;
 use super::syntax::{Groups, address_after, between, number_after, place};
 use super::{platform, signals};
@@ -14,7 +14,7 @@ pub const FORMAT: Format = Format {
     opens: |text| {
         starts_with_any(text, &["Exception Type: ", "Exception Codes: ", "Exception Subtype: "])
     },
-    scope: Scope::Stream,
+    reach: Reach::Stream,
     read,
 };
 
@@ -52,10 +52,7 @@ fn read(rows: &[&Row], found: &mut Found) {
     draft.process.signal =
         signals::from_mach(&exception).or(sent).map(|signal| Signal { address, ..signal });
     let mut process = draft.finish();
-    process
-        .threads
-        .iter_mut()
-        .for_each(|thread| signals::mark_below_trampolines(&mut thread.frames));
+    signals::mark_below_trampolines(&mut process.threads, &mut found.classes);
     found.add(process);
 }
 

@@ -35,8 +35,8 @@ use std::sync::LazyLock;
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use foldhash::HashMap;
 
-use crate::evidence::{Evidence, Line};
-use format::{Format, Mark, Row, Scope};
+use crate::evidence::{Classifier, Evidence, Line};
+use format::{Format, Mark, Reach, Row};
 use found::Found;
 
 /// In the order in which they read. Many tools number frames `#1`, so gdb gets those left over.
@@ -87,19 +87,19 @@ pub fn opens_record(text: &str) -> bool {
 
 /// Gives the processes and facts that `lines` show, and marks lines as `handled` or `listing`.
 /// A gap in the line numbers is a blank line or a part of a large log that was skipped.
-pub fn read(source: &str, lines: &mut [Line]) -> Evidence {
+pub fn read(source: &str, lines: &mut [Line], classifier: &dyn Classifier) -> Evidence {
     let rows: Vec<Row> = lines.iter().map(|line| Row::new(source, line)).collect();
     let whole: Vec<&Row> = rows.iter().collect();
     let streams = streams(&rows);
-    let mut found = Found::new(source);
+    let mut found = Found::new(source, classifier);
     for (index, format) in FORMATS.iter().enumerate() {
         let mut marked = streams.iter().filter(|stream| stream.formats & (1 << index) != 0);
-        match format.scope {
-            Scope::Stream => marked.for_each(|stream| (format.read)(&stream.rows, &mut found)),
-            Scope::Log if format.literals.is_empty() || marked.next().is_some() => {
+        match format.reach {
+            Reach::Stream => marked.for_each(|stream| (format.read)(&stream.rows, &mut found)),
+            Reach::Log if format.literals.is_empty() || marked.next().is_some() => {
                 (format.read)(&whole, &mut found);
             }
-            Scope::Log => {}
+            Reach::Log => {}
         }
     }
     let marks: Vec<Mark> = rows.iter().map(Row::marked).collect();
@@ -120,7 +120,7 @@ struct Stream<'a> {
 
 fn streams<'a>(rows: &'a [Row<'a>]) -> Vec<Stream<'a>> {
     let mut streams: Vec<Stream> = Vec::new();
-    let search = Search::fit_for(rows.len());
+    let search = FormatFinder::fit_for(rows.len());
     let mut places = HashMap::default();
     for row in rows {
         // A rank's own lines carry a host and a pid only now and then.
@@ -136,19 +136,20 @@ fn streams<'a>(rows: &'a [Row<'a>]) -> Vec<Stream<'a>> {
 }
 
 /// Finds the formats' literals in a line.
-struct Search {
+struct FormatFinder {
     automaton: AhoCorasick,
     /// The bit of each literal's format.
     bits: Vec<u32>,
 }
 
-impl Search {
+impl FormatFinder {
     /// The faster automaton takes longer to build than a small log takes to read.
-    fn fit_for(lines: usize) -> &'static Search {
+    fn fit_for(lines: usize) -> &'static FormatFinder {
         const MANY_LINES: usize = 20_000;
-        static COMPACT: LazyLock<Search> =
-            LazyLock::new(|| Search::new(AhoCorasickKind::ContiguousNFA));
-        static FAST: LazyLock<Search> = LazyLock::new(|| Search::new(AhoCorasickKind::DFA));
+        static COMPACT: LazyLock<FormatFinder> =
+            LazyLock::new(|| FormatFinder::new(AhoCorasickKind::ContiguousNFA));
+        static FAST: LazyLock<FormatFinder> =
+            LazyLock::new(|| FormatFinder::new(AhoCorasickKind::DFA));
         if lines < MANY_LINES { &COMPACT } else { &FAST }
     }
 
@@ -160,7 +161,7 @@ impl Search {
             .expect("a few short literals fit an automaton");
         let bits =
             FORMATS.iter().zip(0..).flat_map(|(format, bit)| vec![1 << bit; format.literals.len()]);
-        Search { automaton, bits: bits.collect() }
+        FormatFinder { automaton, bits: bits.collect() }
     }
 
     fn formats_in(&self, text: &str) -> u32 {

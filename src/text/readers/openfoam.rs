@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::draft::Draft;
-use super::format::{Format, Row, Scope};
+use super::format::{Format, Reach, Row};
 use super::found::Found;
 use super::syntax::{between, leading_number, numbered_frame, place};
 use crate::evidence::{Frame, Numbering, Signal};
@@ -12,7 +12,7 @@ pub const FORMAT: Format = Format {
     literals: &["foam::error::printstack", "::sighandler(int)"],
     // Its frames are numbered as gdb's are.
     opens: |text| text == "[stack trace]",
-    scope: Scope::Stream,
+    reach: Reach::Stream,
     read,
 };
 

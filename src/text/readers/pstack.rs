@@ -1,7 +1,7 @@
 //! Reads Solaris's `pstack`, of a core or of a live process. Linux's prints gdb's format.
 
 use super::draft::Draft;
-use super::format::{Format, Row, Scope};
+use super::format::{Format, Reach, Row};
 use super::found::Found;
 use super::signals;
 use super::syntax::{Groups, between, leading_number, number_after};
@@ -12,7 +12,7 @@ use crate::words::first_word;
 pub const FORMAT: Format = Format {
     literals: &["lwp# ", "core '", "called from signal handler", " _start (", " _lwp_start ("],
     opens: |text| text.starts_with("--- called from") || starts_frame(text),
-    scope: Scope::Stream,
+    reach: Reach::Stream,
     read,
 };
 

@@ -1,7 +1,7 @@
 //! Reads `py-spy dump`, the stacks of a running Python process.
 
 use super::draft::Draft;
-use super::format::{Format, Row, Scope};
+use super::format::{Format, Reach, Row};
 use super::found::Found;
 use super::heading::Heading;
 use super::syntax::{between, leading_number, number_after, place};
@@ -10,7 +10,7 @@ use crate::evidence::{Frame, Language, Thread};
 pub const FORMAT: Format = Format {
     literals: &[" (idle): \"", " (active): \"", " (active+gil): \""],
     opens: is_thread,
-    scope: Scope::Stream,
+    reach: Reach::Stream,
     read,
 };
 

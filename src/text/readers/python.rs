@@ -1,17 +1,17 @@
 //! Reads Python tracebacks, and tells one that ended the program from one that it logged.
 
 use super::draft::{Draft, Stack};
-use super::format::{Format, Mark, Row, Scope, contains_any, starts_with_any};
+use super::format::{Format, Mark, Reach, Row, contains_any, starts_with_any};
 use super::found::Found;
 use super::syntax::{leading_number, number_after};
-use crate::evidence::{Fact, FactName, Frame, Language};
+use crate::evidence::{ClassCache, ClassRole as Is, Fact, FactName, Frame, Language, Named};
 use crate::pattern::pattern;
 use crate::words::file_name;
 
 pub const FORMAT: Format = Format {
     literals: &["traceback (most recent call last)", "\", line "],
     opens,
-    scope: Scope::Stream,
+    reach: Reach::Stream,
     read,
 };
 
@@ -193,7 +193,8 @@ fn finish(rows: &[&Row], mut chain: Vec<Traceback>, found: &mut Found) {
             let is_last = last.last + 1 == rows.len()
                 && !is_announced
                 && !rows[start.saturating_sub(1)].text.starts_with("Exception ignored");
-            found.facts.push(logged(rows[last.last], &last).with("last", is_last));
+            let fact = logged(rows[last.last], &last, &mut found.classes);
+            found.facts.push(fact.with("last", is_last));
         }
         return;
     }
@@ -226,12 +227,9 @@ fn finish(rows: &[&Row], mut chain: Vec<Traceback>, found: &mut Found) {
 }
 
 /// A program may print an exception and then end itself, as MPI programs do with `Abort`.
-fn logged(row: &Row, traceback: &Traceback) -> Fact {
-    let is_own = |frame: &&Frame| {
-        frame.file.as_deref().is_some_and(|file| {
-            !contains_any(file, &["/lib/python", "/lib64/python", "-packages/"])
-        })
-    };
+fn logged(row: &Row, traceback: &Traceback, classes: &mut ClassCache) -> Fact {
+    let is_own =
+        |frame: &&Frame| frame.file.is_some() && !Is::Library.is_in(classes.by(Named::File, frame));
     let frame = traceback.frames.innermost().iter().rfind(is_own);
     Fact::new(FactName::LoggedException)
         .with("type", &traceback.name)

@@ -1,7 +1,7 @@
 //! Reads the fatal reports of AddressSanitizer and its relatives.
 
 use super::draft::Draft;
-use super::format::{Format, Mark, Row, Scope, contains_any, starts_with_any, unwrapped};
+use super::format::{Format, Mark, Reach, Row, contains_any, starts_with_any, unwrapped};
 use super::found::Found;
 use super::signals;
 use super::syntax::{Groups, address_after, after, leading_address, numbered_frame, place};
@@ -10,7 +10,7 @@ use crate::pattern::pattern;
 use crate::words::first_word;
 
 pub const FORMAT: Format =
-    Format { literals: &["sanitizer: ", ": runtime error: "], opens, scope: Scope::Stream, read };
+    Format { literals: &["sanitizer: ", ": runtime error: "], opens, reach: Reach::Stream, read };
 
 fn opens(text: &str) -> bool {
     numbered_frame(text).is_some()

@@ -1,9 +1,9 @@
 //! Marks the shell commands that a log echoes, which only mention the errors that they guard against.
 
-use super::format::{Format, Mark, Row, Scope, contains_any, starts_with_any};
+use super::format::{Format, Mark, Reach, Row, contains_any, starts_with_any};
 use super::found::Found;
 
-pub const FORMAT: Format = Format { literals: &[], opens: is_traced, scope: Scope::Log, read };
+pub const FORMAT: Format = Format { literals: &[], opens: is_traced, reach: Reach::Log, read };
 
 /// A script that nothing closes is taken to end after so many lines.
 const LONGEST_SCRIPT: usize = 400;

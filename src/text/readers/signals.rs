@@ -1,13 +1,9 @@
 //! Reads signals from the words that tools print for them, and finds the frame that one stopped.
 
 use crate::evidence::{
-    Address, Fact, FactName, Frame, Numbering, Process, Sender, Signal, SignalName, Thread,
+    Address, ClassCache, ClassRole as Is, Fact, FactName, Frame, Named, Numbering, Process, Sender,
+    Signal, SignalName, Thread,
 };
-use crate::names::bare;
-use crate::words::file_name;
-
-/// A fault below this address came through a null pointer.
-pub const NULL_PAGE: Address = Address(0x1000);
 
 /// How Open MPI, UCX, lldb, dbx and valgrind describe each `si_code`, in lower case.
 const CODES: &[(&str, &str)] = &[
@@ -40,21 +36,6 @@ const CODES: &[(&str, &str)] = &[
     ("general protection", "SI_KERNEL"),
     ("tkill", "SI_TKILL"),
     ("kill(2)", "SI_USER"),
-];
-
-/// The kernel's return path from a handler, and the exported neighbours whose names tools give it.
-const TRAMPOLINES: &[&str] = &[
-    "restore_rt",
-    "restore",
-    "sigtramp",
-    "kernel_rt_sigreturn",
-    "kernel_sigreturn",
-    "kernel_sigtramp_rt64",
-    "kernel_start_sigtramp_rt64",
-    "killpg",
-    "funlockfile",
-    "sigaction",
-    "L_unlock_13",
 ];
 
 /// A handler's own frames are few, so the trampoline is among the first.
@@ -107,42 +88,37 @@ pub fn stack_edge(address: Option<Address>) -> Fact {
 }
 
 /// In a stack that a signal handler printed, marks the frame below the trampoline.
-pub fn mark_interrupted(frames: &mut [Frame]) -> bool {
+pub fn mark_interrupted(frames: &mut [Frame], classes: &mut ClassCache) -> bool {
     if frames.iter().any(|frame| frame.interrupted) {
         return true;
     }
-    let trampoline = frames.iter().take(DEEPEST_TRAMPOLINE).position(may_be_trampoline);
+    let trampoline =
+        frames.iter().take(DEEPEST_TRAMPOLINE).position(|frame| may_be_trampoline(frame, classes));
     trampoline.and_then(|at| frames.get_mut(at + 1)).map(|frame| frame.interrupted = true).is_some()
 }
 
 /// In a stack that a debugger printed, marks the frame below each trampoline that has its name.
-pub fn mark_below_trampolines(frames: &mut [Frame]) {
-    let mut below = false;
-    for frame in frames {
-        frame.interrupted |= below;
-        below = frame.function.as_deref().is_some_and(|name| {
-            name.ends_with("_restore_rt") || name.contains("_sigtramp") || name.contains("_sigret")
-        });
+pub fn mark_below_trampolines(threads: &mut [Thread], classes: &mut ClassCache) {
+    for thread in threads {
+        let mut below = false;
+        for frame in &mut thread.frames {
+            frame.interrupted |= below;
+            below = Is::Trampoline.is_in(classes.by(Named::Function, frame));
+        }
     }
 }
 
 /// No exported symbol covers the C library's trampoline, so it is usually nameless.
-fn may_be_trampoline(frame: &Frame) -> bool {
-    if frame.file.as_deref().is_some_and(|file| file_name(file).ends_with("sigaction.c")) {
-        return true;
-    }
-    let homes = ["libc.so", "libc-", "libpthread", "linux-vdso", "linux-gate", "[vdso]"];
-    match (&frame.function, frame.module_name()) {
-        (Some(function), _) => TRAMPOLINES.contains(&bare(function).as_str()),
-        (None, Some(module)) => homes.iter().any(|home| module.starts_with(home)),
-        (None, None) => false,
-    }
+fn may_be_trampoline(frame: &Frame, classes: &mut ClassCache) -> bool {
+    let best = if frame.function.is_some() { Named::Function } else { Named::Module };
+    let classes = classes.by(best, frame) | classes.by(Named::File, frame);
+    Is::Trampoline.is_in(classes) || Is::PossibleTrampoline.is_in(classes)
 }
 
 /// Fills in what follows from a report's signal and stacks, and drops what only seems to.
-pub fn settle(process: &mut Process) {
+pub fn settle(process: &mut Process, classes: &mut ClassCache) {
     if process.signal.is_none() {
-        infer_abort(process);
+        infer_abort(process, classes);
     }
     let Some(signal) = &mut process.signal else { return };
     // Code -1 is `SI_QUEUE` on Linux, and on Solaris what `raise` gives.
@@ -166,7 +142,7 @@ pub fn settle(process: &mut Process) {
     let pc = crashed.filter_map(faulting_frame).find_map(|frame| frame.pc);
     if signal.name == SignalName::Segv && signal.address.is_none() {
         // A call through a null pointer faults at its target.
-        signal.address = pc.filter(|pc| *pc < NULL_PAGE);
+        signal.address = pc.filter(|pc| pc.is_near_null());
     }
 }
 
@@ -175,10 +151,10 @@ fn faulting_frame(thread: &Thread) -> Option<&Frame> {
 }
 
 /// Several tools print no signal, but a thread inside `abort` has raised one.
-fn infer_abort(process: &mut Process) {
+fn infer_abort(process: &mut Process, classes: &mut ClassCache) {
     let aborts = |thread: &Thread| {
-        let mut names = thread.frames.iter().take(DEEPEST_ABORT).flat_map(|frame| &frame.function);
-        names.any(|name| matches!(&**name, "abort" | "__GI_abort" | "__abort"))
+        let mut top = thread.frames.iter().take(DEEPEST_ABORT);
+        top.any(|frame| Is::AbortCall.is_in(classes.by(Named::Function, frame)))
     };
     let Some(at) = process.threads.iter().position(aborts) else { return };
     for (index, thread) in process.threads.iter_mut().enumerate() {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::draft::Draft;
-use super::format::{Format, Row, Scope, contains_any, starts_with_any};
+use super::format::{Format, Reach, Row, contains_any, starts_with_any};
 use super::found::Found;
 use super::signals;
 use super::syntax::{
@@ -20,7 +20,7 @@ pub const FORMAT: Format = Format {
         "process terminating with default",
     ],
     opens: |text| labelled(text).is_some(),
-    scope: Scope::Stream,
+    reach: Reach::Stream,
     read,
 };
 

@@ -1,6 +1,5 @@
 //! Turns a file's raw lines into the lines that programs printed. One file undoes one kind of damage.
 
-mod encoding;
 mod frames;
 mod furniture;
 mod html;
@@ -16,6 +15,7 @@ mod starts;
 mod terminal;
 #[cfg(test)]
 mod tests;
+mod typography;
 mod untangle;
 mod wraps;
 
@@ -30,20 +30,20 @@ use crate::evidence::Line;
 const MOST_LAYERS: usize = 6;
 
 /// Repairs a whole file, given as numbered lines without their line feeds.
-pub fn whole(raw: impl Iterator<Item = (u64, Vec<u8>)>) -> Vec<Line> {
+pub fn whole(raw: impl Iterator<Item = (u64, Vec<u8>)>, opens: wraps::OpensRecord) -> Vec<Line> {
     let mut rows = peel(rows(raw));
-    rows.iter_mut().for_each(|row| encoding::mend(&mut row.text));
+    rows.iter_mut().for_each(|row| typography::mend(&mut row.text));
     quoting::strip_each(&mut rows);
     let mut rows = furniture::remove(rows);
     margins::strip_indent(&mut rows);
-    lines(run_together::split(frames::join(wraps::join(rows))))
+    lines(run_together::split(frames::join(wraps::join(rows, opens))))
 }
 
 /// Repairs parts of a file that is too large to have come through mail.
 pub fn excerpts(raw: impl Iterator<Item = (u64, Vec<u8>)>) -> Vec<Line> {
     let mut rows = rows(raw);
     stamps::strip_shared(&mut rows);
-    rows.iter_mut().for_each(|row| encoding::mend(&mut row.text));
+    rows.iter_mut().for_each(|row| typography::mend(&mut row.text));
     quoting::strip_each(&mut rows);
     lines(frames::join(furniture::remove(rows)))
 }
@@ -51,7 +51,7 @@ pub fn excerpts(raw: impl Iterator<Item = (u64, Vec<u8>)>) -> Vec<Line> {
 /// Repairs one line with no regard to its neighbours, taking all that looks like a label for one.
 pub fn alone(raw: &[u8], lines: &mut Vec<Line>) {
     for mut row in rows([(0, raw.to_vec())].into_iter()) {
-        encoding::mend(&mut row.text);
+        typography::mend(&mut row.text);
         row.keep_last(quoting::unquoted(&row.text, usize::MAX).0.len());
         untangle::push_lines(lines, &row, Trust { rank: true, host: false });
     }
@@ -64,7 +64,7 @@ fn rows(raw: impl Iterator<Item = (u64, Vec<u8>)>) -> Vec<Row> {
         if rows.last().is_some_and(|last| last.number + 1 < number) {
             rows.push(Row::new(number - 1, String::new()));
         }
-        let mut text = encoding::decode(bytes);
+        let mut text = terminal::text_of(bytes);
         if text.starts_with('\u{feff}') {
             text.remove(0);
         }

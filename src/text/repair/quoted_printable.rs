@@ -2,7 +2,6 @@
 
 use quoted_printable::ParseMode;
 
-use super::encoding;
 use super::row::Row;
 use super::terminal;
 
@@ -56,7 +55,7 @@ pub fn decode(rows: Vec<Row>) -> Vec<Row> {
             continue;
         };
 
-        for text in encoding::decode(bytes).split('\n') {
+        for text in terminal::text_of(bytes).split('\n') {
             terminal::push_redrawn(&mut decoded, row.part(text));
         }
     }

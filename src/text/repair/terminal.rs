@@ -88,3 +88,9 @@ pub fn push_redrawn(rows: &mut Vec<Row>, mut row: Row) {
     let kept = earlier.split('\r').filter(|text| !text.trim_ascii().is_empty() && !is_bar(text));
     rows.extend(kept.chain([last]).map(|text| row.part(text)));
 }
+
+/// A line without its control characters. What is not UTF-8 becomes replacement characters.
+pub fn text_of(mut bytes: Vec<u8>) -> String {
+    let length = strip_controls(&mut bytes);
+    String::from_utf8_lossy(&bytes[..length]).into_owned()
+}

@@ -3,7 +3,10 @@
 use crate::evidence::Line;
 
 fn lines(text: impl AsRef<[u8]>) -> Vec<Line> {
-    super::whole((1..).zip(text.as_ref().split(|byte| *byte == b'\n').map(<[u8]>::to_vec)))
+    super::whole(
+        (1..).zip(text.as_ref().split(|byte| *byte == b'\n').map(<[u8]>::to_vec)),
+        crate::text::readers::opens_record,
+    )
 }
 
 /// Each line as `NUMBER TEXT`.
@@ -62,9 +65,9 @@ fn one_line_of_html_does_not_join_a_log() {
 }
 
 #[test]
-fn latin_1_and_mojibake_become_the_text_that_was_meant() {
-    assert_eq!(numbered(b"Processus arr\xeat\xe9"), ["1 Processus arrêté"]);
-    assert_eq!(numbered("#0Â  arrÃªtÃ©ÂÂÂ â€˜xâ€™ Âge"), ["1 #0 arrêté 'x' Âge"]);
+fn stray_bytes_are_replaced_and_odd_spaces_and_quotes_made_plain() {
+    assert_eq!(numbered(b"Processus arr\xeat\xe9"), ["1 Processus arr\u{fffd}t\u{fffd}"]);
+    assert_eq!(numbered("#0Â\u{a0} arrêtéÂÂÂ ‘x’ Âge"), ["1 #0 arrêté 'x' Âge"]);
 }
 
 #[test]

@@ -9,7 +9,7 @@ use foldhash::HashSet;
 
 use super::row::{Row, columns, last_word};
 use super::starts;
-use crate::text::readers;
+
 use crate::text::shape::shape;
 use crate::words::{first_word, squeezed};
 
@@ -41,9 +41,12 @@ enum Tie {
     MidWord,
 }
 
-pub fn join(rows: Vec<Row>) -> Vec<Row> {
+/// Whether a line opens a record of some format, and so cannot be the rest of another.
+pub type OpensRecord = fn(&str) -> bool;
+
+pub fn join(rows: Vec<Row>, opens: OpensRecord) -> Vec<Row> {
     let mut ties = vec![Tie::None; rows.len()];
-    if let Some(width) = terminal_width(&rows) {
+    if let Some(width) = terminal_width(&rows, opens) {
         tie_full_rows(&rows, width, &mut ties);
     } else {
         let mut start = 0;
@@ -51,12 +54,17 @@ pub fn join(rows: Vec<Row>) -> Vec<Row> {
             for part in message
                 .split(|row| has_two_words(row) && row.width() - row.margin > *WORD_WIDTHS.end())
             {
-                tie_words(part, part.len() == message.len(), &mut ties[start..start + part.len()]);
+                tie_words(
+                    part,
+                    part.len() == message.len(),
+                    opens,
+                    &mut ties[start..start + part.len()],
+                );
                 start += part.len() + 1;
             }
             start -= 1;
         }
-        tie_unquoted_rests(&rows, &mut ties);
+        tie_unquoted_rests(&rows, opens, &mut ties);
         tie_cut_words(&rows, &mut ties);
     }
     let mut joined: Vec<Row> = Vec::with_capacity(rows.len());
@@ -124,8 +132,8 @@ fn has_columns(row: &Row) -> bool {
     row.text.trim_ascii().contains("   ")
 }
 
-fn opens_line(row: &Row) -> bool {
-    starts::is_familiar(&row.text) || readers::opens_record(&squeezed(&row.text))
+fn opens_line(row: &Row, opens: OpensRecord) -> bool {
+    starts::is_familiar(&row.text) || opens(&squeezed(&row.text))
 }
 
 fn could_be_rest(row: &Row, next: &Row, width: usize) -> bool {
@@ -146,7 +154,7 @@ fn could_be_rest(row: &Row, next: &Row, width: usize) -> bool {
         && !stands_alone(row, next)
 }
 
-fn tie_words(rows: &[Row], is_whole: bool, ties: &mut [Tie]) {
+fn tie_words(rows: &[Row], is_whole: bool, opens: OpensRecord, ties: &mut [Tie]) {
     if !is_whole && rows.len() <= LEAST_JOINS_IN_PART {
         return;
     }
@@ -169,7 +177,7 @@ fn tie_words(rows: &[Row], is_whole: bool, ties: &mut [Tie]) {
         in_box ^=
             row.text.bytes().rev().take_while(|byte| *byte == b'-').count() == HELP_RULE_WIDTH;
         if ties[index] == Tie::Perhaps {
-            ties[index] = judge(&rows[index - 1], row, &openings);
+            ties[index] = judge(&rows[index - 1], row, &openings, opens);
         }
         match ties[index] {
             Tie::None => {
@@ -187,7 +195,7 @@ fn tie_words(rows: &[Row], is_whole: bool, ties: &mut [Tie]) {
 }
 
 /// Decides on a row that would not have fitted after the one before.
-fn judge(row: &Row, next: &Row, openings: &Openings) -> Tie {
+fn judge(row: &Row, next: &Row, openings: &Openings, opens: OpensRecord) -> Tie {
     let is_open = row.text.matches('(').count() > row.text.matches(')').count();
     let closes = is_open && next.text.matches(')').count() > next.text.matches('(').count();
     if closes
@@ -201,7 +209,7 @@ fn judge(row: &Row, next: &Row, openings: &Openings) -> Tie {
     let ends_sentence = last_word(&row.text).ends_with(['.', '!']);
     let is_finished =
         row.text.ends_with("***") || (ends_sentence && !next.text.starts_with(char::is_uppercase));
-    if is_path_list || is_finished || openings.knows(next) || opens_line(next) {
+    if is_path_list || is_finished || openings.knows(next) || opens_line(next, opens) {
         return Tie::None;
     }
     let is_capitalised = is_capitalised(next);
@@ -228,14 +236,14 @@ fn is_capitalised(row: &Row) -> bool {
 }
 
 /// A client that wraps after quoting leaves the rest of a line with no quote marks.
-fn tie_unquoted_rests(rows: &[Row], ties: &mut [Tie]) {
+fn tie_unquoted_rests(rows: &[Row], opens: OpensRecord, ties: &mut [Tie]) {
     let mut is_rest = false;
     for (pair, tie) in rows.windows(2).zip(ties.iter_mut().skip(1)) {
         let [row, next] = pair else { continue };
         is_rest = (row.margin > 0 || is_rest)
             && next.margin == 0
             && could_be_rest(row, next, USUAL_WIDTH)
-            && (starts::dangles(&row.text) || !opens_line(next));
+            && (starts::dangles(&row.text) || !opens_line(next, opens));
         if is_rest {
             *tie = Tie::Word;
         }
@@ -270,25 +278,27 @@ fn full_width(row: &Row) -> usize {
 }
 
 /// The width of the terminal that the text was copied from, if its widest rows all end in one column.
-fn terminal_width(rows: &[Row]) -> Option<usize> {
+fn terminal_width(rows: &[Row], opens: OpensRecord) -> Option<usize> {
     let widest = rows.iter().map(full_width).max().filter(|width| *width >= TERMINAL_WIDTH)?;
     let pairs = || rows.windows(2).map(|pair| (&pair[0], &pair[1]));
     let cut = pairs()
-        .filter(|(row, next)| full_width(row) == widest && has_two_words(row) && is_cut(row, next))
+        .filter(|(row, next)| {
+            full_width(row) == widest && has_two_words(row) && is_cut(row, next, opens)
+        })
         .count();
     let is_ragged = |row: &Row| {
         let is_near = full_width(row) + RAGGED_COLUMNS >= widest;
         full_width(row) < widest && (is_near || ["at", "from"].contains(&last_word(&row.text)))
     };
-    let ragged = pairs().filter(|(row, next)| is_ragged(row) && is_cut(row, next)).count();
+    let ragged = pairs().filter(|(row, next)| is_ragged(row) && is_cut(row, next, opens)).count();
     let least = if widest == TERMINAL_WIDTH { 1 } else { LEAST_JOINS_IN_PART };
     (cut >= least && cut > ragged).then_some(widest)
 }
 
-fn is_cut(row: &Row, next: &Row) -> bool {
+fn is_cut(row: &Row, next: &Row, opens: OpensRecord) -> bool {
     let is_alike = Openings::key(&row.text) == Openings::key(&next.text);
     let is_new = is_alike || is_capitalised(next) || next.text.starts_with("  ");
-    !is_new && !stands_alone(row, next) && !opens_line(next)
+    !is_new && !stands_alone(row, next) && !opens_line(next, opens)
 }
 
 fn tie_full_rows(rows: &[Row], width: usize, ties: &mut [Tie]) {

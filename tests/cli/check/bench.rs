@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::run::{Outcome, folder_with, hpcdiag, root_cause};
+use crate::run::{Outcome, folder_with, hpcdiag, parsed, root_cause};
 
 pub struct Bench(TempDir);
 
@@ -57,7 +57,7 @@ impl Bench {
             .envs(variables.iter().copied());
         let outcome = Outcome::from(command.args(arguments.split_whitespace()).output().unwrap());
         assert_eq!(outcome.code, Some(0), "{}", outcome.stderr);
-        Checked(serde_json::from_str(&outcome.stdout).unwrap())
+        Checked(parsed(&outcome.stdout))
     }
 }
 

@@ -2,14 +2,14 @@
 
 use super::record::{Records, Topic};
 use crate::pattern::pattern;
-use crate::text::readers::format::{Format, Row, Scope};
+use crate::text::readers::format::{Format, Reach, Row};
 use crate::text::readers::found::Found;
 use crate::text::readers::syntax::{Groups, number_after};
 
 pub const FORMAT: Format = Format {
     literals: &["; initiating job ", "user delete "],
     opens: |text| text.starts_with("Jobid: "),
-    scope: Scope::Log,
+    reach: Reach::Log,
     read,
 };
 

@@ -2,7 +2,7 @@
 
 use super::record::{Record, Topic};
 use super::units;
-use crate::text::readers::format::{Format, Row, Scope, starts_with_any};
+use crate::text::readers::format::{Format, Reach, Row, starts_with_any};
 use crate::text::readers::found::Found;
 use crate::text::readers::syntax::{after, leading_number};
 use crate::words::first_word;
@@ -12,7 +12,7 @@ pub const FORMAT: Format = Format {
     opens: |text| {
         starts_with_any(text, &["jobnumber ", "exit_status ", "ru_", "maxvmem ", "category "])
     },
-    scope: Scope::Log,
+    reach: Reach::Log,
     read,
 };
 

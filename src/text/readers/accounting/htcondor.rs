@@ -2,7 +2,7 @@
 
 use super::record::{Record, Records, Topic};
 use crate::pattern::pattern;
-use crate::text::readers::format::{Format, Row, Scope, starts_with_any};
+use crate::text::readers::format::{Format, Reach, Row, starts_with_any};
 use crate::text::readers::found::Found;
 use crate::text::readers::syntax::{Groups, after, between, number_after};
 
@@ -22,7 +22,7 @@ pub const FORMAT: Format = Format {
         text.get(3..5) == Some(" (") && text.starts_with('0')
             || starts_with_any(text, &["...", "(0) ", "(1) ", "Code "])
     },
-    scope: Scope::Log,
+    reach: Reach::Log,
     read,
 };
 

@@ -4,7 +4,7 @@ use super::record::{Record, Topic};
 use super::units;
 use crate::pattern::pattern;
 use crate::text::readers::flat::Flat;
-use crate::text::readers::format::{Format, Row, Scope};
+use crate::text::readers::format::{Format, Reach, Row};
 use crate::text::readers::found::Found;
 use crate::text::readers::syntax::Groups;
 
@@ -19,7 +19,7 @@ pub const FORMAT: Format = Format {
         "term_memlimit",
     ],
     opens: |text| text.starts_with("TERM_") || text.starts_with("Job <"),
-    scope: Scope::Log,
+    reach: Reach::Log,
     read,
 };
 

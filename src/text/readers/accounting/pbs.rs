@@ -3,7 +3,7 @@
 use super::record::{Record, Records, Topic};
 use super::{qstat, units};
 use crate::pattern::pattern;
-use crate::text::readers::format::{Format, Row, Scope, contains_any, starts_with_any};
+use crate::text::readers::format::{Format, Reach, Row, contains_any, starts_with_any};
 use crate::text::readers::found::Found;
 use crate::text::readers::syntax::Groups;
 
@@ -21,7 +21,7 @@ pub const FORMAT: Format = Format {
             &["resources_used.", "Resource_List.", "Exit_status", "exit_status", "Job Id:"],
         )
     },
-    scope: Scope::Log,
+    reach: Reach::Log,
     read,
 };
 

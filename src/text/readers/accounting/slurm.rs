@@ -2,7 +2,7 @@
 
 use super::record::{Record, Topic};
 use super::units;
-use crate::text::readers::format::{Format, Row, Scope, starts_with_any};
+use crate::text::readers::format::{Format, Reach, Row, starts_with_any};
 use crate::text::readers::found::Found;
 use crate::text::readers::syntax::{after, between, number_after};
 use crate::words::first_word;
@@ -13,7 +13,7 @@ pub const FORMAT: Format = Format {
         starts_with_any(text, &["JobID ", "JobID|", "JobId=", "JobState=", "State: "])
             || is_row(text)
     },
-    scope: Scope::Log,
+    reach: Reach::Log,
     read,
 };
 

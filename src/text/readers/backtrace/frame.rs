@@ -111,11 +111,11 @@ pub fn next_is_caller(above: &[Frame]) -> bool {
 }
 
 /// Marks the interrupted frame, and gives named frames the offset that nameless ones imply.
-pub fn complete(process: &mut Process) {
+pub fn complete(process: &mut Process, found: &mut Found) {
     let mut bases = BTreeMap::new();
     for thread in &mut process.threads {
         if process.signal.is_some() {
-            signals::mark_interrupted(&mut thread.frames);
+            signals::mark_interrupted(&mut thread.frames, &mut found.classes);
         }
         for frame in &thread.frames {
             if let (Some(module), Some(pc), Some(offset)) = (&frame.module, frame.pc, frame.offset)

@@ -5,14 +5,14 @@ use super::frame;
 use crate::evidence::{Numbering, Signal};
 use crate::pattern::pattern;
 use crate::text::readers::draft::Draft;
-use crate::text::readers::format::{Format, Row, Scope, contains_any};
+use crate::text::readers::format::{Format, Reach, Row, contains_any};
 use crate::text::readers::found::Found;
 use crate::text::readers::syntax::{Groups, address_after};
 
 pub const FORMAT: Format = Format {
     literals: &[")[0x", ") [0x"],
     opens: |text| text.starts_with(['/', '.']) && text.ends_with(']') && text.contains("[0x"),
-    scope: Scope::Stream,
+    reach: Reach::Stream,
     read,
 };
 
@@ -76,7 +76,7 @@ fn signal(text: &str) -> Option<Signal> {
 
 fn finish(report: Option<Draft>, found: &mut Found) {
     let Some(mut process) = report.map(Draft::finish) else { return };
-    frame::complete(&mut process);
+    frame::complete(&mut process, found);
     // glibc aborts as soon as it has printed its own report.
     let is_glibcs = process.evidence.iter().any(|line| line.text.starts_with("*** "));
     if is_glibcs && process.signal.is_none() {

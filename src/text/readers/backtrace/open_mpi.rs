@@ -11,7 +11,7 @@ use super::frame::{self, Printed};
 use crate::evidence::{Address, Frame, Numbering};
 use crate::pattern::pattern;
 use crate::text::readers::draft::Draft;
-use crate::text::readers::format::{Format, Row, Scope, contains_any, starts_with_any};
+use crate::text::readers::format::{Format, Reach, Row, contains_any, starts_with_any};
 use crate::text::readers::found::Found;
 use crate::text::readers::signals;
 use crate::text::readers::syntax::{Groups, address_after, after, leading_address};
@@ -19,7 +19,7 @@ use crate::text::readers::syntax::{Groups, address_after, after, leading_address
 pub const FORMAT: Format = Format {
     literals: &["*** process received signal ***", "*** end of error message ***", "[ 0] "],
     opens,
-    scope: Scope::Log,
+    reach: Reach::Log,
     read,
 };
 
@@ -90,7 +90,7 @@ fn read(rows: &[&Row], found: &mut Found) {
         let signal = report.draft.process.signal.as_ref();
         report.draft.thread.crashed = signal.is_none_or(|signal| signal.is_failure());
         let mut process = report.draft.finish();
-        frame::complete(&mut process);
+        frame::complete(&mut process, found);
         found.add(process);
     }
 }

@@ -6,7 +6,7 @@ use super::frame;
 use crate::evidence::{Frame, Numbering};
 use crate::pattern::pattern;
 use crate::text::readers::draft::Draft;
-use crate::text::readers::format::{Format, Row, Scope, unwrapped};
+use crate::text::readers::format::{Format, Reach, Row, unwrapped};
 use crate::text::readers::found::Found;
 use crate::text::readers::signals;
 use crate::text::readers::syntax::{
@@ -14,7 +14,7 @@ use crate::text::readers::syntax::{
 };
 
 pub const FORMAT: Format =
-    Format { literals: &["caught signal ", "==== backtrace"], opens, scope: Scope::Log, read };
+    Format { literals: &["caught signal ", "==== backtrace"], opens, reach: Reach::Log, read };
 
 /// How many waiting reports are compared to find a backtrace's own.
 const MOST_COMPARED: usize = 512;
@@ -75,7 +75,7 @@ fn read(rows: &[&Row], found: &mut Found) {
     }
     for draft in printing.into_iter().chain(announced) {
         let mut process = draft.finish();
-        frame::complete(&mut process);
+        frame::complete(&mut process, found);
         found.add(process);
     }
 }

@@ -7,7 +7,7 @@ mod values;
 
 use std::borrow::Cow;
 
-use super::format::{Format, Mark, Row, Scope, contains_any, starts_with_any};
+use super::format::{Format, Mark, Reach, Row, contains_any, starts_with_any};
 use super::found::Found;
 use super::syntax::{after, between, leading_number, number_after, numbered_frame};
 use super::{platform, signals};
@@ -29,7 +29,7 @@ pub const FORMAT: Format = Format {
         " () at ",
     ],
     opens,
-    scope: Scope::Stream,
+    reach: Reach::Stream,
     read,
 };
 
@@ -78,8 +78,8 @@ fn is_pager(text: &str) -> bool {
     starts_with_any(text, &["---Type <", "--Type <", "quit---", "---Type ", "--Type "])
 }
 
-struct Reader<'a> {
-    found: &'a mut Found,
+struct Transcript<'a, 'c> {
+    found: &'a mut Found<'c>,
     session: Option<Session>,
     /// Who the next session is about, from a script's heading or a command line.
     heading: Heading,
@@ -92,7 +92,7 @@ struct Reader<'a> {
 }
 
 fn read(rows: &[&Row], found: &mut Found) {
-    let mut reader = Reader {
+    let mut reader = Transcript {
         found,
         session: None,
         heading: Heading::default(),
@@ -135,7 +135,7 @@ fn whole_frame<'a>(row: &'a Row, rest: &[&Row]) -> (Cow<'a, str>, usize) {
     (text, taken)
 }
 
-impl Reader<'_> {
+impl Transcript<'_, '_> {
     fn session(&mut self, row: &Row) -> &mut Session {
         self.session.get_or_insert_with(|| Session::open(row, std::mem::take(&mut self.heading)))
     }

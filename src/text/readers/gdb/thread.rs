@@ -4,7 +4,7 @@ use super::frame::{Printed, TRAMPOLINE};
 use crate::evidence::{Fact, FactName, Frame, LockWait, Numbering, Signal};
 use crate::text::readers::draft::Stack;
 use crate::text::readers::format::{Row, contains_any};
-use crate::text::readers::signals;
+
 use crate::text::readers::syntax::{between, leading_address, leading_number, number_after};
 
 /// How many frames lie between a blocked system call and the function that takes the lock.
@@ -112,7 +112,7 @@ impl Shown {
 
 /// `this` comes first, and is null even at a member's offset.
 fn null_argument<'t>(printed: &Printed<'t>) -> Option<&'t str> {
-    if printed.pointer(&["this"]).is_some_and(|(address, _)| address < signals::NULL_PAGE) {
+    if printed.pointer(&["this"]).is_some_and(|(address, _)| address.is_near_null()) {
         return Some("this");
     }
     let is_null = |value: &str| {

@@ -3,7 +3,7 @@
 use super::frame;
 use crate::evidence::{Fact, FactName, Frame};
 use crate::text::readers::draft::Draft;
-use crate::text::readers::format::{Format, Mark, Row, Scope, starts_with_any};
+use crate::text::readers::format::{Format, Mark, Reach, Row, starts_with_any};
 use crate::text::readers::found::Found;
 use crate::text::readers::syntax::{after, between, number_after};
 
@@ -12,7 +12,7 @@ pub const FORMAT: Format = Format {
     opens: |text| {
         starts_with_any(text, &[UNCAUGHT, "Caused by: ", "Suppressed: "]) || is_frame(text)
     },
-    scope: Scope::Stream,
+    reach: Reach::Stream,
     read,
 };
 

@@ -9,7 +9,7 @@ use crate::evidence::{Address, Fact, FactName, Frame, Numbering, Sender, Signal,
 use crate::pattern::pattern;
 use crate::text::readers::draft::{Draft, Stack};
 use crate::text::readers::format::{
-    Format, Mark, Row, Scope, contains_any, starts_with_any, unwrapped,
+    Format, Mark, Reach, Row, contains_any, starts_with_any, unwrapped,
 };
 use crate::text::readers::found::Found;
 use crate::text::readers::syntax::{Groups, address_after, after, between, number_after};
@@ -27,7 +27,7 @@ pub const FORMAT: Format = Format {
         "siginfo:",
     ],
     opens,
-    scope: Scope::Stream,
+    reach: Reach::Stream,
     read,
 };
 

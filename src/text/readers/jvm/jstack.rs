@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::frame;
 use crate::evidence::{Address, LockWait, Thread};
 use crate::text::readers::draft::Draft;
-use crate::text::readers::format::{Format, Row, Scope, starts_with_any, unwrapped};
+use crate::text::readers::format::{Format, Reach, Row, starts_with_any, unwrapped};
 use crate::text::readers::found::Found;
 use crate::text::readers::heading::Heading;
 use crate::text::readers::syntax::{
@@ -15,7 +15,7 @@ use crate::text::readers::syntax::{
 pub const FORMAT: Format = Format {
     literals: &["full thread dump ", " nid=", "java-level deadlock"],
     opens,
-    scope: Scope::Stream,
+    reach: Reach::Stream,
     read,
 };
 

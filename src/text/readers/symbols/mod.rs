@@ -6,7 +6,7 @@ mod listing;
 mod tables;
 
 use super::flat::Flat;
-use super::format::{Format, Row, Scope};
+use super::format::{Format, Reach, Row};
 use super::found::Found;
 
 pub const FORMAT: Format = Format {
@@ -29,7 +29,7 @@ pub const FORMAT: Format = Format {
         ".so:0000",
     ],
     opens: listing::is_entry,
-    scope: Scope::Log,
+    reach: Reach::Log,
     read,
 };
 

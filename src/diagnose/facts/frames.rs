@@ -2,17 +2,19 @@
 
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::HashSet;
 use rayon::prelude::*;
 
-use crate::evidence::{Evidence, FactName, FoundBy, Frame, Origin, Process, Sample, Thread};
+use crate::evidence::{
+    ClassCache, ClassRole as Is, Classifier, Evidence, FactName, FoundBy, Frame, Named, Origin,
+    Process, Sample, Thread, is_library,
+};
 use crate::names;
-use crate::rules::{ClassRole as Is, Classes};
 use crate::words::file_name;
 
 const PROCESSES_A_TASK: usize = 256;
 
-pub fn classify(evidence: &mut Evidence, classes: &Classes) {
+pub fn classify(evidence: &mut Evidence, classifier: &dyn Classifier) {
     let preloads: Vec<&str> = evidence
         .facts
         .iter()
@@ -20,75 +22,39 @@ pub fn classify(evidence: &mut Evidence, classes: &Classes) {
         .filter_map(|fact| fact.text("library"))
         .collect();
     evidence.processes.par_chunks_mut(PROCESSES_A_TASK).for_each(|processes| {
-        let mut known = Known {
-            classes,
-            functions: HashMap::default(),
-            modules: HashMap::default(),
-            files: HashMap::default(),
-        };
+        let mut classes = ClassCache::new(classifier);
         for process in processes {
-            classify_process(process, &mut known, &preloads);
+            classify_process(process, &mut classes, &preloads);
         }
     });
 }
 
-/// The classes of the names seen so far.
-struct Known<'a> {
-    classes: &'a Classes,
-    functions: HashMap<Arc<str>, u64>,
-    modules: HashMap<Arc<str>, u64>,
-    files: HashMap<Arc<str>, u64>,
-}
-
-impl Known<'_> {
-    /// The classes that a frame has by its name, and those that it has by where its code is.
-    fn of(&mut self, frame: &Frame) -> (u64, u64) {
-        fn look_up(
-            seen: &mut HashMap<Arc<str>, u64>,
-            name: &Option<Arc<str>>,
-            classes: impl Fn(&str) -> u64,
-        ) -> u64 {
-            let Some(name) = name else { return 0 };
-            seen.get(name)
-                .copied()
-                .unwrap_or_else(|| *seen.entry(name.clone()).or_insert(classes(name)))
-        }
-        let by_name =
-            look_up(&mut self.functions, &frame.function, |name| self.classes.of_function(name));
-        let by_module =
-            look_up(&mut self.modules, &frame.module, |path| self.classes.of_module(path));
-        (
-            by_name,
-            by_module | look_up(&mut self.files, &frame.file, |path| self.classes.of_file(path)),
-        )
+fn classify_process(process: &mut Process, classes: &mut ClassCache, job_preloads: &[&str]) {
+    let is_text = process.origin == Origin::Text;
+    // Only a printed stack can lack its list of modules.
+    let named = process.preloads().chain(job_preloads.iter().copied()).filter(|_| is_text);
+    let mapped = process.modules.iter().filter(|module| module.preloaded);
+    let preloads: Vec<Arc<str>> =
+        mapped.map(|module| module.path.clone()).chain(named.map(Arc::from)).collect();
+    for module in &mut process.modules {
+        module.classes = classes.of(Named::Module, &module.path);
     }
-}
-
-fn classify_process(process: &mut Process, known: &mut Known, job_preloads: &[&str]) {
-    let Process { threads, samples, origin, environment, pid, .. } = process;
-    let is_text = *origin == Origin::Text;
-    let mut interposers: Vec<Arc<str>> = Vec::new();
+    let Process { threads, samples, .. } = process;
+    let home = |frame: &Frame| frame.module.as_ref().or(frame.file.as_ref()).cloned();
+    let mut posers = HashSet::default();
     for frame in every_thread(threads, samples).flat_map(|thread| &mut thread.frames) {
-        let (by_name, by_place) = known.of(frame);
-        frame.classes = by_name | by_place;
-        let home = frame.module.as_ref().or(frame.file.as_ref());
-        if let Some(home) = home.filter(|_| is_text && by_place == 0 && poses_as_libc(frame))
-            && !interposers.contains(home)
-        {
-            interposers.push(home.clone());
+        let by_place = classes.by(Named::Module, frame) | classes.by(Named::File, frame);
+        frame.classes = classes.by(Named::Function, frame) | by_place;
+        if is_text && by_place == 0 && poses_as_libc(frame) {
+            posers.extend(home(frame));
         }
     }
-    let listed = environment.get("LD_PRELOAD").into_iter().flat_map(|list| list.split([':', ' ']));
-    let preloads: Vec<&str> = listed.chain(job_preloads.iter().copied()).map(file_name).collect();
     for frame in every_thread(threads, samples).flat_map(|thread| &mut thread.frames) {
-        frame.interposer |= frame
-            .module
-            .as_ref()
-            .or(frame.file.as_ref())
-            .is_some_and(|home| interposers.contains(home))
-            || (is_text && frame.module_name().is_some_and(|name| preloads.contains(&name)));
+        let is_preloaded = |path: &str| preloads.iter().any(|given| is_library(given, path));
+        frame.interposer = frame.module.as_deref().is_some_and(is_preloaded)
+            || !posers.is_empty() && home(frame).is_some_and(|home| posers.contains(&home));
     }
-    let pid = pid.map(u64::from);
+    let pid = process.pid.map(u64::from);
     find_crashed_thread(process);
     let has_failed = process.has_failed();
     let is_alone = process.threads.len() == 1;
@@ -136,7 +102,8 @@ fn find_crashed_thread(process: &mut Process) {
     let is_dying = |thread: &Thread| thread.frames.iter().any(|frame| Is::Abort.has(frame));
     let only = (process.threads.len() == 1 && process.has_failed()).then_some(0);
     if let Some(thread) = process.threads.iter().position(is_dying).or(only) {
-        process.threads[thread].crashed = true;
+        let thread = &mut process.threads[thread];
+        (thread.crashed, thread.crash_inferred) = (true, true);
     }
 }
 
@@ -153,9 +120,14 @@ fn mark_frames(thread: &mut Thread, has_failed: bool) {
         .rev()
         .find_map(resumes_at)
         .filter(|_| has_failed && thread.crashed);
+    // The start-up code that calls the runtime lies in the program, and may have no name.
+    let runtime =
+        thread.frames.iter().position(|frame| Is::Main.has(frame) && Is::Entry.has(frame));
     for (at, frame) in thread.frames.iter_mut().enumerate() {
         let is_handler = fault.is_some_and(|fault| at < fault);
-        let is_foreign = Is::Runtime.has(frame) || Is::Library.has(frame);
+        let is_foreign = Is::Runtime.has(frame)
+            || Is::Library.has(frame)
+            || runtime.is_some_and(|runtime| at > runtime);
         let is_placed = frame.function.is_some() || frame.module.is_some() || frame.file.is_some();
         frame.own = is_placed && !is_foreign && !is_handler && !frame.is_guess();
         let marks = [
@@ -178,4 +150,37 @@ fn only_waits_for_work(thread: &Thread, has_failed: bool) -> bool {
         && thread.waits_for.is_none()
         && !thread.frames.iter().any(matters)
         && thread.frames.iter().any(rests)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::specimens::*;
+
+    #[test]
+    fn a_library_that_defines_a_call_of_libc_is_an_interposer() {
+        let stack = "record:libtrace.so close:libtrace.so fclose:libc.so.6 main";
+        let frames = &examined([rank(0, stack)])[0].threads[0].frames;
+        assert_eq!(
+            Vec::from_iter(frames.iter().map(|frame| frame.interposer)),
+            [true, true, false, false]
+        );
+    }
+
+    #[test]
+    fn the_marks_of_an_earlier_diagnosis_count_for_nothing() {
+        let mut saved = rank(0, "poll:libc.so.6 main");
+        let frame = &mut saved.threads[0].frames[0];
+        (frame.own, frame.interposer) = (true, true);
+        let frame = &examined([saved])[0].threads[0].frames[0];
+        assert_eq!((frame.own, frame.interposer), (false, false));
+    }
+
+    #[test]
+    fn a_failed_assertion_is_a_crash_and_a_parked_helper_is_idle() {
+        let threads = [thread(1, "__assert_fail step main"), thread(2, "poll:libc.so.6 clone")];
+        let threads = &examined([process(threads)])[0].threads;
+        let marks =
+            threads.iter().map(|thread| (thread.crashed, thread.crash_inferred, thread.idle));
+        assert_eq!(Vec::from_iter(marks), [(true, true, false), (false, false, true)]);
+    }
 }

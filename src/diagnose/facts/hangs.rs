@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::blame::cite_frame;
 use super::locks::{self, is_in};
 use super::position::{self, Position};
 use super::processes::is_running;
-use crate::evidence::{Citation, Fact, FactName, Origin, Process, Thread, Value, ranks};
+use crate::diagnose::blame::cite_frame;
+use crate::evidence::{
+    Citation, ClassRole as Is, Fact, FactName, Origin, Process, Thread, Value, ranks,
+};
 use crate::names;
-use crate::rules::ClassRole as Is;
 
 pub const FACTS: [FactName; 5] = [
     FactName::Standstill,
@@ -132,7 +133,7 @@ fn missing_rank<'p, 'a>(waiting: &Group<'p, 'a>) -> Option<(&'p Position<'a>, Fa
     if absent == 0 || is_a_part && !is_out_of_reach {
         return None;
     }
-    let missing = ranks::format((0..size).filter(|rank| !present.contains(rank)));
+    let missing = ranks::format_absent(&present, size);
     let groups = grouped(waiting);
     let mut fact = Fact::new(FactName::MissingRank)
         .with("who", ranks::phrase(&missing))
@@ -282,5 +283,36 @@ fn who(group: &Group) -> String {
             |pid| format!("process {pid}"),
         ),
         (None, _) => format!("{} processes", group.len()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::specimens::*;
+    use super::*;
+
+    const IN_BARRIER: &str = "MPI_Barrier step main";
+
+    #[test]
+    fn the_rank_outside_mpi_holds_the_others_up() {
+        let job = [rank(0, IN_BARRIER), rank(1, "read:libc.so.6 load main"), rank(2, IN_BARRIER)];
+        assert_eq!(value(job, FactName::Straggler, "rank").unwrap(), "1");
+    }
+
+    #[test]
+    fn the_smallest_group_is_named_where_collectives_differ() {
+        let job = [rank(0, IN_BARRIER), rank(1, IN_BARRIER), rank(2, "MPI_Bcast step main")];
+        assert_eq!(
+            value(job.clone(), FactName::MpiWait, "shape").unwrap(),
+            "different-collectives"
+        );
+        assert_eq!(value(job, FactName::MpiWait, "rank").unwrap(), "2");
+    }
+
+    #[test]
+    fn a_snapshot_lacks_the_ranks_up_to_the_size_that_it_states() {
+        let live =
+            Process { origin: Origin::Live, job_size: Some(4_000_000_000), ..rank(1, IN_BARRIER) };
+        assert_eq!(value([live], FactName::MissingRank, "rank").unwrap(), "0,2-3999999999");
     }
 }

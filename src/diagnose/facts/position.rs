@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::blame::{blamed_frame, principal_thread, working_thread};
 use super::locks::is_in;
-use crate::evidence::{Blocked, Frame, Process, Thread};
+use crate::diagnose::blame::{blamed_frame, principal_thread, working_thread};
+use crate::evidence::{Blocked, ClassRole as Is, Frame, Process, Thread};
 use crate::names;
-use crate::rules::ClassRole as Is;
 
 pub struct Position<'a> {
     /// An index into the job's processes.
@@ -64,7 +63,7 @@ fn has_looped(thread: &Thread) -> bool {
     let frames = &thread.frames;
     let callers = match outermost_call(frames) {
         // A loop that polls may count its tries.
-        Some(call) if ["Test", "probe"].iter().any(|it| call_name(&frames[call]).contains(it)) => {
+        Some(call) if Is::MpiPoll.has(&frames[call]) => {
             return false;
         }
         Some(call) => call + 1,
@@ -104,7 +103,8 @@ pub fn of_ranks(processes: &[Process]) -> Vec<Position<'_>> {
         return ranked.into_iter().chain(unranked).collect();
     }
     let fitness = |position: &Position| {
-        let has_mpi = position.process.modules.iter().any(|module| module.path.contains("libmpi"));
+        let has_mpi =
+            position.process.modules.iter().any(|module| Is::MpiLibrary.is_in(module.classes));
         (
             position.process.has_failed(),
             position.call.is_some(),
@@ -121,4 +121,28 @@ pub fn of_ranks(processes: &[Process]) -> Vec<Position<'_>> {
         }
     }
     by_rank.into_values().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::specimens::*;
+    use super::*;
+    use crate::evidence::{Module, Sample};
+
+    #[test]
+    fn the_process_that_loaded_mpi_stands_for_its_rank() {
+        let modules = vec![Module { path: "/sw/libmpi.so.40".into(), ..Module::default() }];
+        let job = examined([rank(0, "filter main"), Process { modules, ..rank(0, "step main") }]);
+        assert_eq!(Vec::from_iter(of_ranks(&job).iter().map(|position| position.index)), [1]);
+    }
+
+    #[test]
+    fn a_changed_variable_is_movement_unless_the_caller_polls() {
+        for (stack, has_moved) in [("MPI_Recv step", true), ("MPI_Testall step", false)] {
+            let mut process = rank(0, stack);
+            process.samples.push(Sample { threads: process.threads.clone(), ..Sample::default() });
+            process.threads[0].frames[1].changed = true;
+            assert_eq!(of_ranks(&examined([process]))[0].has_moved(), Some(has_moved), "{stack}");
+        }
+    }
 }

@@ -2,10 +2,11 @@
 
 use foldhash::HashMap;
 
-use super::blame::{blamed_frame, cite_frame};
 use super::locks::is_in;
-use crate::evidence::{Citation, Evidence, Fact, FactName, Origin, Process, SignalName};
-use crate::rules::ClassRole as Is;
+use crate::diagnose::blame::{blamed_frame, cite_frame};
+use crate::evidence::{
+    Citation, ClassRole as Is, Evidence, Fact, FactName, Origin, Process, SignalName,
+};
 use crate::words::file_name;
 
 pub const FACTS: [FactName; 4] =
@@ -83,4 +84,33 @@ fn preloaded(process: &Process) -> Option<Fact> {
         variable.map(|list| Citation::new(&process.source, None, format!("LD_PRELOAD={list}"))),
     );
     Some(fact)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::specimens::*;
+    use super::*;
+    use crate::evidence::{Numbering, Signal};
+
+    #[test]
+    fn a_stack_printed_on_sigterm_is_not_of_a_running_process() {
+        let sent =
+            |name| Process { signal: Signal::parse(name, Numbering::Linux), ..rank(0, "main") };
+        assert!(is_running(&sent("SIGQUIT")));
+        assert!(!is_running(&sent("SIGTERM")));
+    }
+
+    #[test]
+    fn a_parent_waits_only_for_a_child_on_its_own_host() {
+        for (host, expected) in [("cn1.example.org", Some("40")), ("cn2", None)] {
+            let parent =
+                Process { pid: Some(40), host: Some("cn1".into()), ..rank(0, "waitpid main") };
+            let child =
+                Process { parent_pid: Some(40), host: Some(host.into()), ..rank(0, "main") };
+            assert_eq!(
+                value([parent, child], FactName::ParentWaits, "parent").as_deref(),
+                expected
+            );
+        }
+    }
 }

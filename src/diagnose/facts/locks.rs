@@ -2,10 +2,9 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::blame::{blamed_frame, cite_frame};
-use crate::evidence::{Citation, Fact, FactName, Process, Thread};
+use crate::diagnose::blame::{blamed_frame, cite_frame};
+use crate::evidence::{Citation, ClassRole as Is, Fact, FactName, Process, Thread};
 use crate::names;
-use crate::rules::ClassRole as Is;
 
 pub const FACTS: [FactName; 4] = [
     FactName::LockCycle,
@@ -169,4 +168,35 @@ fn about(name: FactName, process: &Process, waiters: &[&Thread]) -> Fact {
     fact.thread = waiters.first().and_then(|thread| thread.id);
     fact.evidence = shown().map(cite).collect();
     fact
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::specimens::*;
+    use super::*;
+    use crate::evidence::LockWait;
+
+    fn waiter(id: u64, owner: u64) -> Thread {
+        let waits_for = Some(LockWait { owner: Some(owner), ..LockWait::default() });
+        Thread { waits_for, ..thread(id, "pthread_mutex_lock update") }
+    }
+
+    #[test]
+    fn a_cycle_leaves_out_the_threads_that_only_queue_behind_it() {
+        let process = process([waiter(1, 2), waiter(2, 3), waiter(3, 2)]);
+        assert_eq!(value([process], FactName::LockCycle, "threads").unwrap(), "2");
+    }
+
+    #[test]
+    fn an_owner_that_is_no_thread_is_gone() {
+        assert_eq!(
+            value([process([waiter(1, 7)])], FactName::LockOwnerGone, "owner").unwrap(),
+            "7"
+        );
+    }
+
+    #[test]
+    fn an_owner_at_work_will_release_its_lock() {
+        assert_eq!(find(&examined([process([waiter(1, 2), thread(2, "update")])])[0]), None);
+    }
 }
