@@ -41,6 +41,6 @@ pub fn try_rules(file: &Path, log: &[u8]) {
     let Ok(rules) = rules::load(&[file.into()]) else { return };
     let evidence = LOGS.read_text("log", log);
     for rule in rules.rules.iter().filter(|rule| !rule.origin.built_in) {
-        diagnose::try_rule(evidence.clone(), &rules, rule);
+        diagnose::try_out(evidence.clone(), &rules, Some(rule), |_, _| ());
     }
 }

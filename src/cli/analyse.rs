@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::options::Shared;
+use crate::job::GoodRuns;
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -19,6 +20,7 @@ pub const LOGS_EXAMPLES: &str = "\
 Examples:
   hpcdiag logs job.e123 job.o123
   hpcdiag logs slurm-54442.out --exe ./solver      # turns solver(+0x1287) into a line
+  hpcdiag logs slurm-54442.out --good slurm-54101.out --why
   hpcdiag logs rank-*.txt --format dot | dot -Tsvg > ranks.svg
   sacct -j 54442 -l | hpcdiag logs - slurm-54442.out";
 
@@ -27,13 +29,17 @@ pub struct Arguments {
     /// Cores, logs or saved reports, compressed or not; - is standard input
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
+    /// A log of a run that went well: lines like its own are noise (repeatable)
+    #[arg(long, value_name = "LOG")]
+    good: Vec<PathBuf>,
     #[command(flatten)]
     shared: Shared,
 }
 
-pub fn run(Arguments { files, shared }: Arguments) -> Result<ExitCode> {
-    let rules = shared.start(&files)?;
-    let analyser = shared.analyser(&rules)?;
+pub fn run(Arguments { files, good, shared }: Arguments) -> Result<ExitCode> {
+    let rules = shared.start(&[files.as_slice(), &good].concat())?;
+    let mut analyser = shared.analyser(&rules)?;
+    analyser.good_runs = GoodRuns::read(&good, &rules)?;
     let report = analyser.conclude(analyser.read_all(&files)?);
     let status = shared.finish(&report);
     // Freeing a million frames one by one would only delay the exit.

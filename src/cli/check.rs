@@ -63,7 +63,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         ld_preload: variable("LD_PRELOAD"),
     };
     let symbols = Symbols { sysroot, lib_path, ..Symbols::default() };
-    let mut shared = Shared { symbols, output, gate, site, workers };
+    let mut shared = Shared { symbols, output, gate, site, why: false, workers };
     let libraries = request.preloads.iter().chain(&request.plugins).map(PathBuf::from);
     let rules = shared.start(&libraries.chain([request.program.clone()]).collect::<Vec<_>>())?;
     let analyser = shared.analyser(&rules)?;

@@ -28,6 +28,9 @@ pub struct Shared {
     pub gate: Gate,
     #[command(flatten)]
     pub site: Site,
+    /// List every finding that was dropped or outranked, and by what
+    #[arg(long)]
+    pub why: bool,
     /// Use at most N threads [default: the CPUs at hand, up to 8]
     #[arg(long, value_name = "N")]
     pub workers: Option<NonZeroUsize>,
@@ -134,7 +137,11 @@ impl Shared {
     }
 
     pub fn analyser<'a>(&self, rules: &'a RuleSet) -> Result<Analyser<'a>> {
-        Ok(Analyser::new(rules, Binaries::new(self.symbols.search()?), self.symbols.args))
+        let mut analyser =
+            Analyser::new(rules, Binaries::new(self.symbols.search()?), self.symbols.args);
+        analyser.asked.has_exe = self.symbols.exe.is_some();
+        analyser.asked.why = self.why;
+        Ok(analyser)
     }
 
     /// Writes one job's report and its warnings, and gives the exit status.

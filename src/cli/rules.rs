@@ -1,19 +1,19 @@
 //! `hpcdiag rules`: list, show and test the rules in force.
 
 use std::io::stdout;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::ColorChoice;
 use rayon::prelude::*;
 
-use super::gate;
 use super::options::{Site, start_workers};
 use super::output::{look, print};
+use super::{gate, messages};
 use crate::job::{Analyser, examples};
 use crate::report::{catalogue, printable, write_json};
-use crate::rules::{Rule, RuleSet, check_all};
+use crate::rules::{Rule, RuleSet, check_all, check_tables, is_built_in};
 use crate::symbols::{Binaries, SearchPaths};
 
 const EXAMPLES: &str = "\
@@ -47,6 +47,9 @@ enum Action {
     Test {
         #[arg(value_name = "DIR")]
         folder: Option<PathBuf>,
+        /// Fail too where a pattern has no example, or a like rule wins; built-in rules always do
+        #[arg(long)]
+        strict: bool,
     },
 }
 
@@ -59,12 +62,12 @@ enum ListFormat {
 
 pub fn run(Arguments { action, mut site }: Arguments) -> Result<ExitCode> {
     start_workers(None)?;
-    if let Action::Test { folder: Some(folder) } = &action {
+    if let Action::Test { folder: Some(folder), .. } = &action {
         site.folders.push(folder.clone());
     }
     let set = site.load()?;
     let text = match action {
-        Action::Test { folder } => return test(&set, folder),
+        Action::Test { folder, strict } => return test(&set, folder, strict),
         Action::Show { id } => show(&set, &id)?,
         Action::List { format: ListFormat::Text } => {
             catalogue::as_text(&set, look(&stdout(), ColorChoice::Never, false))
@@ -101,31 +104,58 @@ fn show(set: &RuleSet, id: &str) -> Result<String> {
     ))
 }
 
-fn test(set: &RuleSet, folder: Option<PathBuf>) -> Result<ExitCode> {
-    let is_asked = |rule: &&Rule| {
-        folder.as_ref().is_none_or(|folder| {
-            !rule.origin.built_in && PathBuf::from(&rule.origin.file).starts_with(folder)
-        })
+fn test(set: &RuleSet, folder: Option<PathBuf>, is_strict: bool) -> Result<ExitCode> {
+    let is_asked = |origin: &str| {
+        let file = origin.rsplit_once(':').map_or(origin, |(file, _)| file);
+        folder
+            .as_ref()
+            .is_none_or(|folder| !is_built_in(origin) && Path::new(file).starts_with(folder))
     };
-    let rules: Vec<&Rule> = set.rules.iter().filter(is_asked).collect();
-    ensure!(!rules.is_empty(), "there is no rule in {}", folder.unwrap_or_default().display());
+    let origin = |rule: &Rule| format!("{}:{}", rule.origin.file, rule.origin.line);
+    let rules: Vec<&Rule> = set.rules.iter().filter(|rule| is_asked(&origin(rule))).collect();
+    let statements: Vec<_> = set.statements.iter().filter(|it| is_asked(&it.origin)).collect();
+    let wordings: Vec<_> = set.wordings.list.iter().filter(|it| is_asked(&it.origin)).collect();
+    ensure!(
+        !(rules.is_empty() && statements.is_empty() && wordings.is_empty()),
+        "there is no rule in {}",
+        folder.unwrap_or_default().display()
+    );
     let analyser = Analyser::new(set, Binaries::new(SearchPaths::default()), false);
-    let faults_of = |rule: &&Rule| {
-        let faults = examples::test(&analyser, rule).into_iter();
-        faults
-            .map(|fault| {
-                format!("{}:{}: rule `{}`: {fault}", rule.origin.file, rule.origin.line, rule.id)
-            })
-            .collect::<Vec<_>>()
-    };
-    let mut faults: Vec<String> =
-        check_all(set, &rules).iter().map(|error| format!("{error:#}")).collect();
-    faults.par_extend(rules.par_iter().flat_map(faults_of));
-    let examples: usize =
-        rules.iter().map(|rule| rule.examples.matching.len() + rule.examples.no_match.len()).sum();
-    let summary = format!("{} rules, {examples} examples, {} failed", rules.len(), faults.len());
-    print_lines(faults.iter().chain([&summary]).map(String::as_str))?;
-    Ok(gate::status(!faults.is_empty()))
+    let of_rules = rules
+        .par_iter()
+        .map(|it| (format!("{}: rule `{}`", origin(it), it.id), examples::test(&analyser, it)));
+    let of_statements = statements
+        .par_iter()
+        .map(|it| (it.origin.clone(), examples::test_statement(&analyser, it)));
+    let of_wordings =
+        wordings.par_iter().map(|it| (it.origin.clone(), examples::test_wording(&analyser, it)));
+
+    let mistakes = check_all(set, &rules).into_iter().chain(check_tables(set, is_asked));
+    let mut failed: Vec<String> = mistakes.map(|error| format!("{error:#}")).collect();
+    let mut warnings = Vec::new();
+    for (place, faults) in of_rules.chain(of_statements).chain(of_wordings).collect::<Vec<_>>() {
+        failed.extend(faults.errors.iter().map(|fault| format!("{place}: {fault}")));
+        match is_strict || is_built_in(&place) {
+            true => failed.extend(faults.gaps.iter().map(|gap| format!("{place}: {gap}"))),
+            false => {
+                warnings.extend(faults.gaps.iter().map(|gap| format!("warning: {place}: {gap}")))
+            }
+        }
+    }
+    warnings.iter().for_each(|warning| messages::say(warning));
+    let examples =
+        rules.iter().map(|rule| rule.examples.matching.len() + rule.examples.no_match.len());
+    let examples = examples
+        .chain(statements.iter().map(|it| it.examples.len()))
+        .chain(wordings.iter().map(|it| it.examples.len()));
+    let summary = format!(
+        "{} rules, {} examples, {} failed",
+        rules.len(),
+        examples.sum::<usize>(),
+        failed.len()
+    );
+    print_lines(failed.iter().chain([&summary]).map(String::as_str))?;
+    Ok(gate::status(!failed.is_empty()))
 }
 
 fn print_lines<'a>(mut lines: impl Iterator<Item = &'a str>) -> Result<()> {

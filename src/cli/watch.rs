@@ -135,7 +135,7 @@ impl Watch<'_> {
         // That a hung job was ended at last must not replace the report of why it hung.
         let is_told = is_explained && (self.job.was_told_to_end || was_ended(status));
         if !status.success() && !is_told && !is_by_choice(status) {
-            self.report(watched::ending(&self.analyser, status));
+            self.report(watched::ending(status));
         }
         Watched::pass_status(status)
     }

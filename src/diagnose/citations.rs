@@ -4,41 +4,39 @@ use foldhash::HashSet;
 
 use super::blame::cite_frame;
 use super::finding::Finding;
+use super::order::Event;
 use super::subject::{blamed, stack_of};
-use super::telling;
-use super::verdict::Event;
-use crate::evidence::{Citation, Origin, Process, Role};
-use crate::rules::{Kind, Scene};
+use crate::evidence::{Citation, Line, Origin, Process, Role};
+use crate::rules::{Course, Scene};
 
 const MOST_CITATIONS: usize = 8;
+const MOST_LINES_OF_A_BLOCK: usize = 5;
 const MOST_WITNESSES_CITED: usize = 2;
 
 /// `first` is the event's first finding with what its witnesses add.
 pub fn of_event(event: &Event, first: &Finding, scene: &Scene) -> Vec<Citation> {
-    let mut evidence = citations(&event.first, scene);
-    let stack_witness =
-        event.witnesses.iter().chain(&event.repeats).find(|witness| {
-            event.first.process != first.process && witness.process == first.process
-        });
-    evidence.extend(stack_witness.into_iter().flat_map(|witness| citations(witness, scene)));
+    let (death, lead) = (&event.death, &event.death.lead);
+    let own = death.reason().into_iter().chain([lead]);
+    let mut evidence: Vec<Citation> = own.flat_map(|finding| of_finding(finding, scene)).collect();
+    let stack_witness = death
+        .witnesses
+        .iter()
+        .chain(&event.repeats)
+        .find(|witness| lead.process != first.process && witness.process == first.process);
+    evidence.extend(stack_witness.into_iter().flat_map(|witness| of_finding(witness, scene)));
     let adds_a_line = |witness: &&Finding| {
         let is_elsewhere =
             witness.found.process != first.process || !witness.found.lines.is_empty();
         witness.rule.id != first.rule.id && is_elsewhere
     };
-    let witnesses = event.witnesses.iter().filter(adds_a_line);
-    evidence.extend(
-        witnesses
-            .filter_map(|witness| citations(witness, scene).into_iter().next())
-            .take(MOST_WITNESSES_CITED),
-    );
-    let is_unexplained = first.rule.cause.as_deref().is_none_or(|cause| cause == "unknown");
-    let logs = &scene.evidence.logs;
-    if event.role == Role::Cause && (first.kind == Kind::Exit || is_unexplained) {
-        evidence.extend(telling::lines(logs, &evidence));
-    } else if event.role == Role::Cause && first.kind == Kind::Generic && first.is_deliberate() {
-        let rank = first.ranks.first().copied();
-        evidence.extend(evidence.first().and_then(|stop| telling::reason_for(stop, rank, logs)));
+    let witnesses = death.witnesses.iter().filter(adds_a_line);
+    let lines = witnesses.filter_map(|witness| of_finding(witness, scene).into_iter().next());
+    let lines: Vec<_> =
+        lines.filter(|cited| !evidence.contains(cited)).take(MOST_WITNESSES_CITED).collect();
+    evidence.extend(lines);
+    if event.role == Role::Cause && first.is_mute() && !first.has_stack && death.reason().is_none()
+    {
+        evidence.extend(last_words(first, scene));
     }
     let mut seen = HashSet::default();
     evidence.retain(|cited| {
@@ -58,9 +56,37 @@ pub fn of_event(event: &Event, first: &Finding, scene: &Scene) -> Vec<Citation> 
     quoted.filter(is_new).take(MOST_CITATIONS).collect()
 }
 
-fn citations(finding: &Finding, scene: &Scene) -> Vec<Citation> {
+/// Where no error says why a program ended: what its rank, or else each log, said last.
+fn last_words(end: &Finding, scene: &Scene) -> Vec<Citation> {
+    let is_before = |source: &str, line: &Line| {
+        source != end.place.source || end.place.lines.is_none_or(|(first, _)| line.number < first)
+    };
+    let last = |is_wanted: &dyn Fn(&Line) -> bool| -> Vec<Citation> {
+        let of_log = |course: &Course| {
+            let source = &course.log.source;
+            let mut lines = course.ordinary_lines().rev().map(|(line, _)| line);
+            lines.find(|line| is_before(source, line) && is_wanted(line)).map(|it| it.cite(source))
+        };
+        scene.courses.iter().filter_map(of_log).take(MOST_WITNESSES_CITED).collect()
+    };
+    let own = last(&|line| line.rank.is_some() && line.rank == end.ranks.first().copied());
+    if own.is_empty() { last(&|_| true) } else { own }
+}
+
+pub fn of_finding(finding: &Finding, scene: &Scene) -> Vec<Citation> {
     let mut cited: Vec<Citation> =
         finding.found.lines.iter().map(|at| scene.lines[*at].cite()).collect();
+    // A message goes with the rest of its block: its further lines, and its banner.
+    let block = finding.place.block.filter(|_| !cited.is_empty());
+    if let Some((block, course)) = block.zip(scene.course(finding.place.source)) {
+        let lines =
+            [block.said].into_iter().chain(block.lines.clone()).map(|at| &course.log.lines[at]);
+        let lines = lines
+            .filter(|line| line.text.contains(char::is_alphabetic))
+            .take(MOST_LINES_OF_A_BLOCK);
+        cited.extend(lines.map(|line| line.cite(finding.place.source)));
+    }
+    cited.extend(finding.found.cited.iter().cloned());
     let process = finding.process.and_then(|index| scene.evidence.processes.get(index));
     if let Some(process) =
         process.filter(|process| process.has_failed() || process.origin == Origin::Core)
@@ -105,11 +131,7 @@ fn how_it_ended(process: &Process) -> Option<Citation> {
 
 /// A frame is cited in the log's own words, where that line was kept.
 fn as_logged(cited: Citation, scene: &Scene) -> Citation {
-    let logs = &scene.evidence.logs;
-    let log = logs
-        .get(logs.partition_point(|log| log.source < cited.source))
-        .filter(|log| log.source == cited.source);
-    let lines = log.map_or(&[][..], |log| &log.lines);
+    let lines = scene.course(&cited.source).map_or(&[][..], |course| &course.log.lines);
     let mut here = lines
         .iter()
         .skip(lines.partition_point(|line| Some(line.number) < cited.line))

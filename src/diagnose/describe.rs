@@ -6,23 +6,54 @@ use foldhash::HashSet;
 
 use super::citations;
 use super::finding::Finding;
+use super::order::Event;
+use super::setting::Setting;
 use super::subject::{blame, blamed_stack};
-use super::verdict::Event;
 use crate::evidence::{Diagnosis, Process, Role, ranks};
 use crate::rules::{Kind, Scene, template};
 use crate::{names, words};
 
 const UNKNOWN: &str = "unknown";
 
-pub fn describe(events: &[Event], scene: &Scene) -> Vec<Diagnosis> {
-    events.iter().map(|event| diagnosis(event, scene)).collect()
+/// The root cause also gets what the `details` that fit it have to add.
+pub fn describe(
+    events: &[Event],
+    details: &[Finding],
+    scene: &Scene,
+    setting: &Setting,
+) -> Vec<Diagnosis> {
+    let mut diagnoses: Vec<_> =
+        events.iter().map(|event| diagnosis(event, scene, setting)).collect();
+    if let Some((root, event)) =
+        diagnoses.first_mut().zip(events.first().filter(|it| it.role == Role::Cause))
+    {
+        let mut added = HashSet::default();
+        let fitting = details.iter().filter(|it| event.death.lead.rule.is_among(&it.rule.refines));
+        for detail in fitting.filter(|detail| added.insert(&detail.rule.id)) {
+            let values = values(detail, scene, setting);
+            let sentences = template::fill_each(&detail.rule.explanation, &values);
+            root.explanation =
+                [vec![root.explanation.clone()], sentences].concat().join(" ").trim().into();
+            root.advice.splice(..0, template::fill_each(&detail.rule.advice, &values));
+            let cited = citations::of_finding(detail, scene).into_iter().next();
+            root.evidence.extend(cited.filter(|cited| !root.evidence.contains(cited)));
+        }
+    }
+    diagnoses
 }
 
-fn diagnosis(event: &Event, scene: &Scene) -> Diagnosis {
+fn diagnosis(event: &Event, scene: &Scene, setting: &Setting) -> Diagnosis {
     let first = with_testimony(event);
     let rule = first.rule;
     let stack = blamed_stack(&first, scene);
-    let values = values(&first, scene);
+    let values = values(&first, scene, setting);
+    // Where the lead only says how the program ended, the program's own words are the headline.
+    let reason =
+        event.death.reason().map(|reason| (reason.rule, self::values(reason, scene, setting)));
+    let (titled, title_values) =
+        reason.as_ref().map_or((rule, &values), |(rule, values)| (*rule, values));
+    let first_steps =
+        reason.iter().flat_map(|(rule, values)| template::fill_each(&rule.advice, values));
     let cause = rule.cause.clone().or((event.role == Role::Cause).then(|| UNKNOWN.into()));
     let evidence = citations::of_event(event, &first, scene);
     // Whom a limit or a peer's death happened to hit is not at fault.
@@ -35,10 +66,21 @@ fn diagnosis(event: &Event, scene: &Scene) -> Diagnosis {
         role: event.role,
         cause,
         rule: rule.id.clone(),
-        confidence: rule.confidence,
-        title: capitalised(template::fill(&rule.title, &values).0, &rule.title),
+        confidence: event
+            .death
+            .reason()
+            .map_or(first.confidence, |it| it.confidence.min(first.confidence)),
+        title: capitalised(template::fill(&titled.title, title_values).0, &titled.title),
+        message: values
+            .get("message")
+            .or(first
+                .place
+                .block
+                .map(|block| &block.message)
+                .filter(|_| !first.kind.is_aftermath()))
+            .cloned(),
         explanation: template::fill_each(&rule.explanation, &values).join(" "),
-        advice: template::fill_each(&rule.advice, &values),
+        advice: distinct(first_steps.chain(template::fill_each(&rule.advice, &values))),
         signal: first.signal.clone(),
         blame: blame(&first, scene),
         ranks: distinct(
@@ -52,12 +94,17 @@ fn diagnosis(event: &Event, scene: &Scene) -> Diagnosis {
 
 /// The event's first finding, with what only its witnesses know.
 fn with_testimony<'a>(event: &Event<'a>) -> Finding<'a> {
-    let mut first = event.first.clone();
+    let mut first = event.death.lead.clone();
+    if let Some(reason) = event.death.reason() {
+        for (name, value) in &reason.found.values {
+            first.found.values.entry(name.clone()).or_insert_with(|| value.clone());
+        }
+    }
     // A core, whose source has no lines, shows more than a printed stack does.
     let alike = event.repeats.iter().filter(|repeat| {
         !first.has_stack && first.signal.is_some() && repeat.signal == first.signal
     });
-    let stacks = event.witnesses.iter().chain(alike).filter(|witness| witness.has_stack);
+    let stacks = event.death.witnesses.iter().chain(alike).filter(|witness| witness.has_stack);
     let best = stacks.min_by_key(|witness| witness.place.lines.is_some());
     if let Some(witness) = best.filter(|witness| {
         !first.has_stack
@@ -70,7 +117,12 @@ fn with_testimony<'a>(event: &Event<'a>) -> Finding<'a> {
         first.found.blamed = witness.found.blamed;
         first.found.frames.clear();
     }
-    for witness in &event.witnesses {
+    for witness in &event.death.witnesses {
+        if let Some(status) =
+            witness.found.values.get("status").filter(|_| witness.signal.is_none())
+        {
+            first.found.values.entry("status".into()).or_insert_with(|| status.clone());
+        }
         // A launcher ends the survivors with a signal, and reports their exits too.
         let is_of_survivors =
             witness.kind == Kind::Exit && (witness.signal.is_some() || witness.ranks.len() != 1);
@@ -94,7 +146,7 @@ fn with_testimony<'a>(event: &Event<'a>) -> Finding<'a> {
 }
 
 /// All that a rule's texts can name.
-pub fn values(finding: &Finding, scene: &Scene) -> BTreeMap<String, String> {
+pub fn values(finding: &Finding, scene: &Scene, setting: &Setting) -> BTreeMap<String, String> {
     let process = finding.process.and_then(|index| scene.evidence.processes.get(index));
     let signal = process.and_then(Process::first_signal);
     let blame = blame(finding, scene).unwrap_or_default();
@@ -139,6 +191,12 @@ pub fn values(finding: &Finding, scene: &Scene) -> BTreeMap<String, String> {
             .or(signal.map(|signal| signal.name.clone()))
             .map(|name| ("signal".into(), name.to_string())),
     );
+    let thread = blamed_stack(finding, scene).and_then(|at| process?.threads.get(at.thread));
+    for name in finding.rule.texts().flat_map(|text| template::conditions(text)) {
+        if !values.contains_key(name) && setting.holds(name, thread) {
+            values.insert(name.into(), "yes".into());
+        }
+    }
     values
 }
 

@@ -2,8 +2,9 @@
 
 use foldhash::HashMap;
 
-use crate::evidence::{Host, Numbering, Process, Roster, Signal, SignalName, ranks};
-use crate::rules::{Kind, Match, Rule, RuleSet, Scene, find_matches};
+use super::place::Place;
+use crate::evidence::{Confidence, Host, Process, Roster, SignalName, ranks};
+use crate::rules::{Gravity, Kind, Match, Rule, RuleSet, Scene};
 
 /// Launchers print a line for each node, so a wider range is damage, and could fill the memory.
 const MOST_RANKS_A_LINE: usize = 16_384;
@@ -13,6 +14,7 @@ pub struct Finding<'a> {
     pub rule: &'a Rule,
     /// The rule's, unless the surroundings show that it proves more or less.
     pub kind: Kind,
+    pub confidence: Confidence,
     pub found: Match<'a>,
     pub place: Place<'a>,
     /// An index into the job's processes: the one matched, or the one whose crash it leads up to.
@@ -22,43 +24,24 @@ pub struct Finding<'a> {
     pub ranks: Vec<u32>,
     pub host: Option<Host>,
     pub pid: Option<u32>,
-    /// It is part of an error that the program caught.
-    pub is_handled: bool,
+    /// An end and the error that is its reason have the same number here.
+    pub tie: Option<usize>,
 }
 
-#[derive(Clone, Copy, Default)]
-pub struct Place<'a> {
-    pub source: &'a str,
-    /// Its first and last line, if the source is a log.
-    pub lines: Option<(u64, u64)>,
-    /// Orders messages that were run together on one line.
-    pub sequence: usize,
-    pub lines_after: Option<u64>,
-    pub time: Option<&'a str>,
-}
-
-impl Place<'_> {
-    /// How many lines lie between the two; `None` unless they are in one log.
-    pub fn distance(&self, other: &Place) -> Option<u64> {
-        let ((first, last), (other_first, other_last)) =
-            self.lines.zip(other.lines).filter(|_| self.source == other.source)?;
-        Some(other_first.saturating_sub(last).max(first.saturating_sub(other_last)))
-    }
-
-    pub fn order(&self) -> impl Ord + use<> {
-        (self.lines.map(|(first, _)| first), self.sequence)
-    }
-
-    pub fn is_above(&self, other: &Place) -> bool {
-        self.distance(other).is_some() && self.order() < other.order()
-    }
+/// On whose word one finding stands above another, from the weakest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Claim {
+    None,
+    OfItsCause,
+    OfItsRule,
 }
 
 impl<'a> Finding<'a> {
     pub fn new(rule: &'a Rule, found: Match<'a>, scene: &'a Scene<'a>) -> Self {
         let seen = found.lines.first().map(|at| &scene.lines[*at]);
         // A message that ends a job from outside is not about the crash that happens to be near it.
-        let leads_to_crash = matches!(rule.kind, Kind::Failure | Kind::Generic | Kind::Suspect);
+        let leads_to_crash =
+            matches!(rule.kind, Kind::Failure | Kind::Generic) || rule.kind.is_survivable();
         let index = found.process.or(seen.and_then(|seen| seen.process).filter(|_| leads_to_crash));
         let process = index.and_then(|index| scene.evidence.processes.get(index));
         let value = |name: &str| found.values.get(name).map(String::as_str);
@@ -72,20 +55,19 @@ impl<'a> Finding<'a> {
         });
         let rank = label.and_then(|line| line.rank).or(subject.and_then(|process| process.rank));
         let most_ranks = if seen.is_some() { MOST_RANKS_A_LINE } else { usize::MAX };
-        let captured_signal = value("signal")
-            .and_then(|text| Signal::parse(text, numbering(&scene.evidence.processes)));
+        let captured_signal = value("signal").and_then(|text| scene.signal_in(text));
         let own_signal =
             process.filter(|process| process.has_failed()).and_then(Process::first_signal);
         Finding {
             rule,
             kind: rule.kind,
-            place: place(&found, process, scene),
+            confidence: rule.confidence,
+            place: Place::of(&found, process, scene),
             process: index,
             has_stack: process.is_some_and(|process| {
                 process.threads.iter().any(|thread| !thread.frames.is_empty())
             }),
             signal: captured_signal
-                .map(|signal| signal.name)
                 .or(rule.signal.clone())
                 .or(own_signal.map(|signal| signal.name.clone())),
             ranks: value("rank").map_or_else(
@@ -102,14 +84,55 @@ impl<'a> Finding<'a> {
                 .or(subject.and_then(|process| process.pid))
                 // Open MPI prints 0 for a pid that it does not know.
                 .filter(|pid| *pid != 0),
-            is_handled: seen.is_some_and(|seen| seen.line.handled),
+            tie: None,
             found,
         }
     }
 
-    /// The program chose to end, with an exit or an abort, and left no stack.
-    pub fn is_deliberate(&self) -> bool {
-        !self.has_stack && self.signal.as_ref().is_none_or(|signal| *signal == SignalName::Abrt)
+    pub fn is_fault(&self) -> bool {
+        self.signal.as_ref().is_some_and(SignalName::is_fault)
+    }
+
+    /// It says that something ended, or how, and leaves the reason to be found elsewhere.
+    pub fn is_mute(&self) -> bool {
+        let is_deliberate = self.signal.as_ref().is_none_or(|signal| *signal == SignalName::Abrt);
+        let speaks = ["message", "type"].iter().any(|name| self.found.values.contains_key(*name));
+        self.kind.is_aftermath() && !self.is_fault()
+            || self.kind == Kind::Generic && is_deliberate && !speaks
+    }
+
+    pub fn is_firm(&self) -> bool {
+        !self.kind.is_aftermath() && self.rule.confidence > Confidence::Possible
+    }
+
+    /// That of its error block. A line that a rule firmly knows is an error whatever its words.
+    pub fn gravity(&self) -> Gravity {
+        let is_known = !self.rule.when.asks_of_a_block() && self.is_firm() && !self.place.is_aside;
+        let least = if is_known { Gravity::Error } else { Gravity::Complaint };
+        self.place.block.map_or(least, |block| block.gravity.max(least))
+    }
+
+    /// The other follows from it, wherever the two stand in the logs.
+    pub fn explains(&self, other: &Finding, rules: &RuleSet) -> Claim {
+        let cause = rules.cause_of(self.rule).filter(|_| self.is_firm());
+        claim(other, &self.rule.explains, cause.map(|cause| &cause.explains))
+    }
+
+    /// It says more than the other about one and the same death.
+    pub fn refines(&self, other: &Finding, rules: &RuleSet) -> Claim {
+        let cause = rules.cause_of(self.rule).filter(|_| self.is_firm());
+        let refines = claim(other, &self.rule.refines, cause.map(|cause| &cause.refines));
+        let is_earlier = !self.place.is_beside(&other.place);
+        let follows =
+            if is_earlier && self.leads_to(other, rules) { Claim::OfItsCause } else { Claim::None };
+        refines.max(self.explains(other, rules)).max(follows)
+    }
+
+    /// The other follows from it, unless the other came first.
+    pub fn leads_to(&self, other: &Finding, rules: &RuleSet) -> bool {
+        let cause = rules.cause_of(self.rule);
+        self.rule.id != other.rule.id
+            && claim(other, &self.rule.leads_to, cause.map(|cause| &cause.leads_to)) > Claim::None
     }
 
     /// Nothing says that the two are about different processes.
@@ -132,47 +155,23 @@ impl<'a> Finding<'a> {
     }
 }
 
-/// Signal numbers in a launcher's messages are those of the platform that the job ran on.
-fn numbering(processes: &[Process]) -> Numbering {
-    let known =
-        processes.iter().take(8).find(|process| process.os.is_some() || process.arch.is_some());
-    known.map_or(Numbering::Linux, |process| {
-        Numbering::of(process.os.as_deref(), process.arch.as_deref())
-    })
-}
-
-fn place<'a>(found: &Match<'a>, process: Option<&'a Process>, scene: &'a Scene<'a>) -> Place<'a> {
-    if let Some((at, seen)) = found.lines.first().map(|at| (*at, &scene.lines[*at])) {
-        let lines = seen.lines_after.map(|_| (seen.line.number, seen.line.number));
-        return Place {
-            source: seen.source,
-            lines,
-            sequence: at,
-            lines_after: seen.lines_after,
-            time: seen.line.time.as_deref(),
-        };
+fn claim(on: &Finding, of_rule: &[String], of_cause: Option<&Vec<String>>) -> Claim {
+    match of_cause {
+        _ if on.rule.is_among(of_rule) => Claim::OfItsRule,
+        Some(names) if on.rule.is_among(names) => Claim::OfItsCause,
+        _ => Claim::None,
     }
-    let cited = found.facts.iter().find_map(|fact| fact.evidence.first());
-    let (source, lines) = match (process, cited) {
-        (Some(process), _) => (process.source.as_str(), process.span),
-        (None, Some(cited)) => (cited.source.as_str(), cited.line.map(|line| (line, line))),
-        (None, None) => ("", None),
-    };
-    Place { source, lines, sequence: usize::MAX, ..Place::default() }
 }
 
-/// The matches of all rules, by source and position.
-pub fn find_all<'a>(rules: &'a RuleSet, scene: &'a Scene<'a>) -> Vec<Finding<'a>> {
-    let of_rule = |rule: &'a Rule| {
-        find_matches(rules, rule, scene)
-            .into_iter()
-            .map(move |found| Finding::new(rule, found, scene))
-    };
-    let mut findings: Vec<Finding> = rules.rules.iter().flat_map(of_rule).collect();
+/// By source and position.
+pub fn place_all<'a>(
+    matches: Vec<(&'a Rule, Match<'a>)>,
+    scene: &'a Scene<'a>,
+) -> Vec<Finding<'a>> {
+    let placed = matches.into_iter().map(|(rule, found)| Finding::new(rule, found, scene));
+    let mut findings: Vec<Finding> = placed.collect();
     join_ranks(&mut findings);
-    findings.sort_by(|a, b| {
-        a.place.source.cmp(b.place.source).then_with(|| a.place.order().cmp(&b.place.order()))
-    });
+    findings.sort_by_key(|finding| (finding.place.source, finding.place.position()));
     findings
 }
 

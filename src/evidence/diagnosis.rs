@@ -19,9 +19,18 @@ pub const SCHEMA: u32 = 1;
 pub struct Report {
     pub schema: u32,
     pub kind: String,
+    /// `None` only in a report that an earlier release saved.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub outcome: Option<Outcome>,
+    /// The line that shows that the job finished, or the last lines of one whose end is unclear.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ending: Vec<Citation>,
     /// The root cause first, if there is one.
     #[serde(default)]
     pub diagnoses: Vec<Diagnosis>,
+    /// Given on request (`--why`).
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub set_aside: Vec<SetAside>,
     /// All processes' stacks merged; empty for fewer than two.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub call_tree: Vec<CallNode>,
@@ -30,8 +39,18 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new(diagnoses: Vec<Diagnosis>, call_tree: Vec<CallNode>, evidence: Evidence) -> Self {
-        Report { schema: SCHEMA, kind: "report".into(), diagnoses, call_tree, evidence }
+    /// A report that finds nothing.
+    pub fn new(evidence: Evidence) -> Self {
+        Report {
+            schema: SCHEMA,
+            kind: "report".into(),
+            outcome: Some(Outcome::Unclear),
+            ending: Vec::new(),
+            diagnoses: Vec::new(),
+            set_aside: Vec::new(),
+            call_tree: Vec::new(),
+            evidence,
+        }
     }
 
     /// `None` for a healthy job.
@@ -67,6 +86,30 @@ impl Report {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Failed,
+    /// An end marker, or a status of 0.
+    Finished,
+    /// No sign either way, or an input that could not be read.
+    Unclear,
+}
+
+/// A rule's match that is not the root cause, and why not.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SetAside {
+    pub rule: String,
+    pub evidence: Option<Citation>,
+    pub reason: String,
+    /// The rule of the finding that dropped or outranked it, and where that stands.
+    pub by: Option<String>,
+    pub by_evidence: Option<Citation>,
+    /// How many matches of the rule went the same way.
+    pub count: usize,
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Diagnosis {
@@ -76,6 +119,9 @@ pub struct Diagnosis {
     pub confidence: Confidence,
     pub title: String,
     pub explanation: String,
+    /// The program's own words for what went wrong, where it printed any.
+    #[serde(skip_serializing_if = "is_default")]
+    pub message: Option<String>,
     pub advice: Vec<String>,
     /// The signal of the first failure.
     pub signal: Option<SignalName>,

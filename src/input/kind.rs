@@ -4,7 +4,9 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-pub const HEAD_BYTES: usize = 4096;
+pub const HEAD_BYTES: usize = 32 << 10;
+/// The head is judged in pieces of this size.
+const PIECE_BYTES: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -62,7 +64,19 @@ fn is_text(head: &[u8]) -> bool {
     if head.starts_with(b"\xff\xfe") || head.starts_with(b"\xfe\xff") {
         return true;
     }
-    let control = |byte: &&u8| matches!(**byte, 1..=6 | 14..=26 | 28..=31);
-    let written = head.iter().filter(|byte| **byte != 0).count();
-    head.iter().filter(control).count() * 32 <= written
+    let is_clean = |piece: &[u8]| {
+        let control = |byte: &&u8| matches!(**byte, 1..=6 | 14..=26 | 28..=31);
+        piece.iter().filter(control).count() * 32 <= piece.iter().filter(|byte| **byte != 0).count()
+    };
+    // Programs do print an uninitialised buffer, but between lines of text.
+    let is_line = |line: &[u8]| {
+        line.len() > 3 && line.iter().all(|byte| matches!(byte, b' '..=b'~' | b'\t' | b'\r'))
+    };
+    let mut lines = head.trim_ascii().split(|byte| *byte == b'\n');
+    let is_framed = lines.next().is_some_and(is_line) && lines.next_back().is_some_and(is_line);
+    let written =
+        head.chunks(PIECE_BYTES).filter(|piece| piece.contains(&b'\n') && !piece.contains(&0));
+    is_clean(head)
+        || is_framed
+        || 2 * written.filter(|piece| is_clean(piece)).count() > head.len() / PIECE_BYTES + 1
 }

@@ -6,8 +6,9 @@ use std::sync::OnceLock;
 use anyhow::{Result, bail};
 use rayon::prelude::*;
 
+use super::good::GoodRuns;
 use super::{assemble, core, saved};
-use crate::diagnose::diagnose;
+use crate::diagnose::{Asked, diagnose};
 use crate::evidence::{Evidence, Report, Warning, WarningCode};
 use crate::input::{Input, Kind};
 use crate::rules::RuleSet;
@@ -20,12 +21,21 @@ pub struct Analyser<'a> {
     pub binaries: Binaries,
     /// Whether to read the crashed thread's arguments.
     arguments: bool,
+    pub asked: Asked,
+    pub good_runs: GoodRuns,
     text: OnceLock<text::Reader<'a>>,
 }
 
 impl<'a> Analyser<'a> {
     pub fn new(rules: &'a RuleSet, binaries: Binaries, arguments: bool) -> Self {
-        Analyser { rules, binaries, arguments, text: OnceLock::new() }
+        Analyser {
+            rules,
+            binaries,
+            arguments,
+            asked: Asked::default(),
+            good_runs: GoodRuns::default(),
+            text: OnceLock::new(),
+        }
     }
 
     pub fn read(&self, input: &Input) -> Result<Evidence> {
@@ -33,7 +43,11 @@ impl<'a> Analyser<'a> {
         match input.kind {
             Kind::Core => core::read(input, &self.binaries, &self.rules.launchers, self.arguments),
             Kind::Report => saved::read(input),
-            Kind::Text => Ok(self.of_text(self.text().read(input)?)),
+            Kind::Text => {
+                let mut evidence = self.text().read(input)?;
+                self.good_runs.compare(input, &mut evidence, self.rules);
+                Ok(self.of_text(evidence))
+            }
             Kind::Program => bail!(
                 "{name} is a program or a library, not a core; pass it with --exe, or to `hpcdiag check`"
             ),
@@ -77,7 +91,7 @@ impl<'a> Analyser<'a> {
 
     pub fn conclude(&self, mut evidence: Evidence) -> Report {
         assemble::assemble(&mut evidence);
-        let mut report = diagnose(evidence, self.rules);
+        let mut report = diagnose(evidence, self.rules, self.asked);
         for blame in report.diagnoses.iter_mut().filter_map(|diagnosis| diagnosis.blame.as_mut()) {
             blame.source_line = self.binaries.source_line(blame);
         }

@@ -214,7 +214,7 @@ pub fn on_nodes(
 /// The other end of [`on_nodes`].
 pub fn answer(request: &Request, binaries: &Binaries) -> Result<()> {
     let evidence = here(&request.selection, request.sampling, binaries, &request.launchers);
-    let report = serde_json::to_vec(&Report::new(Vec::new(), Vec::new(), evidence))?;
+    let report = serde_json::to_vec(&Report::new(evidence))?;
     let slurm_name = std::env::var("SLURMD_NODENAME").ok().filter(|_| request.has_slurm_name);
     let node = slurm_name.unwrap_or_else(live::host_name);
     Ok(wire::send(&node, &report, &mut std::io::stdout().lock())?)

@@ -4,6 +4,7 @@ mod analyser;
 mod assemble;
 mod core;
 pub mod examples;
+mod good;
 pub mod live;
 pub mod programs;
 pub mod saved;
@@ -11,3 +12,4 @@ mod wanted;
 pub mod watched;
 
 pub use analyser::Analyser;
+pub use good::GoodRuns;

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use anyhow::Result;
 
 use super::analyser::Analyser;
-use crate::evidence::{Evidence, Report};
+use crate::evidence::{Evidence, Outcome, Report, Role};
 use crate::linkcheck::{self, Request};
 
 /// Unlike a job's errors, these findings do not follow from one another: each needs its own fix,
@@ -19,5 +19,7 @@ pub fn check(analyser: &Analyser, request: &Request) -> Result<Report> {
         .map(|facts| analyser.conclude(Evidence { facts: facts.to_vec(), ..Evidence::default() }));
     let mut diagnoses: Vec<_> = verdicts.flat_map(|verdict| verdict.diagnoses).collect();
     diagnoses.sort_by_key(|diagnosis| (diagnosis.role, Reverse(diagnosis.confidence)));
-    Ok(Report::new(diagnoses, Vec::new(), evidence))
+    let has_failed = diagnoses.iter().any(|diagnosis| diagnosis.role == Role::Cause);
+    let outcome = Some(if has_failed { Outcome::Failed } else { Outcome::Unclear });
+    Ok(Report { outcome, diagnoses, ..Report::new(evidence) })
 }

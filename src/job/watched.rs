@@ -6,24 +6,33 @@ use std::process::ExitStatus;
 use rayon::prelude::*;
 
 use super::analyser::Analyser;
-use crate::evidence::{Evidence, Warning, WarningCode};
+use crate::evidence::{
+    Citation, Evidence, Fact, FactName, Numbering, Signal, Warning, WarningCode,
+};
 use crate::input::{Input, Kind};
 use crate::launch::{CoreFolders, Watched};
 
 /// The first to be written are the likeliest to show the first failure.
 const MOST_CORES: usize = 256;
 
-/// The status as a line of a log, in words that the rules for launchers' reports know.
-pub fn ending(analyser: &Analyser, status: ExitStatus) -> Evidence {
-    let line = match status.signal() {
-        Some(signal @ (..=libc::SIGTERM | libc::SIGXCPU | libc::SIGXFSZ)) => {
-            format!("The command (run by watch) terminated with signal {signal}")
+/// The status, as the fact that a shell's report of it would state.
+pub fn ending(status: ExitStatus) -> Evidence {
+    let fact = Fact::new(FactName::Died).with("reporter", "shell");
+    // A shell gives the signal that ended its last command as 128 more.
+    let signal =
+        status.signal().or(status.code().map(|code| code - 128).filter(|it| (1..32).contains(it)));
+    let (fact, text) = match signal.map(|number| Signal::from_number(number, Numbering::Linux).name)
+    {
+        Some(name) => (fact.with("signal", name.clone()), format!("The command ended on {name}")),
+        None => {
+            let code = status.code().unwrap_or_default().unsigned_abs();
+            (fact.with("status", code), format!("The command exited with status {code}"))
         }
-        // No rule knows the rarer signals, so they get the number that a shell gives them.
-        Some(signal) => format!("Exited with exit code {}.", 128 + signal),
-        None => format!("Exited with exit code {}.", status.code().unwrap_or_default()),
     };
-    analyser.read_text("status", line.as_bytes())
+    Evidence {
+        facts: vec![fact.citing(Citation::new("status", None, text))],
+        ..Evidence::default()
+    }
 }
 
 pub fn remains(analyser: &Analyser, job: &Watched, cores: &CoreFolders) -> Evidence {

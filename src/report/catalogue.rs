@@ -85,6 +85,11 @@ pub fn as_markdown(set: &RuleSet) -> String {
             vec![format!("`{}`", class.name), code(&class.part_of), cell(&class.about)]
         });
     table("## Frame classes", &["class", "part of", "frames"], classes.collect());
+    let settings =
+        set.settings.list.iter().map(|it| vec![format!("`{}`", it.name), cell(&it.about)]);
+    table("## Settings", &["setting", "meaning"], settings.collect());
+    let wordings = set.wordings.list.iter().map(|it| vec![it.tone.name(), cell(&it.about)]);
+    table("## Wordings", &["tone", "lines"], wordings.collect());
     let mut by_file = BTreeMap::<&str, Vec<Vec<String>>>::new();
     for rule in &set.rules {
         let row = vec![

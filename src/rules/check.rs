@@ -6,28 +6,34 @@ use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 
 use super::condition::{Condition, GAP, TOP};
-use super::format::{Kind, Rule};
+use super::format::Rule;
 use super::list::TextOr;
+use super::patterns::whole;
 use super::set::RuleSet;
 use super::template;
+use super::wording::Tone;
 use crate::evidence::{Numbering, Signal};
 
 /// What every rule's texts may name, beside its own captures.
-const ALWAYS_KNOWN: [&str; 11] = [
+const ALWAYS_KNOWN: [&str; 14] = [
     "function", "place", "module", "program", "signal", "code", "address", "rank", "host", "pid",
-    "cpu",
+    "cpu", "message", "speaker", "status",
 ];
+/// The settings that the program itself knows: what it was given.
+const GIVEN: [&str; 4] = ["core", "stack", "live", "exe"];
 
 /// The first mistake in each of these rules.
 pub fn check_all(set: &RuleSet, rules: &[&Rule]) -> Vec<anyhow::Error> {
     let explained = |rule: &Rule| {
         let known =
             |name: &&String| *name == "*" || set.cause(name).is_some() || set.rule(name).is_some();
-        match rule.explains.iter().find(|name| !known(name)) {
-            Some(name) => {
-                Err(anyhow::anyhow!("it explains `{name}`, which is no cause and no rule"))
-                    .with_context(|| place(rule))
-            }
+        let mut names = rule.explains.iter().chain(rule.refines.iter()).chain(rule.leads_to.iter());
+        let parts = rule.when.parts();
+        let mut findings = parts.iter().flat_map(|(part, _)| part.finding.iter());
+        let is_a_kind = |name: &String| set.rules.iter().any(|other| other.kind.name() == *name);
+        match names.find(|name| !known(name)).or(findings.find(|it| !known(it) && !is_a_kind(it))) {
+            Some(name) => Err(anyhow::anyhow!("it names `{name}`, which is no cause and no rule"))
+                .with_context(|| place(rule)),
             None => Ok(()),
         }
     };
@@ -54,19 +60,65 @@ fn check(set: &RuleSet, rule: &Rule) -> Result<()> {
             "`{name}` is no cause; `hpcdiag rules list` shows them, and a [[cause]] table adds one"
         ),
         None => ensure!(
-            rule.kind > Kind::Suspect,
+            rule.kind.is_aftermath() || !rule.kind.is_trouble(),
             "a rule of kind `{}` needs a `cause`",
             rule.kind.name()
         ),
     }
-    ensure!(rule.kind >= Kind::Note || !rule.advice.is_empty(), "it gives no `advice`");
+    ensure!(!rule.kind.is_trouble() || !rule.advice.is_empty(), "it gives no `advice`");
     ensure!(
         !rule.examples.matching.is_empty() && !rule.examples.no_match.is_empty(),
         "it needs one of `examples.match` and one of `examples.no_match`"
     );
     rule.signal.iter().try_for_each(|name| check_signal(name.as_str()))?;
-    let mut names: BTreeSet<String> = ALWAYS_KNOWN.map(String::from).into();
-    for (part, has_line) in rule.when.parts() {
+    let mut names = check_condition(set, &rule.when)?;
+    names.extend(ALWAYS_KNOWN.map(String::from));
+    for text in rule.texts() {
+        if let Some(name) = template::names(text).find(|name| !names.contains(*name)) {
+            bail!("nothing captures `{{{name}}}`");
+        }
+        let is_known = |name: &&str| {
+            names.contains(*name)
+                || GIVEN.contains(name)
+                || set.facts.contains_key(*name)
+                || set.settings.list.iter().any(|setting| setting.name == *name)
+        };
+        if let Some(name) = template::conditions(text).find(|name| !is_known(name)) {
+            bail!("`{name}` is no capture, fact or setting");
+        }
+    }
+    Ok(())
+}
+
+/// The first mistake in each statement, wording and setting whose `file:line` is asked for.
+pub fn check_tables(set: &RuleSet, is_asked: impl Fn(&str) -> bool) -> Vec<anyhow::Error> {
+    let pattern = |source: &String, is_searched| {
+        let checked = set.patterns.lines.check(source, is_searched);
+        checked.map(drop).with_context(|| format!("pattern '{source}'"))
+    };
+    let statements = set.statements.iter().filter(|it| is_asked(&it.origin)).map(|statement| {
+        let checked = check_condition(set, &statement.when).and_then(|_| {
+            let name = &statement.fact;
+            set.facts.get(name).map(drop).with_context(|| format!("`{name}` is no fact"))
+        });
+        checked.with_context(|| statement.origin.clone())
+    });
+    let wordings = set.wordings.list.iter().filter(|it| is_asked(&it.origin)).map(|wording| {
+        let is_searched = matches!(wording.tone, Tone::Alarm(_));
+        let mut sources = wording.line.iter().chain(&wording.until);
+        sources.try_for_each(|it| pattern(it, is_searched)).with_context(|| wording.origin.clone())
+    });
+    let settings = set.settings.list.iter().filter(|it| is_asked(&it.origin)).map(|setting| {
+        let mut sources = setting.line.iter().chain(setting.file.iter());
+        sources.try_for_each(|it| pattern(it, false)).with_context(|| setting.origin.clone())
+    });
+    statements.chain(wordings).chain(settings).filter_map(Result::err).collect()
+}
+
+/// Gives the names that the condition captures.
+fn check_condition(set: &RuleSet, when: &Condition) -> Result<BTreeSet<String>> {
+    let mut names = BTreeSet::new();
+    for (part, has_line) in when.parts() {
         check_lines(set, part, has_line, &mut names)?;
         check_stack(set, part, &mut names)?;
         check_fact(set, part, &mut names)?;
@@ -75,18 +127,18 @@ fn check(set: &RuleSet, rule: &Rule) -> Result<()> {
         ensure!(
             combines
                 || part.places_a_line()
-                || !part.line.is_empty()
+                || part.picks_a_line()
                 || part.asks_of_a_process()
-                || part.fact.is_some(),
+                || part.fact.is_some()
+                || !(part.finding.is_empty() && part.compare.is_empty()),
             "a condition asks for nothing"
         );
     }
-    for text in rule.explanation.iter().chain(rule.advice.iter()).chain([&rule.title]) {
-        if let Some(name) = template::names(text).find(|name| !names.contains(*name)) {
-            bail!("nothing captures `{{{name}}}`");
-        }
+    let mut compared = when.parts().into_iter().flat_map(|(part, _)| part.compare.iter());
+    if let Some(name) = compared.find_map(|it| it.names().find(|name| !names.contains(*name))) {
+        bail!("`compare` names `{name}`, which nothing captures");
     }
-    Ok(())
+    Ok(names)
 }
 
 fn check_signal(name: &str) -> Result<()> {
@@ -107,8 +159,15 @@ fn check_lines(
     names: &mut BTreeSet<String>,
 ) -> Result<()> {
     for (pattern, is_searched) in part.line_patterns(has_line) {
-        let captured = set.patterns.check_line(pattern, is_searched);
+        let captured = set.patterns.lines.check(pattern, is_searched);
         names.extend(captured.with_context(|| format!("pattern '{pattern}'"))?);
+    }
+    for pattern in part.message.iter() {
+        let captured = set.patterns.messages.check(pattern, false);
+        names.extend(captured.with_context(|| format!("pattern '{pattern}'"))?);
+    }
+    if part.asks_of_a_block() {
+        names.insert("routine".into());
     }
     let is_counted = part.count.is_some() || !part.distinct.is_empty();
     ensure!(
@@ -116,8 +175,8 @@ fn check_lines(
         "`count` and `distinct` need a `line` of their own"
     );
     ensure!(
-        !part.places_a_line() || has_line || !part.line.is_empty(),
-        "`after`, `before` and `near_end` need a `line`"
+        !part.places_a_line() || has_line || part.picks_a_line(),
+        "`after`, `before`, `near_end` and `last` need a `line`"
     );
     ensure!(
         part.within.is_none() || !part.after.is_empty() || !part.before.is_empty(),
@@ -163,7 +222,10 @@ fn check_fact(set: &RuleSet, part: &Condition, names: &mut BTreeSet<String>) -> 
     for (value, pattern) in &part.values {
         ensure!(fact.values.contains(value), "the fact `{name}` has no value `{value}`");
         names.extend(
-            set.patterns.check_value(pattern).with_context(|| format!("pattern '{pattern}'"))?,
+            set.patterns
+                .refinements
+                .check(&whole(pattern), false)
+                .with_context(|| format!("pattern '{pattern}'"))?,
         );
     }
     Ok(())

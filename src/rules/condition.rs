@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use super::comparison::Comparison;
 use super::list::{List, TextOr};
+use super::wording::Gravity;
 use crate::evidence::Sender;
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -12,12 +14,15 @@ use crate::evidence::Sender;
 pub struct Condition {
     pub scope: Option<Scope>,
     pub line: List<String>,
+    pub message: List<String>,
+    pub gravity: List<Gravity>,
     pub count: Option<u64>,
     pub distinct: BTreeMap<String, usize>,
     pub after: List<String>,
     pub before: List<String>,
     pub within: Option<u64>,
     pub near_end: Option<u64>,
+    pub last: Option<u64>,
     pub signal: List<String>,
     pub code: List<String>,
     pub address: List<AddressKind>,
@@ -28,6 +33,8 @@ pub struct Condition {
     pub fact: Option<String>,
     #[serde(rename = "where")]
     pub values: BTreeMap<String, String>,
+    pub compare: List<Comparison>,
+    pub finding: List<String>,
     pub all: List<Condition>,
     pub any: List<Condition>,
     pub unless: List<Condition>,
@@ -49,7 +56,7 @@ impl Condition {
 
     fn parts_within(&self, has_line: bool) -> Vec<(&Condition, bool)> {
         let has_line = has_line && self.shares_a_line();
-        let passes_line = has_line || (self.shares_a_line() && !self.line.is_empty());
+        let passes_line = has_line || (self.shares_a_line() && self.picks_a_line());
         let nested = [&self.all, &self.any, &self.unless, &self.also]
             .into_iter()
             .flat_map(|list| list.iter());
@@ -58,13 +65,26 @@ impl Condition {
             .collect()
     }
 
+    pub fn picks_a_line(&self) -> bool {
+        !self.line.is_empty() || self.asks_of_a_block()
+    }
+
+    pub fn asks_of_a_block(&self) -> bool {
+        !self.message.is_empty() || !self.gravity.is_empty()
+    }
+
+    /// Such a condition is tried after those of all other rules.
+    pub fn asks_of_findings(&self) -> bool {
+        self.parts().iter().any(|(part, _)| !part.finding.is_empty())
+    }
+
     pub fn shares_a_line(&self) -> bool {
         matches!(self.scope, None | Some(Scope::Line))
     }
 
     /// Whether it asks where a line stands.
     pub fn places_a_line(&self) -> bool {
-        !self.after.is_empty() || !self.before.is_empty() || self.near_end.is_some()
+        !self.after.is_empty() || !self.before.is_empty() || self.near_end.or(self.last).is_some()
     }
 
     /// Each line pattern, with whether logs must be searched for it.

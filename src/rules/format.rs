@@ -8,6 +8,8 @@ use toml::Spanned;
 use super::condition::Condition;
 use super::launcher::Launcher;
 use super::list::{List, TextOr};
+use super::settings::Setting;
+use super::wording::Wording;
 use crate::evidence::{Confidence, Sender, SignalName};
 
 pub const FORMAT: u32 = 1;
@@ -30,6 +32,16 @@ pub struct RuleFile {
     pub launcher: Vec<Launcher>,
     #[serde(default)]
     pub phrases: BTreeMap<String, List<String>>,
+    #[serde(default)]
+    pub patterns: BTreeMap<String, List<String>>,
+    #[serde(default)]
+    pub texts: BTreeMap<String, String>,
+    #[serde(default)]
+    pub statement: Vec<Spanned<Statement>>,
+    #[serde(default)]
+    pub wording: Vec<Spanned<Wording>>,
+    #[serde(default)]
+    pub setting: Vec<Spanned<Setting>>,
     /// The rules and classes that it names and some file must define, each with its `file:line`.
     #[serde(skip)]
     pub mentions: Vec<(Mention, String)>,
@@ -46,6 +58,10 @@ pub struct Rule {
     pub confidence: Confidence,
     #[serde(default)]
     pub explains: List<String>,
+    #[serde(default)]
+    pub refines: List<String>,
+    #[serde(default)]
+    pub leads_to: List<String>,
     pub signal: Option<SignalName>,
     pub title: String,
     #[serde(default)]
@@ -56,6 +72,34 @@ pub struct Rule {
     pub examples: Examples,
     #[serde(skip)]
     pub origin: Origin,
+}
+
+impl Rule {
+    /// Whether a list of ids and causes, in which `*` is all, names this rule.
+    pub fn is_among(&self, names: &[String]) -> bool {
+        names
+            .iter()
+            .any(|name| name == "*" || *name == self.id || Some(name) == self.cause.as_ref())
+    }
+
+    pub fn texts(&self) -> impl Iterator<Item = &String> {
+        self.explanation.iter().chain(self.advice.iter()).chain([&self.title])
+    }
+}
+
+/// Lines that state a fact.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Statement {
+    pub fact: String,
+    /// Given to the fact beside what the lines capture.
+    #[serde(default)]
+    pub values: BTreeMap<String, String>,
+    pub when: Condition,
+    pub examples: Vec<String>,
+    /// `file:line`.
+    #[serde(skip)]
+    pub origin: String,
 }
 
 #[derive(Debug)]
@@ -78,7 +122,7 @@ pub struct Origin {
 }
 
 /// How much a finding proves.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
     #[default]
@@ -86,8 +130,10 @@ pub enum Kind {
     Generic,
     Stop,
     Suspect,
+    Message,
     Symptom,
     Exit,
+    Detail,
     Note,
     Success,
 }
@@ -95,6 +141,21 @@ pub enum Kind {
 impl Kind {
     pub fn name(self) -> String {
         format!("{self:?}").to_lowercase()
+    }
+
+    /// It says that something went wrong, and so can be a root cause.
+    pub fn is_trouble(self) -> bool {
+        !matches!(self, Kind::Detail | Kind::Note | Kind::Success)
+    }
+
+    /// It only shows that something else had failed.
+    pub fn is_aftermath(self) -> bool {
+        matches!(self, Kind::Symptom | Kind::Exit)
+    }
+
+    /// A program can print it and go on.
+    pub fn is_survivable(self) -> bool {
+        matches!(self, Kind::Suspect | Kind::Message)
     }
 }
 
@@ -157,6 +218,13 @@ pub struct Cause {
     /// What each of its rules explains, if it is at least `likely`.
     #[serde(default)]
     pub explains: Vec<String>,
+    #[serde(default)]
+    pub refines: Vec<String>,
+    #[serde(default)]
+    pub leads_to: Vec<String>,
+    /// It mostly follows from another failure, and so loses to any that it is not known to precede.
+    #[serde(default)]
+    pub secondary: bool,
     /// A bare signal gets this cause, so a `generic` rule that has it says least of all.
     #[serde(default)]
     pub vague: bool,

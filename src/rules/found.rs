@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::scene::Hit;
-use crate::evidence::Fact;
+use crate::evidence::{Citation, Fact};
 
 /// One way in which a condition holds.
 #[derive(Clone, Default)]
@@ -12,6 +12,8 @@ pub struct Match<'a> {
     /// Indexes into the scene's lines. The first is where the finding stands.
     pub lines: Vec<usize>,
     pub facts: Vec<&'a Fact>,
+    /// Lines that no pattern matched.
+    pub cited: Vec<Citation>,
     pub process: Option<usize>,
     pub thread: Option<usize>,
     /// The frames of that thread that a stack pattern named.
@@ -22,7 +24,8 @@ pub struct Match<'a> {
 
 impl<'a> Match<'a> {
     pub(super) fn is_anchored(&self) -> bool {
-        !self.lines.is_empty() || !self.facts.is_empty() || self.process.is_some()
+        !(self.lines.is_empty() && self.facts.is_empty() && self.cited.is_empty())
+            || self.process.is_some()
     }
 
     /// `None` where a name already has another value.

@@ -3,19 +3,38 @@
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rayon::prelude::*;
 
-use super::check::check_rule;
+use super::check::{check_rule, check_tables};
 use super::classes::Classes;
+use super::condition::Condition;
 use super::format::{Cause, FORMAT, FactKind, Mention, Origin, Rule, RuleFile};
 use super::launcher::Launchers;
 use super::patterns::Patterns;
 use super::set::RuleSet;
+use super::settings::Settings;
+use super::shorthands::Shorthands;
+use super::template;
+use super::wording::Wordings;
 use crate::input::open_regular;
 
 const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/rule_files.rs"));
+const TABLES: [&str; 11] = [
+    "rule",
+    "class",
+    "cause",
+    "fact",
+    "launcher",
+    "phrases",
+    "patterns",
+    "texts",
+    "statement",
+    "wording",
+    "setting",
+];
 const LARGEST_FILE: u64 = 4 << 20;
 
 /// Each of `site` is a rule file or a folder of them. Site rules are checked in full here; the
@@ -37,7 +56,15 @@ pub fn load(site: &[PathBuf]) -> Result<RuleSet> {
         .collect::<Vec<_>>()
         .into_iter()
         .collect::<Result<()>>()?;
-    Ok(set)
+    match check_tables(&set, |origin| !is_built_in(origin)).into_iter().next() {
+        Some(error) => Err(error),
+        None => Ok(set),
+    }
+}
+
+/// Whether this `file:line` is in a file that is built into the program.
+pub fn is_built_in(origin: &str) -> bool {
+    BUILT_IN.iter().any(|(name, _)| origin.strip_prefix(name).is_some_and(|it| it.starts_with(':')))
 }
 
 fn rule_files(path: &Path) -> Result<Vec<PathBuf>> {
@@ -96,6 +123,15 @@ fn parse(name: &str, text: &str, built_in: bool) -> Result<RuleFile> {
         file.mentions
             .extend(wholes.map(|whole| (Mention::Class(whole), place(class.span().start))));
     }
+    for statement in &mut file.statement {
+        statement.get_mut().origin = place(statement.span().start);
+    }
+    for wording in &mut file.wording {
+        wording.get_mut().origin = place(wording.span().start);
+    }
+    for setting in &mut file.setting {
+        setting.get_mut().origin = place(setting.span().start);
+    }
     for rule in &mut file.rule {
         let start = rule.span().start;
         let line = line_at(text.as_bytes(), start);
@@ -113,9 +149,8 @@ fn line_at(text: &[u8], offset: usize) -> usize {
 fn table_at(text: &str, start: usize) -> &str {
     let rest = text.get(start..).unwrap_or_default();
     let opens_another = |line: &str| {
-        ["[[rule]]", "[[class]]", "[[cause]]", "[[fact]]", "[[launcher]]", "[phrases]"]
-            .iter()
-            .any(|header| line.starts_with(header))
+        let name = line.trim_start_matches('[').split_once(']').map(|(name, _)| name);
+        line.starts_with('[') && name.is_some_and(|name| TABLES.contains(&name))
     };
     let (mut at, mut end) = (0, 0);
     for line in rest.split_inclusive('\n') {
@@ -152,13 +187,17 @@ fn merge(layers: Vec<Vec<RuleFile>>) -> Result<RuleSet> {
     let mut rules = BTreeMap::<String, Rule>::new();
     let mut causes = Vec::<Cause>::new();
     let mut facts = BTreeMap::<String, FactKind>::new();
-    let mut phrases = BTreeMap::<String, Vec<String>>::new();
+    let mut shorthands = Shorthands::default();
+    let mut texts = BTreeMap::new();
+    let (mut statements, mut wordings, mut settings) = (Vec::new(), Vec::new(), Vec::new());
     let mut classes = Vec::new();
     let mut launchers = Launchers::default();
     for mut layer in layers {
         launchers.lay_over(layer.iter_mut().flat_map(|file| file.launcher.drain(..)).collect());
         let mut added = BTreeMap::<String, Rule>::new();
         let mut disabled = Vec::new();
+        // Where two tables fit a line, the later layer's is taken.
+        let (old_statements, old_wordings) = (statements.len(), wordings.len());
         for file in layer {
             for rule in file.rule.into_iter().map(toml::Spanned::into_inner) {
                 if let Some(Rule { origin: first, .. }) = added.get(&rule.id) {
@@ -173,18 +212,43 @@ fn merge(layers: Vec<Vec<RuleFile>>) -> Result<RuleSet> {
                 added.insert(rule.id.clone(), rule);
             }
             for (name, texts) in file.phrases {
-                phrases.entry(name).or_default().extend(texts.0);
+                shorthands.phrases.entry(name).or_default().extend(texts.0);
             }
+            for (name, regexes) in file.patterns {
+                shorthands.patterns.entry(name).or_default().extend(regexes.0);
+            }
+            texts.extend(file.texts);
+            statements.extend(file.statement.into_iter().map(toml::Spanned::into_inner));
+            wordings.extend(file.wording.into_iter().map(toml::Spanned::into_inner));
+            settings.extend(file.setting.into_iter().map(toml::Spanned::into_inner));
             causes.retain(|old| file.cause.iter().all(|new| new.name != old.name));
             causes.extend(file.cause);
             facts.extend(file.fact.into_iter().map(|fact| (fact.name.clone(), fact)));
             classes.extend(file.class.into_iter().map(toml::Spanned::into_inner));
             disabled.extend(file.disable.into_iter().map(toml::Spanned::into_inner));
         }
+        statements.rotate_left(old_statements);
+        wordings.rotate_left(old_wordings);
         rules.extend(added);
         rules.retain(|id, _| !disabled.contains(id));
     }
-    let rules: Vec<Rule> = rules.into_values().collect();
-    let patterns = Patterns::new(rules.iter().flat_map(|rule| rule.when.parts()), phrases);
-    Ok(RuleSet { rules, causes, facts, classes: Classes::new(classes)?, launchers, patterns })
+    let mut rules: Vec<Rule> = rules.into_values().collect();
+    for Rule { title, explanation, advice, .. } in &mut rules {
+        let all = explanation.0.iter_mut().chain(&mut advice.0).chain([title]);
+        all.for_each(|text| template::insert_texts(text, &texts));
+    }
+    let shorthands = Arc::new(shorthands);
+    let conditions =
+        rules.iter().map(|rule| &rule.when).chain(statements.iter().map(|it| &it.when));
+    Ok(RuleSet {
+        wordings: Wordings::new(wordings, &shorthands),
+        settings: Settings::new(settings, &shorthands),
+        patterns: Patterns::new(conditions.flat_map(Condition::parts), shorthands),
+        classes: Classes::new(classes)?,
+        rules,
+        causes,
+        facts,
+        statements,
+        launchers,
+    })
 }

@@ -1,10 +1,10 @@
 //! Finds each place in a job where a rule's condition holds.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use super::condition::{Condition, Scope};
 use super::ending::fits;
-use super::format::Rule;
 use super::found::Match;
 use super::scene::{Hit, Scene};
 use super::set::RuleSet;
@@ -16,11 +16,11 @@ use crate::evidence::{Fact, Process};
 const NEIGHBOURS_TRIED: usize = 256;
 const ALTERNATIVES_KEPT: usize = 4;
 
-pub fn find_matches<'a>(set: &RuleSet, rule: &Rule, scene: &Scene<'a>) -> Vec<Match<'a>> {
+pub fn find_matches<'a>(set: &RuleSet, when: &Condition, scene: &Scene<'a>) -> Vec<Match<'a>> {
     let matcher = Matcher { set, scene };
     let mut seen = BTreeSet::new();
     let found = matcher
-        .matches(&rule.when, Subject::default(), Match::default())
+        .matches(when, Subject::default(), Match::default())
         .into_iter()
         .map(|(_, found)| found);
     let anchor = |found: &Match| {
@@ -56,6 +56,9 @@ impl<'m, 'a> Matcher<'m, 'a> {
             Some(Scope::Process | Scope::Thread) => Subject { line: None, ..within },
             Some(Scope::Line) | None => within,
         };
+        if !when.finding.is_empty() && !when.finding.iter().any(|name| self.scene.has_found(name)) {
+            return Vec::new();
+        }
         let is_further = so_far.is_anchored();
         let mut found = vec![(within, so_far)];
         let mut narrow = |step: &dyn Fn(Subject, Match<'a>) -> Vec<Candidate<'a>>| {
@@ -71,11 +74,14 @@ impl<'m, 'a> Matcher<'m, 'a> {
                     .into_iter()
                     .collect()
             });
-        } else if !when.line.is_empty() {
+        } else if when.picks_a_line() {
             narrow(&|subject, found| self.lines(when, subject, &found));
         }
         if let Some(name) = &when.fact {
-            narrow(&|subject, found| self.facts(when, name, subject, &found));
+            narrow(&|subject, found| {
+                let stated = self.stated(when, name, &found).map(|found| (subject, found));
+                stated.chain(self.facts(when, name, subject, &found)).collect()
+            });
         }
         if when.asks_of_a_process() || matches!(when.scope, Some(Scope::Process | Scope::Thread)) {
             narrow(&|subject, found| self.processes(when, subject, &found));
@@ -97,7 +103,8 @@ impl<'m, 'a> Matcher<'m, 'a> {
             });
         }
         found.retain(|(subject, found)| {
-            when.unless.iter().all(|part| nested(part, *subject, found.clone()).is_empty())
+            when.compare.iter().all(|comparison| comparison.holds(&found.values))
+                && when.unless.iter().all(|part| nested(part, *subject, found.clone()).is_empty())
         });
         if is_further {
             found.truncate(ALTERNATIVES_KEPT);
@@ -116,7 +123,7 @@ impl<'m, 'a> Matcher<'m, 'a> {
     fn hits_of(&self, patterns: &[String]) -> impl Iterator<Item = &'m [Hit]> {
         patterns
             .iter()
-            .filter_map(|source| self.set.patterns.number_of(source))
+            .filter_map(|source| self.set.patterns.lines.number_of(source))
             .map(|number| self.scene.hits(number))
     }
 
@@ -138,6 +145,7 @@ impl<'m, 'a> Matcher<'m, 'a> {
     fn lines(&self, when: &Condition, within: Subject, so_far: &Match<'a>) -> Vec<Candidate<'a>> {
         let is_counted = when.count.is_some() || !when.distinct.is_empty();
         let mut hits = match so_far.lines.first() {
+            _ if when.line.is_empty() => self.scene.messages_for(when),
             Some(line) if !is_counted => self.hits_near(&when.line, *line, NEIGHBOURS_TRIED),
             _ => {
                 let mut hits: Vec<&Hit> = self.hits_of(&when.line).flatten().collect();
@@ -186,10 +194,65 @@ impl<'m, 'a> Matcher<'m, 'a> {
     }
 
     fn placed(&self, when: &Condition, line: usize, found: Match<'a>) -> Option<Match<'a>> {
-        let lines_after = self.scene.lines[line].lines_after.unwrap_or(0);
-        when.near_end.is_none_or(|most| lines_after <= most).then_some(())?;
+        let seen = &self.scene.lines[line];
+        when.near_end.is_none_or(|most| seen.lines_after.unwrap_or(0) <= most).then_some(())?;
+        when.last.is_none_or(|most| self.scene.standing(seen).after <= most).then_some(())?;
+        let found = if when.asks_of_a_block() { self.said(when, line, found)? } else { found };
         let found = self.beside(when, &when.after, line, found, |other| other < line)?;
         self.beside(when, &when.before, line, found, |other| other > line)
+    }
+
+    /// What a condition asks of the error block whose message starts on this line.
+    fn said(&self, when: &Condition, line: usize, mut found: Match<'a>) -> Option<Match<'a>> {
+        let block = self.scene.block(&self.scene.lines[line])?;
+        (when.gravity.is_empty() || when.gravity.contains(&block.gravity)).then_some(())?;
+        let messages = &self.set.patterns.messages;
+        let captured =
+            |source: &String| messages.captures(messages.number_of(source)?, &block.text);
+        if !when.message.is_empty() {
+            found =
+                found.with_hit(&Hit { line, captures: when.message.iter().find_map(captured)? })?;
+        }
+        for (name, value) in
+            block.captures.iter().cloned().chain([("message".into(), block.message.clone())])
+        {
+            found.values.entry(name).or_insert(value);
+        }
+        Some(found)
+    }
+
+    /// The facts of this name that lines state.
+    fn stated(
+        &self,
+        when: &Condition,
+        name: &str,
+        so_far: &Match<'a>,
+    ) -> impl Iterator<Item = Match<'a>> {
+        let most = if so_far.is_anchored() { NEIGHBOURS_TRIED } else { usize::MAX };
+        self.scene.stated(name).iter().take(most).filter_map(move |fact| {
+            let mut found =
+                self.narrowed(when, so_far, |key| Some(fact.values.get(key)?.into()))?;
+            for (key, value) in &fact.values {
+                found.values.entry(key.clone()).or_insert_with(|| value.clone());
+            }
+            found.lines.extend(&fact.lines);
+            found.cited.extend(fact.cited.iter().cloned());
+            Some(found)
+        })
+    }
+
+    /// Adds what `where` captures, if it holds of a fact with these values.
+    fn narrowed<'v>(
+        &self,
+        when: &Condition,
+        so_far: &Match<'a>,
+        value_of: impl Fn(&str) -> Option<Cow<'v, str>>,
+    ) -> Option<Match<'a>> {
+        let captured = |(key, pattern): (&String, &String)| {
+            self.set.patterns.match_value(pattern, &value_of(key)?)
+        };
+        let captures = when.values.iter().map(captured).collect::<Option<Vec<_>>>()?;
+        so_far.binding(captures.iter().flatten().map(|(name, value)| (name, value)))
     }
 
     /// Adds the nearest line on one side that `after` or `before` asks for.
@@ -244,12 +307,8 @@ impl<'m, 'a> Matcher<'m, 'a> {
             None => of_processes,
         };
         let candidate = |&(process, fact): &(Option<usize>, &'a Fact)| {
-            let mut found = so_far.clone();
-            for (key, pattern) in &when.values {
-                let captures =
-                    self.set.patterns.match_value(pattern, &fact.values.get(key)?.text())?;
-                found = found.binding(captures.iter().map(|(name, value)| (name, value)))?;
-            }
+            let mut found =
+                self.narrowed(when, so_far, |key| Some(fact.values.get(key)?.text()))?;
             for (key, value) in &fact.values {
                 found.values.entry(key.clone()).or_insert_with(|| value.to_string());
             }

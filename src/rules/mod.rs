@@ -1,8 +1,11 @@
 //! Loads, checks and matches the rule files. `docs/rules.md` defines their format.
 
+mod blocks;
 mod check;
 mod classes;
+mod comparison;
 mod condition;
+mod course;
 mod ending;
 mod format;
 mod found;
@@ -12,19 +15,30 @@ mod list;
 mod literals;
 mod load;
 mod matcher;
+mod pattern_set;
 mod patterns;
+mod reports;
 mod scene;
 mod set;
+mod settings;
+mod shorthands;
 mod stack;
+mod statements;
 pub mod template;
+mod wording;
 
-pub use check::check_all;
+pub use blocks::Block;
+pub use check::{check_all, check_tables};
 pub use classes::Classes;
-pub use format::{Example, Kind, Rule, Specimen};
+pub use condition::Condition;
+pub use course::{Course, Standing};
+pub use format::{Example, Kind, Rule, Specimen, Statement};
 pub use found::Match;
 pub use launcher::{Launchers, Variables};
 pub use list::TextOr;
-pub use load::load;
+pub use load::{is_built_in, load};
 pub use matcher::find_matches;
 pub use scene::Scene;
 pub use set::RuleSet;
+pub use statements::state_facts;
+pub use wording::{Gravity, Tone, Wording};

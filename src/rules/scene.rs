@@ -2,31 +2,48 @@
 
 use std::borrow::Cow;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use super::patterns::{Captures, Patterns};
-use crate::evidence::{Citation, Evidence, Fact, FactName, Line, Process};
+use super::blocks::{self, Block};
+use super::condition::Condition;
+use super::course::{Course, Standing};
+use super::format::Rule;
+use super::found::Match;
+use super::pattern_set::Captures;
+use super::reports::Reports;
+use super::set::RuleSet;
+use crate::evidence::{
+    Citation, Evidence, Fact, FactName, Line, Log, Numbering, Signal, SignalName,
+};
 use crate::words::squeezed;
 
-/// A message belongs to a crash report that starts at most this many lines below it.
-const LEAD_LINES: u64 = 12;
-/// Reports of several ranks can overlap; this many on each side of a line are looked at.
-const OVERLAPPING_REPORTS: usize = 16;
+/// Of a log's error blocks, this many first and this many last ones are matched as messages.
+const MESSAGES_AT_AN_END: usize = 1000;
 
 pub struct Scene<'a> {
     pub evidence: &'a Evidence,
-    /// Only lines that some pattern matches, in order of log and position.
+    set: &'a RuleSet,
+    /// One for each log.
+    pub courses: Vec<Course<'a>>,
+    /// Only lines that some pattern matches or that start a message, in order of log and position.
     pub lines: Vec<SeenLine<'a>>,
     hits: HashMap<usize, Vec<Hit>>,
+    /// Where each message starts, and the message patterns whose literals it holds.
+    messages: Vec<(Hit, Vec<usize>)>,
     facts: HashMap<&'a str, Vec<(Option<usize>, &'a Fact)>>,
+    stated: HashMap<String, Vec<Match<'a>>>,
+    /// The ids, causes and kinds of the rules that have matched.
+    found: HashSet<String>,
 }
 
 pub struct SeenLine<'a> {
     pub source: &'a str,
     pub line: Cow<'a, Line>,
+    /// The indexes of its log and of the line there; `None` for a core's abort message.
+    pub origin: Option<(usize, usize)>,
     /// Its number, had no line above it been wrapped.
     pub position: u64,
-    /// How many lines follow in its log; `None` for a core's abort message.
+    /// How many lines follow in its log.
     pub lines_after: Option<u64>,
     /// The process whose crash it is part of or leads up to.
     pub process: Option<usize>,
@@ -49,47 +66,26 @@ pub struct Hit {
 }
 
 impl<'a> Scene<'a> {
-    pub fn new(evidence: &'a Evidence, patterns: &Patterns) -> Self {
-        let mut scene = Scene {
-            evidence,
-            lines: Vec::new(),
-            hits: HashMap::default(),
-            facts: HashMap::default(),
-        };
+    pub fn new(evidence: &'a Evidence, set: &'a RuleSet) -> Self {
+        let (courses, lines, hits, messages, facts, stated, found) = Default::default();
+        let mut scene =
+            Scene { evidence, set, courses, lines, hits, messages, facts, stated, found };
         let reports = Reports::new(&evidence.processes);
         for log in &evidence.logs {
-            let mut wraps = 0;
-            let position = |line: &Line| {
-                let position = line.number.saturating_sub(wraps);
-                wraps += line.joints.len() as u64;
-                position
-            };
-            let positions: Vec<u64> = log.lines.iter().map(position).collect();
-            let last = positions.last().copied().unwrap_or(0);
-            for (line, position) in
-                log.lines.iter().zip(positions).filter(|(line, _)| !line.listing)
-            {
-                scene.add(patterns.all_matching(line), || SeenLine {
-                    source: &log.source,
-                    line: Cow::Borrowed(line),
-                    position,
-                    lines_after: Some(last.saturating_sub(position)),
-                    process: reports.owner(&log.source, line).filter(|_| !line.handled),
-                });
-            }
+            scene.add_log(log, &reports);
         }
         for (index, process) in evidence.processes.iter().enumerate() {
             let message = process.fact(FactName::AbortMessage).and_then(|fact| fact.text("text"));
             for text in message.unwrap_or_default().lines() {
                 let text = squeezed(text);
                 let line = Line { text, rank: process.rank, ..Line::default() };
-                scene.add(patterns.all_matching(&line), || SeenLine {
-                    source: &process.source,
-                    line: Cow::Owned(line),
-                    position: 0,
-                    lines_after: None,
-                    process: Some(index),
-                });
+                let matching = set.patterns.all_matching(&line);
+                let (origin, position, lines_after) = (None, 0, None);
+                let (source, line, process) = (&process.source, Cow::Owned(line), Some(index));
+                scene.add(
+                    matching,
+                    SeenLine { source, line, origin, position, lines_after, process },
+                );
             }
             for fact in &process.facts {
                 scene.facts.entry(fact.name.as_str()).or_default().push((Some(index), fact));
@@ -101,14 +97,108 @@ impl<'a> Scene<'a> {
         scene
     }
 
-    fn add(&mut self, matching: Vec<(usize, Captures)>, seen: impl FnOnce() -> SeenLine<'a>) {
-        if matching.is_empty() {
-            return;
+    fn add_log(&mut self, log: &'a Log, reports: &Reports) {
+        let patterns = &self.set.patterns;
+        let blocks = blocks::find(&log.lines, &self.set.wordings);
+        let middle = MESSAGES_AT_AN_END..blocks.len().saturating_sub(MESSAGES_AT_AN_END);
+        let ends = blocks.iter().enumerate().filter(|(index, _)| !middle.contains(index));
+        let mut ends = ends.map(|(_, block)| block).peekable();
+        let wraps = |lines: &[Line]| lines.iter().map(|line| line.joints.len() as u64).sum::<u64>();
+        let last = log
+            .lines
+            .split_last()
+            .map_or(0, |(last, rest)| last.number.saturating_sub(wraps(rest)));
+        let mut is_known = vec![false; log.lines.len()];
+        let mut wraps_above = 0;
+        for (at, line) in log.lines.iter().enumerate() {
+            let position = line.number.saturating_sub(wraps_above);
+            wraps_above += line.joints.len() as u64;
+            let mut matching = if line.listing { Vec::new() } else { patterns.all_matching(line) };
+            let block = ends.next_if(|block| block.said == at);
+            if let Some(block) = block {
+                // Out of its banner or wrapper, a message may be one that a rule knows.
+                let bare =
+                    patterns.all_matching(&Line { text: block.message.clone(), ..Line::default() });
+                let is_new =
+                    |(number, _): &(usize, Captures)| matching.iter().all(|(old, _)| old != number);
+                let bare: Vec<_> = bare.into_iter().filter(is_new).collect();
+                matching.extend(bare);
+                let hit = Hit { line: self.lines.len(), captures: Vec::new() };
+                self.messages.push((hit, patterns.messages.candidates(&block.text)));
+            }
+            is_known[at] = block.is_some() || !matching.is_empty();
+            if is_known[at] {
+                let seen = SeenLine {
+                    source: &log.source,
+                    line: Cow::Borrowed(line),
+                    origin: Some((self.courses.len(), at)),
+                    position,
+                    lines_after: Some(last.saturating_sub(position)),
+                    process: reports.owner(&log.source, line).filter(|_| !line.handled),
+                };
+                self.add(matching, seen);
+            }
         }
+        self.courses.push(Course::new(log, blocks, |at| is_known[at]));
+    }
+
+    fn add(&mut self, matching: Vec<(usize, Captures)>, seen: SeenLine<'a>) {
         for (pattern, captures) in matching {
             self.hits.entry(pattern).or_default().push(Hit { line: self.lines.len(), captures });
         }
-        self.lines.push(seen());
+        self.lines.push(seen);
+    }
+
+    /// The course of the log of this name. Logs are in the order of their names.
+    pub fn course(&self, source: &str) -> Option<&Course<'a>> {
+        let at = self.courses.partition_point(|course| course.log.source.as_str() < source);
+        self.courses.get(at).filter(|course| course.log.source == source)
+    }
+
+    pub fn standing(&self, seen: &SeenLine) -> Standing {
+        seen.origin.map(|(log, at)| self.courses[log].standing(at)).unwrap_or_default()
+    }
+
+    pub fn block(&self, seen: &SeenLine) -> Option<&Block> {
+        self.courses[seen.origin?.0].blocks.get(self.standing(seen).block?)
+    }
+
+    /// The starts of the messages that the condition's `message` could match.
+    pub(super) fn messages_for(&self, when: &Condition) -> Vec<&Hit> {
+        let numbers = when.message.iter().filter_map(|it| self.set.patterns.messages.number_of(it));
+        let numbers: Vec<usize> = numbers.collect();
+        let could_match =
+            |held: &[usize]| numbers.is_empty() || numbers.iter().any(|it| held.contains(it));
+        self.messages.iter().filter(|(_, held)| could_match(held)).map(|(hit, _)| hit).collect()
+    }
+
+    /// Adds facts that belong to the scene, and are not saved with the evidence.
+    pub fn state(&mut self, name: &str, facts: Vec<Match<'a>>) {
+        self.stated.entry(name.into()).or_default().extend(facts);
+    }
+
+    pub fn stated(&self, name: &str) -> &[Match<'a>] {
+        self.stated.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// From now on, a `finding` condition that names this rule holds.
+    pub fn note_found(&mut self, rule: &Rule) {
+        self.found
+            .extend([rule.id.clone(), rule.kind.name()].into_iter().chain(rule.cause.clone()));
+    }
+
+    pub(super) fn has_found(&self, name: &str) -> bool {
+        self.found.contains(name)
+    }
+
+    /// Signal numbers in a launcher's messages are those of the platform that the job ran on.
+    pub fn signal_in(&self, text: &str) -> Option<SignalName> {
+        let mut processes = self.evidence.processes.iter().take(8);
+        let known = processes.find(|process| process.os.is_some() || process.arch.is_some());
+        let numbering = known.map_or(Numbering::Linux, |process| {
+            Numbering::of(process.os.as_deref(), process.arch.as_deref())
+        });
+        Some(Signal::parse(text, numbering)?.name)
     }
 
     /// In the order of [`Scene::lines`].
@@ -119,53 +209,5 @@ impl<'a> Scene<'a> {
     /// Each fact of that name, with the process that it is about.
     pub fn facts(&self, name: &str) -> &[(Option<usize>, &'a Fact)] {
         self.facts.get(name).map_or(&[], Vec::as_slice)
-    }
-}
-
-/// The crash reports of each log, by their first line.
-struct Reports<'a> {
-    processes: &'a [Process],
-    by_source: HashMap<&'a str, Vec<(Span, usize)>>,
-}
-
-/// The first and the last line.
-type Span = (u64, u64);
-
-impl<'a> Reports<'a> {
-    fn new(processes: &'a [Process]) -> Self {
-        let mut by_source = HashMap::<_, Vec<_>>::default();
-        for (index, process) in
-            processes.iter().enumerate().filter(|(_, process)| process.has_failed())
-        {
-            by_source
-                .entry(process.source.as_str())
-                .or_default()
-                .extend(process.span.map(|span| (span, index)));
-        }
-        by_source.values_mut().for_each(|reports| reports.sort_unstable());
-        Reports { processes, by_source }
-    }
-
-    fn owner(&self, source: &str, line: &Line) -> Option<usize> {
-        let reports = self.by_source.get(source)?;
-        let (earlier, later) =
-            reports.split_at(reports.partition_point(|((first, _), _)| *first <= line.number));
-        let around = earlier
-            .iter()
-            .rev()
-            .take(OVERLAPPING_REPORTS)
-            .filter(|((_, last), _)| *last >= line.number);
-        let below = later
-            .iter()
-            .take(OVERLAPPING_REPORTS)
-            .take_while(|((first, _), _)| *first - line.number <= LEAD_LINES);
-        let agree = |ours: Option<u32>, theirs: Option<u32>| {
-            ours.zip(theirs).is_none_or(|(ours, theirs)| ours == theirs)
-        };
-        around.chain(below).map(|(_, index)| *index).find(|index| {
-            self.processes.get(*index).is_some_and(|process| {
-                agree(line.rank, process.rank) && agree(line.pid, process.pid)
-            })
-        })
     }
 }

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::classes::Classes;
-use super::format::{Cause, FactKind, Rule};
+use super::format::{Cause, FactKind, Rule, Statement};
 use super::launcher::Launchers;
 use super::patterns::Patterns;
+use super::settings::Settings;
+use super::wording::Wordings;
 
 pub struct RuleSet {
     /// Sorted by id.
@@ -15,6 +17,9 @@ pub struct RuleSet {
     pub classes: Classes,
     pub launchers: Launchers,
     pub patterns: Patterns,
+    pub statements: Vec<Statement>,
+    pub wordings: Wordings,
+    pub settings: Settings,
 }
 
 impl RuleSet {

@@ -14,6 +14,11 @@ enum Piece<'a> {
     Text(&'a str),
     /// With the unit that follows its colon, if one does.
     Name(&'a str, Option<&'a str>),
+    /// `{?a|b}` needs one of the names to have a value, and `{!a|b}` none. Neither prints anything.
+    Condition {
+        names: &'a str,
+        is_wanted: bool,
+    },
     OpenOptional,
     CloseOptional,
 }
@@ -31,6 +36,17 @@ fn pieces(mut rest: &str) -> impl Iterator<Item = Piece<'_>> {
         });
         let parts = parts
             .filter(|(name, unit)| is_word(name) && unit.is_none_or(|unit| UNITS.contains(&unit)));
+        let is_condition = |name: &&str| {
+            let is_name = |name: &str| name.split('-').all(is_word);
+            name.strip_prefix(['?', '!']).is_some_and(|names| names.split('|').all(is_name))
+        };
+        if let Some(whole) = name.filter(is_condition) {
+            rest = rest.get(whole.len() + 2..)?;
+            return Some(Piece::Condition {
+                names: &whole[1..],
+                is_wanted: whole.starts_with('?'),
+            });
+        }
         let (piece, length) = match (rest.get(..2), name.zip(parts)) {
             (Some("{{"), _) => (Piece::Text("{"), 2),
             (Some("}}"), _) => (Piece::Text("}"), 2),
@@ -50,6 +66,21 @@ fn pieces(mut rest: &str) -> impl Iterator<Item = Piece<'_>> {
 pub fn names(template: &str) -> impl Iterator<Item = &str> {
     pieces(template)
         .filter_map(|piece| if let Piece::Name(name, _) = piece { Some(name) } else { None })
+}
+
+/// The names that the text's conditions ask about.
+pub fn conditions(template: &str) -> impl Iterator<Item = &str> {
+    let names = |piece| if let Piece::Condition { names, .. } = piece { Some(names) } else { None };
+    pieces(template).filter_map(names).flat_map(|names| names.split('|'))
+}
+
+/// Replaces each `%{name}` that a `[texts]` table knows.
+pub fn insert_texts(template: &mut String, texts: &BTreeMap<String, String>) {
+    if template.contains("%{") {
+        for (name, text) in texts {
+            *template = template.replace(&format!("%{{{name}}}"), text);
+        }
+    }
 }
 
 /// The text, with `?` for each missing value, and whether none was missing.
@@ -73,6 +104,10 @@ pub fn fill(template: &str, values: &BTreeMap<String, String>) -> (String, bool)
                     is_whole = false;
                 }
             },
+            Piece::Condition { names, is_wanted } => {
+                let has = |name| values.get(name).is_some_and(|value: &String| !value.is_empty());
+                is_whole &= names.split('|').any(has) == is_wanted;
+            }
             Piece::OpenOptional => open.push((text.len(), std::mem::replace(&mut is_whole, true))),
             Piece::CloseOptional => match open.pop() {
                 Some((start, was_whole)) => {
@@ -94,13 +129,18 @@ fn readable(value: &str, unit: &str) -> Option<String> {
             humantime::format_duration(Duration::from_secs(value.parse().ok()?)).to_string(),
         );
     }
+    Some(ByteSize(bytes(value, unit == "kibibytes")? as u64).to_string())
+}
+
+/// Schedulers mean powers of 1024 by `kb` and `G`.
+pub fn bytes(value: &str, is_in_kibibytes: bool) -> Option<f64> {
     let (number, suffix) = value.split_at(value.find(char::is_alphabetic).unwrap_or(value.len()));
     let power = match suffix.chars().next() {
         Some(initial) => "bkmgt".find(initial.to_ascii_lowercase())?,
-        None => usize::from(unit == "kibibytes"),
+        None => usize::from(is_in_kibibytes),
     };
     let number = number.trim().parse::<f64>().ok().filter(|number| *number >= 0.0)?;
-    Some(ByteSize((number * 1024f64.powi(power as i32)) as u64).to_string())
+    Some(number * 1024f64.powi(power as i32))
 }
 
 /// Only those of the texts that have all their values.
@@ -121,6 +161,14 @@ mod tests {
         assert_eq!(fill("{n:kibibytes}", "2048"), "2.0 MiB");
         assert_eq!(fill("{n:seconds}", "43260"), "12h 1m");
         assert_eq!(fill("{n:bytes}", "unlimited"), "unlimited");
+    }
+
+    #[test]
+    fn a_condition_keeps_or_drops_its_text() {
+        let values = BTreeMap::from([("pbs".to_string(), "yes".to_string())]);
+        let text = "See [[{?slurm}sacct]][[{?pbs|lsf}the record]][[{!pbs} or ask]].";
+        assert_eq!(fill(text, &values), ("See the record.".into(), true));
+        assert!(!fill("{?slurm}Raise --time.", &values).1);
     }
 
     #[test]

@@ -2,11 +2,11 @@
 
 mod filter;
 mod keep;
+mod outline;
 mod readers;
 mod repair;
 mod repeats;
 mod scan;
-mod shape;
 #[cfg(test)]
 mod tests;
 
@@ -19,6 +19,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result};
 
 use self::filter::Filter;
+pub use self::outline::Outline;
 use self::scan::End;
 pub use self::wanted::Wanted;
 use crate::evidence::{Evidence, Line, Log, Warning, WarningCode};
@@ -44,10 +45,8 @@ impl<'a> Reader<'a> {
     }
 
     pub fn read(&self, input: &Input) -> Result<Evidence> {
-        // The limit also ends a file that grows faster than it is read.
-        let most_bytes = input.length.saturating_mul(MOST_INFLATION).max(ALWAYS_INFLATED_BYTES);
         let stream = input.stream().with_context(|| format!("cannot read {}", input.name))?;
-        Ok(self.read_stream(&input.name, stream, most_bytes))
+        Ok(self.read_stream(&input.name, stream, most_bytes(input)))
     }
 
     /// For text that is already in memory, such as a rule's example.
@@ -95,7 +94,7 @@ impl<'a> Reader<'a> {
                 .map(|line| line.strip_suffix(&[end]).unwrap_or(line))
         };
         let lines = repair::whole((1..).zip(raw().map(<[u8]>::to_vec)), readers::opens_record);
-        self.conclude(source, raw().count() as u64, lines, &BTreeMap::new())
+        self.conclude(source, raw().count() as u64, lines, None)
     }
 
     fn read_large(
@@ -112,7 +111,7 @@ impl<'a> Reader<'a> {
         let endless_line = excerpts.endless_line.map(|number| too_long(source, number));
         let lines =
             repair::excerpts(excerpts.into_lines().into_iter().map(|raw| (raw.number, raw.bytes)));
-        let mut evidence = self.conclude(source, length, lines, &totals);
+        let mut evidence = self.conclude(source, length, lines, Some(&totals));
         evidence
             .warnings
             .extend(endless_line.filter(|warning| !evidence.warnings.contains(warning)));
@@ -129,18 +128,28 @@ impl<'a> Reader<'a> {
         source: &str,
         length: u64,
         mut lines: Vec<Line>,
-        totals: &BTreeMap<usize, u64>,
+        totals: Option<&BTreeMap<usize, u64>>,
     ) -> Evidence {
         let mut evidence = readers::read(source, &mut lines, self.wanted.classifier());
         let long_line = lines.iter().find(|line| repair::was_shortened(line));
         evidence.warnings.extend(long_line.map(|line| too_long(source, line.number)));
         // The literals are derived in parallel, which must not happen while others wait for the filter.
-        let literals = self.wanted.literals().iter().map(String::as_str);
-        let filter = self.filter.get_or_init(|| Filter::new(literals.chain(keep::ALARMING), &[]));
+        let literals = self.wanted.literals().into_iter();
+        let filter = self.filter.get_or_init(|| Filter::new(literals, &[]));
         let lines = keep::select(lines, &evidence, (self.wanted, filter), totals);
-        evidence.logs.push(Log { source: source.into(), length, lines });
+        evidence.logs.push(Log { source: source.into(), length, lines, departure: None });
         evidence
     }
+}
+
+/// A log's content as UTF-8.
+pub fn decoded(input: &Input) -> std::io::Result<impl Read> {
+    Ok(input::decoded(input.stream()?).take(most_bytes(input)))
+}
+
+/// The limit also ends a file that grows faster than it is read.
+fn most_bytes(input: &Input) -> u64 {
+    input.length.saturating_mul(MOST_INFLATION).max(ALWAYS_INFLATED_BYTES)
 }
 
 fn too_long(source: &str, number: u64) -> Warning {

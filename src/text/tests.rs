@@ -10,12 +10,14 @@ use super::*;
 use crate::evidence::{ClassSet, Classifier, Named};
 
 /// Wants lines that end in `exit code 9`.
-struct ExitCodeNine(Vec<String>);
+struct ExitCodeNine;
 
 impl Wanted for ExitCodeNine {
-    fn literals(&self) -> &[String] {
-        &self.0
+    fn literals(&self) -> Vec<&str> {
+        vec!["exit code"]
     }
+
+    fn mark_asides(&self, _: &mut [Line]) {}
 
     fn pattern_of(&self, _: usize, line: &Line) -> Option<usize> {
         line.text.ends_with("exit code 9").then_some(0)
@@ -33,7 +35,7 @@ impl Classifier for ExitCodeNine {
 }
 
 fn read_up_to(stream: impl Read + Send, most_bytes: u64) -> Evidence {
-    let wanted = ExitCodeNine(vec!["exit code".into()]);
+    let wanted = ExitCodeNine;
     Reader::new(&wanted).read_stream("job.out", Box::new(stream), most_bytes)
 }
 
@@ -63,7 +65,7 @@ fn a_log_of_any_size_keeps_its_head_its_tail_and_the_context_of_a_match() {
         let log = read(text);
         let numbers: Vec<u64> = log.lines.iter().map(|line| line.number).collect();
         let expected: Vec<u64> =
-            (1..=5).chain(middle - 3..=middle + 3).chain(length - 29..=length).collect();
+            (1..=5).chain(middle - 5..=middle + 5).chain(length - 29..=length).collect();
         assert_eq!((log.length, numbers), (length, expected));
     }
 }
@@ -100,9 +102,12 @@ fn one_match_is_found_among_many_lines_that_differ_only_in_a_code() {
 }
 
 #[test]
-fn a_line_that_only_looks_like_an_error_is_kept() {
-    let log = read(log(200, |number| (number == 99).then_some("FATAL: mesh is tangled")));
-    assert!(log.lines.iter().any(|line| line.number == 99));
+fn the_ordinary_lines_that_were_dropped_are_counted_in_a_log_of_any_size() {
+    for length in [100, LARGE] {
+        let log = read(log(length, |number| (number == 50).then_some("exit code 9")) + "\n\nend\n");
+        let dropped = log.lines.windows(2).map(|pair| pair[1].ordinary_dropped(&pair[0]));
+        assert_eq!(dropped.sum::<u64>() + log.lines.len() as u64, length + 1);
+    }
 }
 
 #[test]

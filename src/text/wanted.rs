@@ -5,7 +5,7 @@ use crate::evidence::{Classifier, Line};
 /// What the rules look for, so that the rest of a log can be dropped unread.
 pub trait Wanted: Sync {
     /// Lower-case texts, compared without regard to ASCII case. A line that holds none is not wanted.
-    fn literals(&self) -> &[String];
+    fn literals(&self) -> Vec<&str>;
 
     /// Given a line that holds the literal of this index: the number of the pattern that matches
     /// it, if one does. Lines with one number are repeats of each other.
@@ -13,4 +13,6 @@ pub trait Wanted: Sync {
 
     /// Tells the readers of stacks what a frame is.
     fn classifier(&self) -> &dyn Classifier;
+    /// Marks the lines that are neither progress nor a reason, and the scripts that are only shown.
+    fn mark_asides(&self, lines: &mut [Line]);
 }

@@ -1,5 +1,6 @@
 //! Classes frames, and computes the facts that need only evidence.
 
+mod apart;
 mod frames;
 mod hangs;
 mod locks;
@@ -14,8 +15,13 @@ use crate::evidence::{Classifier, Evidence, FactName};
 /// Classes frames and adds the facts that need only evidence. A saved report has those of an
 /// earlier run, which saw less of the job, so they are worked out anew.
 pub fn add(evidence: &mut Evidence, classifier: &dyn Classifier) {
-    let computed =
-        [&processes::FACTS[..], &[FactName::Recursion], &locks::FACTS, &hangs::FACTS].concat();
+    let computed = [
+        &processes::FACTS[..],
+        &[FactName::Recursion, FactName::RanksApart],
+        &locks::FACTS,
+        &hangs::FACTS,
+    ]
+    .concat();
     for process in &mut evidence.processes {
         process.facts.retain(|fact| !computed.contains(&fact.name));
     }
@@ -26,7 +32,7 @@ pub fn add(evidence: &mut Evidence, classifier: &dyn Classifier) {
         process.facts.extend(facts);
     }
     let facts = [processes::find(evidence), hangs::find(&evidence.processes)].concat();
-    for (index, fact) in facts {
+    for (index, fact) in facts.into_iter().chain(apart::find(&evidence.processes)) {
         evidence.processes[index].facts.push(fact);
     }
 }

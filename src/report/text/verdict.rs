@@ -3,7 +3,9 @@
 use anstyle::Style;
 
 use super::page::{Page, counted, shortened};
-use crate::evidence::{Citation, Diagnosis, FactName, Origin, Report, Role, ranks};
+use crate::evidence::{
+    Citation, Diagnosis, FactName, Origin, Outcome, Report, Role, SetAside, ranks,
+};
 use crate::words::file_name;
 
 const MOST_LISTED: usize = 6;
@@ -17,6 +19,7 @@ pub fn write(page: &mut Page, report: &Report) {
         Some(root) => in_full(page, root, Page::BAD),
         None => no_failure(page, report),
     }
+    departures(page, report);
     let shown = if page.look.all { usize::MAX } else { 2 };
     causes.by_ref().take(shown).for_each(|other| in_full(page, other, Page::BAD));
     list(page, "Also found", causes.collect());
@@ -26,14 +29,14 @@ pub fn write(page: &mut Page, report: &Report) {
     } else {
         list(page, "Notes", with_role(Role::Note).collect());
     }
+    set_aside(page, report);
 }
 
 fn in_full(page: &mut Page, diagnosis: &Diagnosis, style: Style) {
-    let tag = format!(
-        "{} · {}",
-        diagnosis.confidence.name(),
-        diagnosis.cause.as_deref().unwrap_or("note")
-    );
+    let tag = match diagnosis.cause.as_deref() {
+        Some("unknown") => "failed · cause unknown".into(),
+        cause => format!("{} · {}", diagnosis.confidence.name(), cause.unwrap_or("note")),
+    };
     page.headline(&diagnosis.title, &tag, style);
     page.blank();
     page.paragraph(&whereabouts(diagnosis), Style::new());
@@ -44,17 +47,7 @@ fn in_full(page: &mut Page, diagnosis: &Diagnosis, style: Style) {
         page.blank();
         page.line(&format!("{line:>5} | {}", text.trim()), Page::STRONG);
     }
-    if !diagnosis.evidence.is_empty() {
-        page.heading("Evidence");
-        let longest = if page.look.all { usize::MAX } else { LONGEST_QUOTE };
-        page.table(
-            diagnosis
-                .evidence
-                .iter()
-                .map(|cited| vec![reference(cited), shortened(&cited.text, longest)])
-                .collect(),
-        );
-    }
+    quote(page, "Evidence", &diagnosis.evidence);
     if !diagnosis.advice.is_empty() {
         page.heading("What to do");
         diagnosis
@@ -63,6 +56,46 @@ fn in_full(page: &mut Page, diagnosis: &Diagnosis, style: Style) {
             .zip(1..)
             .for_each(|(step, number)| page.item(&format!("{number}."), step));
     }
+}
+
+fn quote(page: &mut Page, heading: &str, lines: &[Citation]) {
+    if !lines.is_empty() {
+        page.heading(heading);
+        let longest = if page.look.all { usize::MAX } else { LONGEST_QUOTE };
+        page.table(
+            lines.iter().map(|it| vec![reference(it), shortened(&it.text, longest)]).collect(),
+        );
+    }
+}
+
+fn departures(page: &mut Page, report: &Report) {
+    for departure in report.evidence.logs.iter().filter_map(|log| log.departure.as_ref()) {
+        page.heading("Where it left the good run's path");
+        let rows = [
+            ("last on the path", departure.last_shared.as_ref()),
+            ("the good run then", Some(&departure.expected)),
+            ("this run instead", departure.instead.as_ref()),
+        ];
+        let row = |(what, cited): (&str, Option<&Citation>)| {
+            Some(vec![what.into(), reference(cited?), shortened(&cited?.text, LONGEST_QUOTE)])
+        };
+        page.table(rows.into_iter().filter_map(row).collect());
+    }
+}
+
+fn set_aside(page: &mut Page, report: &Report) {
+    if report.set_aside.is_empty() {
+        return;
+    }
+    page.heading("Set aside");
+    let row = |it: &SetAside| {
+        let times = if it.count > 1 { format!(" ({} times)", it.count) } else { String::new() };
+        let at = it.by_evidence.as_ref().map(|cited| format!(" at {}", reference(cited)));
+        let by = it.by.as_ref().map(|rule| format!(": {rule}{}", at.unwrap_or_default()));
+        let place = it.evidence.as_ref().map(reference).unwrap_or_default();
+        vec![place, it.rule.clone() + &times, it.reason.clone() + &by.unwrap_or_default()]
+    };
+    page.table(report.set_aside.iter().map(row).collect());
 }
 
 /// `SIGBUS at pmix_native.c:1131 (mca_pmix_native.so), in ranks 0-1 on tyr.`
@@ -111,7 +144,18 @@ pub fn whereabouts(diagnosis: &Diagnosis) -> String {
 
 fn no_failure(page: &mut Page, report: &Report) {
     let evidence = &report.evidence;
-    page.headline("No failure found", "", Page::GOOD);
+    let is_finished = report.outcome == Some(Outcome::Finished);
+    match report.ending.first() {
+        Some(_) if is_finished => {
+            page.headline("No failure found: the job finished", "", Page::GOOD)
+        }
+        Some(_) => page.headline(
+            "No failure found, but no sign that the job finished",
+            "unclear",
+            Page::STRONG,
+        ),
+        None => page.headline("No failure found", "", Page::GOOD),
+    }
     page.blank();
     let lines = evidence.logs.iter().map(|log| log.length).fold(0, u64::saturating_add);
     let stacks = evidence.processes.iter().filter(|process| !process.threads.is_empty());
@@ -138,19 +182,29 @@ fn no_failure(page: &mut Page, report: &Report) {
         &format!("No rule finds a crash, a hang or a kill in {}.", read.join(" and ")),
         Style::new(),
     );
-    let hint = match stacks.map(|process| (process.origin, process.samples.is_empty())).next() {
+    quote(page, if is_finished { "Its end" } else { "Its last lines" }, &report.ending);
+    let steps: &[&str] = match stacks
+        .map(|process| (process.origin, process.samples.is_empty()))
+        .next()
+    {
+        _ if is_finished => &[],
         Some((Origin::Live, true)) => {
-            "One sample cannot tell stuck from slow; --samples 3 shows what moves."
+            &["One sample cannot tell stuck from slow; --samples 3 shows what moves."]
         }
         Some((Origin::Text, _)) => {
-            "If the program crashed, include the debugger's line that names the signal."
+            &["If the program crashed, include the debugger's line that names the signal."]
         }
-        Some(_) => "",
-        None => {
-            "If the job did fail, give its other output file and its accounting record (sacct, qstat -xf) too. If it hangs, run `hpcdiag snapshot` while it does."
-        }
+        Some(_) => &[],
+        None => &[
+            "The scheduler's record has the job's state and exit status: give hpcdiag the output of `sacct -j JOBID -l`, `qstat -xf JOBID` or `bhist -l JOBID`.",
+            "Give it the job's other output file too, if there is one: errors often go to another file than progress.",
+            "If the job is still running, `hpcdiag snapshot` shows whether it is stuck.",
+        ],
     };
-    page.paragraph(hint, Page::FAINT);
+    if !steps.is_empty() {
+        page.heading("What would settle it");
+        steps.iter().for_each(|step| page.item("-", step));
+    }
 }
 
 fn list(page: &mut Page, heading: &str, diagnoses: Vec<&Diagnosis>) {

@@ -3,7 +3,7 @@
 use super::labels::{self, Label};
 use super::row::Row;
 use super::stamps;
-use crate::text::shape::shape;
+use crate::evidence::shape;
 use crate::words::first_word;
 
 /// Which doubtful prefixes come off a row.
@@ -56,7 +56,8 @@ fn past_certain_prefixes(text: &str, has_host: bool) -> &str {
 fn has_host_labels(rows: &[Row]) -> bool {
     let hosts: Vec<&str> = rows.iter().filter_map(|row| labels::shell(&row.text)?.host).collect();
     let Some(first) = hosts.first() else { return false };
-    let alike = || hosts.iter().filter(|host| shape(host.as_bytes()) == shape(first.as_bytes()));
+    let alike =
+        || hosts.iter().filter(|host| shape::of(host.as_bytes()) == shape::of(first.as_bytes()));
     let written = rows.iter().filter(|row| !row.is_blank()).count();
     alike().count() * 4 >= written * 3 && written > LEAST_STEPS && alike().any(|host| host != first)
 }
@@ -91,7 +92,7 @@ fn without_lists(mut rows: Vec<Numbered>) -> Vec<Numbered> {
         let frames = run.iter().filter(|row| row.is_item || looks_like_frame(row.rest)).count();
         let differs = run
             .windows(2)
-            .any(|pair| shape(pair[0].rest.as_bytes()) != shape(pair[1].rest.as_bytes()));
+            .any(|pair| shape::of(pair[0].rest.as_bytes()) != shape::of(pair[1].rest.as_bytes()));
         if frames * 2 > run.len() && differs && run[0].value <= 1 {
             run.iter_mut().for_each(|row| row.is_item = true);
         }

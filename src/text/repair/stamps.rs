@@ -1,13 +1,15 @@
 //! Reads the time stamps that CI systems, syslog, the kernel and programs put on lines.
 
+use jiff::fmt::strtime::BrokenDownTime;
+
 use super::row::{Row, digits};
 
-const MONTHS: [&str; 12] =
-    ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
-const DAYS: [&str; 7] = ["Mon ", "Tue ", "Wed ", "Thu ", "Fri ", "Sat ", "Sun "];
 /// What comes before a stamp that says when a message was printed. Other dates in a message may be
 /// a simulation's.
 const LEAD_INS: [&str; 4] = [" AT ", " at ", "[", "] "];
+
+/// The clock of any stamp starts within this many bytes.
+const LONGEST_DATE: usize = 16;
 
 pub struct Stamp<'a> {
     /// `None` for a stamp with no year, or one that counts seconds.
@@ -29,38 +31,48 @@ fn clock(text: &str) -> Option<(&str, &str)> {
     Some((clock, rest.strip_prefix(['.', ',']).and_then(digits).map_or(rest, |(_, rest)| rest)))
 }
 
-/// `2024-05-07T21:02:19.123+02:00` and its looser relatives.
+/// `2024-05-07T21:02:19.123+02:00` and its looser relatives. The zone is kept, and the fraction is not.
 fn iso(text: &str) -> Option<(String, &str)> {
     let (date, rest) = form(text, "9999-99-99").or_else(|| form(text, "9999/99/99"))?;
-    let (clock, rest) = clock(rest.strip_prefix(['T', ' '])?)?;
-    let offset = rest
+    let (clock, after) = clock(rest.strip_prefix(['T', ' '])?)?;
+    let offset = after
         .strip_prefix(['+', '-'])
         .and_then(|zone| form(zone, "99:99").or_else(|| form(zone, "9999")));
-    let rest = offset.map_or(rest.strip_prefix('Z').unwrap_or(rest), |(_, rest)| rest);
-    Some(([&date[..4], "-", &date[5..7], "-", &date[8..], "T", clock].concat(), rest))
+    let rest = offset.map_or(after.strip_prefix('Z').unwrap_or(after), |(_, rest)| rest);
+    Some(([&date.replace('/', "-"), "T", clock, &after[..after.len() - rest.len()]].concat(), rest))
 }
 
-/// `May  7 21:02:19`, as `05-07T21:02:19`.
-fn month_day_clock(text: &str) -> Option<(String, &str)> {
-    let (name, rest) = text.split_at_checked(3)?;
-    let month = MONTHS.iter().position(|month| *month == name)? + 1;
-    let (day, rest) = digits(rest.strip_prefix(' ')?.trim_ascii_start())?;
-    let (clock, rest) = clock(rest.strip_prefix(' ')?)?;
-    (day.len() <= 2).then(|| (format!("{month:02}-{day:0>2}T{clock}"), rest))
+/// Splits off a time in this format of strptime(3).
+fn parsed<'a>(text: &'a str, format: &str) -> Option<(BrokenDownTime, &'a str)> {
+    // Most lines are ruled out by this, which is much cheaper than the parser's error.
+    let has_clock =
+        text.as_bytes().windows(4).take(LONGEST_DATE).any(|it| it[0] == b':' && it[3] == b':');
+    let (time, length) =
+        BrokenDownTime::parse_prefix(format, Some(text).filter(|_| has_clock)?).ok()?;
+    Some((time, text.get(length..)?))
+}
+
+fn dated_as<'a>(text: &'a str, format: &str) -> Option<(String, &'a str)> {
+    let (mut time, rest) = parsed(text, format)?;
+    time.set_weekday(None);
+    Some((time.to_datetime().ok()?.to_string(), rest))
+}
+
+/// The text after `May  7 21:02:19`, as syslog writes it.
+fn after_month_day_clock(text: &str) -> Option<&str> {
+    let rest = parsed(text, "%b %e %H:%M:%S")?.1;
+    Some(rest.strip_prefix(['.', ',']).and_then(digits).map_or(rest, |(_, rest)| rest))
 }
 
 /// `Tue May  7 21:02:19 2024`, as ctime(3) writes it.
 fn ctime(text: &str) -> Option<(String, &str)> {
-    let (day, rest) = text.split_at_checked(4)?;
-    let (time, rest) = month_day_clock(DAYS.contains(&day).then_some(rest)?)?;
-    let (year, rest) = form(rest.strip_prefix(' ')?, "9999")?;
-    Some((format!("{year}-{time}"), rest))
+    dated_as(text, "%a %b %e %H:%M:%S %Y").filter(|(time, _)| !time.starts_with(['0', '-']))
 }
 
 /// `05/07/2024 21:02:19`, as PBS and Torque write it.
 fn pbs(text: &str) -> Option<String> {
-    let (date, rest) = form(text, "99/99/9999 ")?;
-    Some(format!("{}-{}-{}T{}", &date[6..10], &date[..2], &date[3..5], clock(rest)?.0))
+    form(text, "99/99/9999 ")?;
+    Some(dated_as(text, "%m/%d/%Y %H:%M:%S")?.0)
 }
 
 /// The text after a count of seconds with at least this many decimals.
@@ -91,7 +103,7 @@ pub fn leading(text: &str) -> Option<Stamp<'_>> {
         (time, rest.strip_prefix(']')?)
     } else if let Some(rest) = seconds(text, 3).and_then(|rest| rest.strip_prefix("s:")) {
         (None, rest)
-    } else if let Some((_, rest)) = month_day_clock(text) {
+    } else if let Some(rest) = after_month_day_clock(text) {
         return syslog(rest);
     } else {
         let (time, rest) = any(text)?;

@@ -9,8 +9,7 @@ use foldhash::HashSet;
 
 use super::row::{Row, columns, last_word};
 use super::starts;
-
-use crate::text::shape::shape;
+use crate::evidence::shape;
 use crate::words::{first_word, squeezed};
 
 /// Mail clients wrap between words at these widths.
@@ -26,6 +25,8 @@ const TERMINAL_WIDTH: usize = 80;
 /// A word wrap leaves as many rows in each of these last columns as in the very last.
 const RAGGED_COLUMNS: usize = 5;
 
+/// More full rows than this, one after another, are data and no wrapped line.
+const MOST_ROWS_OF_A_LINE: usize = 100;
 /// The most blanks between two columns of a table that a break is taken to have dropped.
 const WIDEST_GAP: usize = 20;
 /// Open MPI draws this many dashes above and below each help text.
@@ -67,6 +68,10 @@ pub fn join(rows: Vec<Row>, opens: OpensRecord) -> Vec<Row> {
         tie_unquoted_rests(&rows, opens, &mut ties);
         tie_cut_words(&rows, &mut ties);
     }
+    for run in ties.split_mut(|tie| *tie == Tie::None).filter(|run| run.len() > MOST_ROWS_OF_A_LINE)
+    {
+        run.fill(Tie::None);
+    }
     let mut joined: Vec<Row> = Vec::with_capacity(rows.len());
     for (row, tie) in rows.into_iter().zip(ties) {
         match (joined.last_mut(), tie) {
@@ -107,7 +112,8 @@ impl Openings {
         let is_plain = first.bytes().all(|byte| byte.is_ascii_alphabetic())
             || !first.contains(char::is_alphabetic)
             || first.starts_with("0x");
-        shape(first.as_bytes()) ^ if is_plain { shape(second.as_bytes()).rotate_left(1) } else { 0 }
+        shape::of(first.as_bytes())
+            ^ if is_plain { shape::of(second.as_bytes()).rotate_left(1) } else { 0 }
     }
 
     fn learn(&mut self, row: &Row) {

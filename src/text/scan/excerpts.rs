@@ -108,7 +108,8 @@ impl Excerpts {
         let position = self.position + mark.range.start as u64;
         let raw = || Raw { number, position, bytes: block[mark.range.clone()].to_vec() };
         let is_kept = self.repeats.entry(pattern).or_default().admit(mark.shape, raw);
-        is_kept.then_some((CONTEXT_LINES, CONTEXT_LINES as u64))
+        // Blank lines count here, and not in the context that is kept.
+        is_kept.then_some((2 * CONTEXT_LINES, 2 * CONTEXT_LINES as u64))
     }
 
     /// Takes the wanted lines from an offset, whose line has this number, to `end`. Says how far it came.

@@ -6,8 +6,8 @@ use foldhash::HashMap;
 
 use super::blocks::Block;
 use crate::evidence::Line;
+use crate::evidence::shape;
 use crate::text::filter::Filter;
-use crate::text::shape::{shape, shape_with_codes};
 use crate::text::wanted::Wanted;
 use crate::text::{readers, repair};
 
@@ -91,7 +91,7 @@ impl Search<'_> {
                 let text = &bytes[line.range.clone()];
                 let reason = self.ask(literal, text, &mut line.repaired);
                 let times = if reason == answer.reason { answer.times + 1 } else { 1 };
-                *answer = Answer { reason, times, shape: reason.map_or(0, |_| shape(text)) };
+                *answer = Answer { reason, times, shape: reason.map_or(0, |_| shape::of(text)) };
             }
             let is_new = |reason: &Reason| {
                 marks[line.first_mark..].iter().all(|mark| mark.reason != *reason)
@@ -129,7 +129,7 @@ impl Candidate {
             .map_or(near.end, |length| at + length);
         self.row += count_line_feeds(&bytes[self.range.start..start]);
         if self.range.is_empty() || bytes[self.range.clone()] != bytes[start..end] {
-            self.likeness = shape_with_codes(&bytes[start..end]);
+            self.likeness = shape::with_codes(&bytes[start..end]);
         }
         self.range = start..end;
         self.literals.clear();

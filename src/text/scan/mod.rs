@@ -27,7 +27,7 @@ pub fn scan(
     wanted: &dyn Wanted,
     sample: &[u8],
 ) -> (Excerpts, End) {
-    let literals = wanted.literals().iter().map(String::as_str).chain(readers::literals());
+    let literals = wanted.literals().into_iter().chain(readers::literals());
     let search = Search {
         wanted,
         filter: Filter::new(literals, sample),

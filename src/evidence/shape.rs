@@ -7,7 +7,7 @@ const FNV_PRIME: u64 = 0x0100_0000_01b3;
 const LONGEST_CODE: usize = 4;
 
 /// A hash that ignores blanks and the value of each decimal or hexadecimal number.
-pub fn shape(text: &[u8]) -> u64 {
+pub fn of(text: &[u8]) -> u64 {
     let mut hash = FNV_OFFSET;
     let mut in_number = false;
     for &byte in text {
@@ -22,9 +22,9 @@ pub fn shape(text: &[u8]) -> u64 {
     hash
 }
 
-/// Like [`shape`], but tells apart whole numbers of up to three digits after the first word, which
+/// Like [`of`], but tells apart whole numbers of up to three digits after the first word, which
 /// may be signals, exit codes or error numbers.
-pub fn shape_with_codes(text: &[u8]) -> u64 {
+pub fn with_codes(text: &[u8]) -> u64 {
     let mut hash = FNV_OFFSET;
     let mut rest = text.trim_ascii_start();
     let mut is_label = true;
@@ -46,6 +46,13 @@ pub fn shape_with_codes(text: &[u8]) -> u64 {
         rest = after;
     }
     hash
+}
+
+/// Like [`of`], but also ignores each path, since two runs seldom share their folders.
+pub fn without_paths(text: &str) -> u64 {
+    let words = text.split_ascii_whitespace();
+    let words = words.map(|word| if word.matches('/').nth(1).is_some() { "/" } else { word });
+    words.fold(FNV_OFFSET, |hash, word| (hash ^ of(word.as_bytes())).wrapping_mul(FNV_PRIME))
 }
 
 fn mix(hash: u64, byte: u8) -> u64 {

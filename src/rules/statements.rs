@@ -1,0 +1,44 @@
+//! Turns the lines that `[[statement]]` tables match into facts.
+
+use foldhash::HashMap;
+
+use super::found::Match;
+use super::matcher::find_matches;
+use super::scene::Scene;
+use super::set::RuleSet;
+
+/// A shell gives the status of a command that a signal ended as this plus the signal's number.
+const SIGNAL_STATUS: i32 = 128;
+const LAST_SIGNAL: i32 = 31;
+
+/// A line states a fact once, as the first table that fits it says.
+pub fn state_facts(set: &RuleSet, scene: &mut Scene) {
+    let mut stated = HashMap::<String, Vec<Match>>::default();
+    for statement in &set.statements {
+        for mut found in find_matches(set, &statement.when, scene) {
+            for (name, value) in &statement.values {
+                found.values.entry(name.clone()).or_insert_with(|| value.clone());
+            }
+            name_the_signal(&mut found, set, scene);
+            stated.entry(statement.fact.clone()).or_default().push(found);
+        }
+    }
+    for (name, mut facts) in stated {
+        facts.sort_by_key(|found| found.lines.first().copied());
+        facts.dedup_by_key(|found| found.lines.first().copied());
+        scene.state(&name, facts);
+    }
+}
+
+/// However a line gives a signal (by number, in words, or as a status), rules see its name.
+fn name_the_signal(found: &mut Match, set: &RuleSet, scene: &Scene) {
+    let status = found.values.get("status").and_then(|status| status.parse::<i32>().ok());
+    let by_status = status.and_then(|status| status.checked_sub(SIGNAL_STATUS));
+    let by_status = by_status.filter(|number| (1..=LAST_SIGNAL).contains(number));
+    let text = found.values.remove("signal").or(by_status.map(|number| number.to_string()));
+    let name = text.and_then(|text| {
+        let phrase = || scene.signal_in(set.patterns.shorthands.phrase_of(&text)?);
+        scene.signal_in(&text).or_else(phrase)
+    });
+    found.values.extend(name.map(|name| ("signal".into(), name.to_string())));
+}
