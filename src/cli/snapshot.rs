@@ -13,14 +13,12 @@ use crate::symbols::Binaries;
 
 pub const EXAMPLES: &str = "\
 Examples:
-  hpcdiag snapshot 4021 --samples 3          # a process or an mpirun, with its children
+  hpcdiag snapshot 4021                      # a process or an mpirun, with its children
   hpcdiag snapshot --job 54442               # every node of a Slurm job
   hpcdiag snapshot --job 123 --launcher 'pdsh -w n[01-16]'
 
 The job runs on. Exit status: 0 if it was read, 1 if --fail-on tripped, 2 on an error.";
 
-/// Enough to tell stuck from slow.
-pub const SAMPLES_OF_A_JOB: u32 = 3;
 const MOST_SAMPLES: i64 = 100;
 
 #[derive(clap::Args)]
@@ -46,9 +44,10 @@ pub struct Arguments {
 
 #[derive(clap::Args)]
 pub struct Looks {
-    /// Look N times, to tell stuck from slow [default: 3, or 1 for PIDs]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=MOST_SAMPLES))]
-    samples: Option<u32>,
+    /// Look N times, to tell stuck from slow
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=MOST_SAMPLES))]
+    samples: u32,
     /// The time from one sample to the next
     #[arg(long, value_name = "TIME", default_value = "1s", value_parser = duration)]
     interval: Duration,
@@ -58,12 +57,8 @@ pub struct Looks {
 }
 
 impl Looks {
-    pub fn sampling(&self, default: u32, symbols: &Symbols) -> Sampling {
-        Sampling {
-            count: self.samples.unwrap_or(default),
-            interval: self.interval,
-            arguments: symbols.args,
-        }
+    pub fn sampling(&self, symbols: &Symbols) -> Sampling {
+        Sampling { count: self.samples, interval: self.interval, arguments: symbols.args }
     }
 }
 
@@ -91,27 +86,13 @@ pub fn run(Arguments { pids, job, launcher, node, looks, shared }: Arguments) ->
         (None, Some(id)) => Some(Route::by_srun(&id.job)?),
         (None, None) => None,
     };
+    let (sampling, launchers) = (looks.sampling(&shared.symbols), &rules.launchers);
     let evidence = match route {
         Some(route) => {
-            let (part, sampling) = (
-                (job.and_then(|id| id.step), None),
-                looks.sampling(SAMPLES_OF_A_JOB, &shared.symbols),
-            );
-            live::on_nodes(
-                route,
-                part,
-                sampling,
-                shared.symbols.search()?,
-                &rules.launchers,
-                looks.timeout,
-            )?
+            let (part, search) = ((job.and_then(|id| id.step), None), shared.symbols.search()?);
+            live::on_nodes(route, part, sampling, search, launchers, looks.timeout)?
         }
-        None => live::here(
-            &Selection::Trees(pids),
-            looks.sampling(1, &shared.symbols),
-            &analyser.binaries,
-            &rules.launchers,
-        ),
+        None => live::here(&Selection::Trees(pids), sampling, &analyser.binaries, launchers),
     };
     let report = analyser.conclude(live::require_processes(evidence)?);
     let status = shared.finish(&report);

@@ -13,7 +13,7 @@ use anyhow::Result;
 use super::messages;
 use super::options::{self, Site, Symbols};
 use super::output::Output;
-use super::snapshot::{Looks, SAMPLES_OF_A_JOB, duration};
+use super::snapshot::{Looks, duration};
 use crate::evidence::{Evidence, Warning, WarningCode};
 use crate::job::{Analyser, live, watched};
 use crate::launch::{Alarm, Alarms, CoreFolders, LaunchCommand, Route, Watched, own_nodes};
@@ -143,7 +143,7 @@ impl Watch<'_> {
     /// Of all the job's nodes, or failing that of what the command started on this one.
     fn snapshot(&self) -> Evidence {
         let Arguments { looks, symbols, .. } = self.arguments;
-        let sampling = looks.sampling(SAMPLES_OF_A_JOB, symbols);
+        let sampling = looks.sampling(symbols);
         let launchers = &self.analyser.rules.launchers;
         let part = (None, Some(self.job.mark.clone()));
         let afar = self.route().and_then(|route| match route {

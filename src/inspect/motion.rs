@@ -9,7 +9,7 @@ use foldhash::HashMap;
 
 use super::space::Space;
 use crate::evidence::Thread;
-use crate::target::Memory;
+use crate::target::{Memory, StoppedThread};
 use crate::unwind::{Stack, StackFrame, cpu};
 
 /// Of a larger frame, this much at each end is compared.
@@ -33,7 +33,7 @@ impl Motion {
     pub(super) fn new(space: &Space, stacks: &[Stack]) -> Motion {
         let Some(cpu) = cpu::of(space.target.machine) else { return Motion::default() };
         let threads = space.target.threads.iter().zip(stacks).map(|(thread, stack)| {
-            let digest = |frame| digest(space, frame, cpu.stack_pointer(), !thread.is_undisturbed);
+            let digest = |frame| digest(space, frame, cpu.stack_pointer(), thread);
             (
                 thread.id,
                 stack.frames.iter().take(Thread::INNERMOST_KEPT).filter_map(digest).collect(),
@@ -64,17 +64,31 @@ impl Motion {
     }
 }
 
-fn digest(memory: &dyn Memory, frame: &StackFrame, sp: u16, has_registers: bool) -> Option<Digest> {
+fn digest(
+    memory: &dyn Memory,
+    frame: &StackFrame,
+    sp: u16,
+    thread: &StoppedThread,
+) -> Option<Digest> {
     let registers = frame.registers.as_ref()?;
     let (low, high) = (registers.get(sp)?, frame.frame_address?);
     let length = high.checked_sub(low)?.min(FRAME_END_BYTES);
-    let ends = [low, high - length].map(|start| memory.bytes(start, length as usize));
+    let ends = [low, high - length].map(|start| {
+        let mut bytes = memory.bytes(start, length as usize);
+        // Our own stop changes these.
+        for address in thread.time_left.iter().cloned().flatten() {
+            if let Some(byte) = bytes.get_mut(address.wrapping_sub(start) as usize) {
+                *byte = 0;
+            }
+        }
+        bytes
+    });
     Some(Digest {
         pc: frame.pc,
         frame_address: high,
         registers: hash(Vec::from_iter(registers.values().filter(|value| *value != frame.pc))),
         memory: hash(ends),
-        has_registers,
+        has_registers: !thread.is_undisturbed,
     })
 }
 

@@ -26,8 +26,7 @@ const LONGEST_STEP: Duration = Duration::from_secs(2);
 const LONGEST_LOOK: Duration = Duration::from_secs(6);
 const FIRST_PAUSE: Duration = Duration::from_micros(50);
 const LONGEST_PAUSE: Duration = Duration::from_millis(5);
-/// Frames further out are read after letting go: they change last.
-const STACK_BYTES: usize = 1 << 20;
+/// The threads share these. Frames further out are read after letting go: they change last.
 const ALL_STACKS_BYTES: usize = 16 << 20;
 const LEAST_STACK_BYTES: usize = 8 << 10;
 /// Leaf functions use this much below the stack pointer.
@@ -159,6 +158,7 @@ fn observe(thread: Task) -> Option<(Seen, bool)> {
         id: thread.0.into(),
         name: Some(stat.name),
         is_undisturbed: true,
+        time_left: sleep.as_ref().map(Sleep::time_left).unwrap_or_default(),
         ..StoppedThread::default()
     };
     Some((Seen { stopped, blocked, sleep }, may_stop))
@@ -222,7 +222,7 @@ fn copy(mut capture: Capture) -> Capture {
         return capture;
     };
     threads.retain(|seen| !seen.stopped.is_undisturbed || seen.task().is_alive());
-    let share = (ALL_STACKS_BYTES / threads.len().max(1)).clamp(LEAST_STACK_BYTES, STACK_BYTES);
+    let share = (ALL_STACKS_BYTES / threads.len().max(1)).max(LEAST_STACK_BYTES);
     let cpu = cpu::of(*machine);
     for seen in threads {
         let task = seen.task();

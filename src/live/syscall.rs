@@ -1,9 +1,12 @@
 //! The system call that a thread sleeps in, as `/proc/TID/syscall` shows it without waking it.
 
+use std::ops::Range;
+
 use super::procfs::Task;
 use crate::target::Memory;
 
 const LONGEST_PATH: usize = 1024;
+const TIMESPEC_BYTES: u64 = 16;
 
 /// Which argument says what the call waits on.
 #[derive(Clone, Copy)]
@@ -149,6 +152,21 @@ impl Sleep {
             None if self.number == libc::SYS_restart_syscall => None,
             None => Some(format!("system call {}", self.number)),
         }
+    }
+
+    /// The arguments that point to where the call, if it is stopped, leaves the rest of its time.
+    pub fn time_left(&self) -> Vec<Range<u64>> {
+        let places: &[usize] = match self.number {
+            libc::SYS_nanosleep => &[1],
+            libc::SYS_clock_nanosleep => &[3],
+            // It still has the arguments of the call that it continues.
+            libc::SYS_restart_syscall => &[1, 3],
+            libc::SYS_ppoll => &[2],
+            _ if self.name().is_some_and(|name| name == "select") => &[4],
+            _ => &[],
+        };
+        let addresses = places.iter().filter_map(|at| self.arguments.get(*at));
+        addresses.map(|start| *start..start.saturating_add(TIMESPEC_BYTES)).collect()
     }
 
     fn descriptor(&self, thread: Task) -> Option<String> {

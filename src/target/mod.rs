@@ -5,6 +5,7 @@ mod mapping;
 mod memory;
 mod signal_info;
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 pub use auxv::Auxv;
@@ -38,6 +39,8 @@ pub struct StoppedThread {
     pub blocked_signals: Option<u64>,
     /// It was left asleep, so of its registers only the pc and the stack pointer are known.
     pub is_undisturbed: bool,
+    /// Where a stop makes the kernel write how much of the thread's sleep is left.
+    pub time_left: Vec<Range<u64>>,
     /// In the kernel's order, as `NT_PRSTATUS` and `PTRACE_GETREGSET` give them; empty if unknown.
     pub registers: Vec<u64>,
 }

@@ -24,6 +24,10 @@ fn snapshot(arguments: &[&str]) -> Value {
     report(Path::new("."), &[&["snapshot"], arguments].concat())
 }
 
+fn glance(process: &Running) -> Value {
+    snapshot(&[&process.pid(), "--samples", "1"])
+}
+
 fn threads(report: &Value) -> &[Value] {
     report["processes"][0]["threads"].as_array().unwrap()
 }
@@ -48,7 +52,7 @@ fn job(folder: &Path, id: &str, size: usize, ways: &[&str]) -> Vec<Running> {
 fn snapshot_of(ranks: &[Running]) -> Value {
     let pids: Vec<String> = ranks.iter().map(Running::pid).collect();
     let pids: Vec<&str> = pids.iter().map(String::as_str).collect();
-    snapshot(&[&pids[..], &QUICKLY, &["--samples", "3"]].concat())
+    snapshot(&[&pids[..], &QUICKLY].concat())
 }
 
 #[test]
@@ -70,10 +74,35 @@ fn a_process_shows_its_stack_and_its_system_call_and_runs_on() {
 }
 
 #[test]
+fn every_stack_of_a_busy_thread_is_one_that_it_had() {
+    let (_folder, process) = waiting("busy", "");
+    let report = snapshot(&[&process.pid(), "--samples", "30", "--interval", "1ms"]);
+    let chains =
+        [&["short_inner", "short_outer"][..], &["long_inner", "long_middle", "long_outer"]];
+    for sample in report["processes"][0]["samples"].as_array().unwrap() {
+        let thread = &sample["threads"][1];
+        let names = functions(thread);
+        let inner = names.iter().position(|name| *name == "alternate").map(|at| &names[..at]);
+        let is_real = inner.is_some_and(|inner| chains.iter().any(|chain| chain.ends_with(inner)));
+        assert!(is_real && thread["stopped_early"].is_null(), "{thread}");
+    }
+}
+
+#[test]
+fn three_samples_are_taken_and_a_sleep_that_they_interrupt_is_no_movement() {
+    for way in ["nanosleep", "select"] {
+        let (_folder, process) = waiting(way, "S");
+        let report = snapshot(&[&process.pid(), "--interval", "10ms"]);
+        assert_eq!(report["processes"][0]["samples"].as_array().unwrap().len(), 2);
+        assert_eq!(report["diagnoses"][0]["rule"], "job-sleeps", "{way}");
+    }
+}
+
+#[test]
 fn arguments_are_shown_only_on_request() {
     let (_folder, process) = waiting("input", "S");
     let of_main = |flags: &[&str]| {
-        let report = snapshot(&[&[process.pid().as_str()], flags].concat());
+        let report = snapshot(&[&[&process.pid(), "--samples", "1"], flags].concat());
         let mut frames = threads(&report)[0]["frames"].as_array().unwrap().iter();
         frames.find(|frame| frame["function"] == "main").unwrap()["arguments"][0].clone()
     };
@@ -97,7 +126,7 @@ fn calls_that_a_stop_would_cut_short_are_not_disturbed() {
 #[test]
 fn a_deadlock_is_certain_and_names_its_locks() {
     let (_folder, process) = waiting("deadlock", "SSS");
-    let report = snapshot(&[&process.pid()]);
+    let report = glance(&process);
     let cause = root_cause(&report);
     assert_eq!((&cause["rule"], &cause["confidence"]), (&json!("lock-cycle"), &json!("certain")));
     assert!(cause["explanation"].as_str().unwrap().contains("for left, held by thread"));
@@ -134,7 +163,7 @@ fn a_stopped_process_stays_stopped() {
     let (_folder, process) = waiting("input", "S");
     process.signal(Signal::SIGSTOP);
     eventually(|| process.states() == "T");
-    let report = snapshot(&[&process.pid()]);
+    let report = glance(&process);
     assert!(functions(&threads(&report)[0]).contains(&"await_input"));
     eventually(|| process.states() == "T");
     process.signal(Signal::SIGCONT);
@@ -144,7 +173,7 @@ fn a_stopped_process_stays_stopped() {
 #[test]
 fn an_uninterruptible_thread_is_reported_and_its_child_is_read() {
     let (_folder, process) = waiting("vfork", "D");
-    let report = snapshot(&[&process.pid()]);
+    let report = glance(&process);
     let processes = report["processes"].as_array().unwrap();
     let parent = processes.iter().find(|it| it["pid"] == process.0.id()).unwrap();
     assert_eq!(parent["threads"][0]["blocked"]["uninterruptible"], true);
@@ -157,8 +186,8 @@ fn an_uninterruptible_thread_is_reported_and_its_child_is_read() {
 fn a_zombie_child_and_a_first_thread_that_has_ended_are_passed_over() {
     for (way, states) in [("zombie", "S"), ("headless", "ZS")] {
         let (_folder, process) = waiting(way, states);
-        eventually(|| snapshot(&[&process.pid()])["processes"].as_array().unwrap().len() == 1);
-        assert!(functions(&threads(&snapshot(&[&process.pid()]))[0]).contains(&"await_input"));
+        eventually(|| glance(&process)["processes"].as_array().unwrap().len() == 1);
+        assert!(functions(&threads(&glance(&process))[0]).contains(&"await_input"));
     }
 }
 
@@ -166,7 +195,7 @@ fn a_zombie_child_and_a_first_thread_that_has_ended_are_passed_over() {
 fn a_program_that_was_replaced_keeps_its_own_lines() {
     let (folder, process) = waiting("input", "S");
     std::fs::rename(built("ranks").path().join("ranks"), folder.path().join("waits")).unwrap();
-    let report = snapshot(&[&process.pid()]);
+    let report = glance(&process);
     let mut frames = threads(&report)[0]["frames"].as_array().unwrap().iter();
     let own = frames.find(|frame| frame["function"] == "await_input").unwrap();
     assert!(own["file"].as_str().unwrap().ends_with("waits.c"));
@@ -177,7 +206,7 @@ fn a_process_that_is_traced_names_its_tracer() {
     let (_folder, process) = waiting("input", "S");
     let pid = nix::unistd::Pid::from_raw(process.0.id() as i32);
     nix::sys::ptrace::seize(pid, nix::sys::ptrace::Options::empty()).unwrap();
-    let outcome = run(Path::new("."), &["snapshot", &process.pid()]);
+    let outcome = run(Path::new("."), &["snapshot", &process.pid(), "--samples", "1"]);
     assert!(outcome.stderr.contains("already traces it"), "{}", outcome.stderr);
 }
 
@@ -189,7 +218,7 @@ fn a_missing_process_is_an_error_alone_and_a_warning_among_others() {
         (alone.code, &*alone.stderr),
         (Some(2), "hpcdiag: error: pid 2147483647 does not exist\n")
     );
-    let report = snapshot(&["2147483647", &process.pid()]);
+    let report = snapshot(&["2147483647", &process.pid(), "--samples", "1"]);
     assert!(report["warnings"].as_array().unwrap().iter().any(|it| it["code"] == "process-gone"));
 }
 

@@ -8,7 +8,9 @@
 #include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
+#include <time.h>
 #include <unistd.h>
 
 static pthread_mutex_t left = PTHREAD_MUTEX_INITIALIZER, right = PTHREAD_MUTEX_INITIALIZER;
@@ -48,6 +50,30 @@ void *await_reader(void *unused) {
 }
 
 void *await_morning(void *unused) { exit(sleep(1000) ? 3 : 4); }
+
+/* The kernel writes the time that is left into these callers' own frames. */
+void doze(const char *way) {
+    struct timespec left = {1000, 0};
+    if (!strcmp(way, "nanosleep")) exit(nanosleep(&left, &left) ? 3 : 4);
+    if (!strcmp(way, "select")) exit(syscall(SYS_pselect6, 0, NULL, NULL, NULL, &left, NULL) ? 3 : 4);
+}
+
+/* Two chains of calls, each of which overwrites the frames of the other. */
+#define LINK(name, bytes, next) \
+    void name(void) { \
+        char scratch[bytes]; \
+        for (int i = 0; i < bytes; i++) scratch[i] = 0x5a; \
+        next; \
+    }
+LINK(short_inner, 40, )
+LINK(short_outer, 100, short_inner())
+LINK(long_inner, 700, )
+LINK(long_middle, 24, long_inner())
+LINK(long_outer, 300, long_middle())
+
+void *alternate(void *unused) {
+    for (;;) short_outer(), long_outer();
+}
 
 void *cross(void *first) {
     pthread_mutex_lock(first);
@@ -100,9 +126,11 @@ int main(int argc, char **argv) {
     if (!strcmp(way, "deadlock")) start(cross, &left), start(cross, &right);
     if (!strcmp(way, "churn")) start(churn, NULL), start(churn, NULL), start(churn, NULL);
     if (!strcmp(way, "signals")) start(send_signals, NULL);
+    if (!strcmp(way, "busy")) start(alternate, NULL);
     if (!strcmp(way, "zombie") && !fork()) return 0;
     puts("ready");
     fflush(stdout);
+    doze(way);
     if (!strcmp(way, "vfork")) await_vfork();
     if (!strcmp(way, "headless")) start(await_input, NULL), pthread_exit(NULL);
     await_input(NULL);
