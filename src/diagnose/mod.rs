@@ -32,7 +32,7 @@ pub struct Asked {
 }
 
 pub fn diagnose(mut evidence: Evidence, rules: &RuleSet, asked: Asked) -> Report {
-    facts::add(&mut evidence, &rules.classes);
+    facts::add(&mut evidence, rules);
     let (scene, matches) = match_rules(&evidence, rules);
     let mut why = Why::new(&scene, asked.why);
     let (findings, successes) = fate::sift(finding::place_all(matches, &scene), &mut why);
@@ -67,7 +67,7 @@ pub fn try_out<T>(
     rule: Option<&Rule>,
     look: impl FnOnce(&Scene, Option<BTreeMap<String, String>>) -> T,
 ) -> T {
-    facts::add(&mut evidence, &rules.classes);
+    facts::add(&mut evidence, rules);
     let (scene, matches) = match_rules(&evidence, rules);
     let own = matches.into_iter().find(|(other, _)| rule.is_some_and(|rule| rule.id == other.id));
     let setting = Setting::new(&scene, rules, false);

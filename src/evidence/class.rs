@@ -36,13 +36,16 @@ pub enum ClassRole {
     MpiLibrary,
     AbortCall,
     PossibleTrampoline,
+    Futex,
+    Fork,
+    ForkedChild,
 }
 
 impl ClassRole {
     /// As rule files have them, in the order of the variants.
     pub const NAMES: &str = "own interposer wrapper handler runtime library main entry abort signal-trampoline libc-call \
         lock-wait waiting parked child-wait mpi-call mpi-collective mpi-send mpi-receive mpi-work \
-        mpi-poll mpi-library abort-call possible-trampoline";
+        mpi-poll mpi-library abort-call possible-trampoline futex fork forked-child";
 
     pub const fn bit(self) -> ClassSet {
         1 << self as u32

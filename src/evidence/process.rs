@@ -127,6 +127,11 @@ pub struct Thread {
     pub stopped_early: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub waits_for: Option<LockWait>,
+    /// The `[[resource]]`s that it is known to hold, such as `gil`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub holds: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub transfer: Option<Transfer>,
     #[serde(skip_serializing_if = "is_default")]
     pub blocked: Option<Blocked>,
     /// Innermost first.
@@ -155,6 +160,18 @@ pub struct LockWait {
     pub name: Option<String>,
     /// The id of the thread that holds it. After a fork it is no thread of this process.
     pub owner: Option<u64>,
+    /// The `[[resource]]` that it is, where the frames do not say.
+    #[serde(skip_serializing_if = "is_default")]
+    pub resource: Option<String>,
+}
+
+/// The arguments of the send or receive that a thread is in.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Transfer {
+    /// A rank of the job.
+    pub peer: Option<u32>,
+    pub tag: Option<i32>,
 }
 
 impl LockWait {

@@ -51,7 +51,7 @@ pub fn awaited(space: &Space, names: &Names, stack: &Stack) -> Option<LockWait> 
             .then_some((futex.address, owner))?
     };
     let name = space.locate(address).and_then(|(binary, linked)| binary.variable(linked));
-    Some(LockWait { address: Some(Address(address)), name, owner })
+    Some(LockWait { address: Some(Address(address)), name, owner, resource: None })
 }
 
 /// `None` unless the memory looks like a held mutex: condition variables and barriers wait in `futex` too.

@@ -37,8 +37,8 @@ fn opening_parenthesis(text: &str) -> Option<usize> {
 
 /// Replaces each outermost list of template arguments with `mark`.
 pub fn without_templates<'a>(name: &'a str, mark: &str) -> Cow<'a, str> {
-    // `<module>` and Rust's `<T as Trait>::f` are names, not arguments.
-    if !name.contains('<') || name.starts_with('<') {
+    // `<module>`, Java's `A.<clinit>` and Rust's `<T as Trait>::f` are names, not arguments.
+    if !name.contains('<') || name.starts_with('<') || name.contains(".<") {
         return name.into();
     }
     let mut short = String::new();

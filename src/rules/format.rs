@@ -8,6 +8,7 @@ use toml::Spanned;
 use super::condition::Condition;
 use super::launcher::Launcher;
 use super::list::{List, TextOr};
+use super::resources::Resource;
 use super::settings::Setting;
 use super::wording::Wording;
 use crate::evidence::{Confidence, Sender, SignalName};
@@ -24,6 +25,8 @@ pub struct RuleFile {
     pub rule: Vec<Spanned<Rule>>,
     #[serde(default)]
     pub class: Vec<Spanned<Class>>,
+    #[serde(default)]
+    pub resource: Vec<Spanned<Resource<String>>>,
     #[serde(default)]
     pub cause: Vec<Cause>,
     #[serde(default)]

@@ -22,9 +22,10 @@ use super::wording::Wordings;
 use crate::input::open_regular;
 
 const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/rule_files.rs"));
-const TABLES: [&str; 11] = [
+const TABLES: [&str; 12] = [
     "rule",
     "class",
+    "resource",
     "cause",
     "fact",
     "launcher",
@@ -123,6 +124,10 @@ fn parse(name: &str, text: &str, built_in: bool) -> Result<RuleFile> {
         file.mentions
             .extend(wholes.map(|whole| (Mention::Class(whole), place(class.span().start))));
     }
+    for resource in &file.resource {
+        let classes = resource.get_ref().class_names().cloned();
+        file.mentions.extend(classes.map(|it| (Mention::Class(it), place(resource.span().start))));
+    }
     for statement in &mut file.statement {
         statement.get_mut().origin = place(statement.span().start);
     }
@@ -191,6 +196,7 @@ fn merge(layers: Vec<Vec<RuleFile>>) -> Result<RuleSet> {
     let mut texts = BTreeMap::new();
     let (mut statements, mut wordings, mut settings) = (Vec::new(), Vec::new(), Vec::new());
     let mut classes = Vec::new();
+    let mut resources = BTreeMap::new();
     let mut launchers = Launchers::default();
     for mut layer in layers {
         launchers.lay_over(layer.iter_mut().flat_map(|file| file.launcher.drain(..)).collect());
@@ -225,6 +231,8 @@ fn merge(layers: Vec<Vec<RuleFile>>) -> Result<RuleSet> {
             causes.extend(file.cause);
             facts.extend(file.fact.into_iter().map(|fact| (fact.name.clone(), fact)));
             classes.extend(file.class.into_iter().map(toml::Spanned::into_inner));
+            let tables = file.resource.into_iter().map(toml::Spanned::into_inner);
+            resources.extend(tables.map(|resource| (resource.name.clone(), resource)));
             disabled.extend(file.disable.into_iter().map(toml::Spanned::into_inner));
         }
         statements.rotate_left(old_statements);
@@ -240,11 +248,13 @@ fn merge(layers: Vec<Vec<RuleFile>>) -> Result<RuleSet> {
     let shorthands = Arc::new(shorthands);
     let conditions =
         rules.iter().map(|rule| &rule.when).chain(statements.iter().map(|it| &it.when));
+    let classes = Classes::new(classes)?;
     Ok(RuleSet {
         wordings: Wordings::new(wordings, &shorthands),
         settings: Settings::new(settings, &shorthands),
         patterns: Patterns::new(conditions.flat_map(Condition::parts), shorthands),
-        classes: Classes::new(classes)?,
+        resources: resources.into_values().map(|it| it.resolve(&classes)).collect(),
+        classes,
         rules,
         causes,
         facts,

@@ -6,6 +6,7 @@ use super::classes::Classes;
 use super::format::{Cause, FactKind, Rule, Statement};
 use super::launcher::Launchers;
 use super::patterns::Patterns;
+use super::resources::Resource;
 use super::settings::Settings;
 use super::wording::Wordings;
 
@@ -15,6 +16,7 @@ pub struct RuleSet {
     pub causes: Vec<Cause>,
     pub facts: BTreeMap<String, FactKind>,
     pub classes: Classes,
+    pub resources: Vec<Resource>,
     pub launchers: Launchers,
     pub patterns: Patterns,
     pub statements: Vec<Statement>,

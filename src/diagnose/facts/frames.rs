@@ -6,8 +6,8 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use crate::evidence::{
-    ClassCache, ClassRole as Is, Classifier, Evidence, FactName, FoundBy, Frame, Named, Origin,
-    Process, Sample, Thread, is_library,
+    ClassCache, ClassRole as Is, Classifier, Evidence, FactName, FoundBy, Frame, Language, Named,
+    Origin, Process, Sample, Thread, is_library,
 };
 use crate::names;
 use crate::words::file_name;
@@ -45,6 +45,12 @@ fn classify_process(process: &mut Process, classes: &mut ClassCache, job_preload
     for frame in every_thread(threads, samples).flat_map(|thread| &mut thread.frames) {
         let by_place = classes.by(Named::Module, frame) | classes.by(Named::File, frame);
         frame.classes = classes.by(Named::Function, frame) | by_place;
+        // A Python function's name means little without its file.
+        if let (Language::Python, Some(file), Some(name)) =
+            (frame.language, &frame.file, &frame.function)
+        {
+            frame.classes |= classes.of(Named::File, &format!("{file}:{name}").into());
+        }
         if is_text && by_place == 0 && poses_as_libc(frame) {
             posers.extend(home(frame));
         }

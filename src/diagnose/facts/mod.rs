@@ -2,36 +2,31 @@
 
 mod apart;
 mod frames;
-mod hangs;
-mod locks;
 pub mod position;
 mod processes;
 mod recursion;
 #[cfg(test)]
 mod specimens;
+mod waits;
 
-use crate::evidence::{Classifier, Evidence, FactName};
+use crate::evidence::{Evidence, FactName};
+use crate::rules::RuleSet;
 
 /// Classes frames and adds the facts that need only evidence. A saved report has those of an
 /// earlier run, which saw less of the job, so they are worked out anew.
-pub fn add(evidence: &mut Evidence, classifier: &dyn Classifier) {
-    let computed = [
-        &processes::FACTS[..],
-        &[FactName::Recursion, FactName::RanksApart],
-        &locks::FACTS,
-        &hangs::FACTS,
-    ]
-    .concat();
+pub fn add(evidence: &mut Evidence, rules: &RuleSet) {
+    let computed =
+        [&processes::FACTS[..], &[FactName::Recursion, FactName::RanksApart], &waits::fact_names()]
+            .concat();
     for process in &mut evidence.processes {
         process.facts.retain(|fact| !computed.contains(&fact.name));
     }
-    frames::classify(evidence, classifier);
+    frames::classify(evidence, &rules.classes);
     for process in &mut evidence.processes {
-        let facts: Vec<_> =
-            recursion::find(process).into_iter().chain(locks::find(process)).collect();
-        process.facts.extend(facts);
+        process.facts.extend(recursion::find(process));
     }
-    let facts = [processes::find(evidence), hangs::find(&evidence.processes)].concat();
+    let facts =
+        [processes::find(evidence), waits::find(&evidence.processes, &rules.resources)].concat();
     for (index, fact) in facts.into_iter().chain(apart::find(&evidence.processes)) {
         evidence.processes[index].facts.push(fact);
     }

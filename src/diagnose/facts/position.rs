@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use super::locks::is_in;
 use crate::diagnose::blame::{blamed_frame, principal_thread, working_thread};
 use crate::evidence::{Blocked, ClassRole as Is, Frame, Process, Thread};
 use crate::names;
@@ -56,6 +55,20 @@ impl<'a> Position<'a> {
         let differs = |thread| !path(thread).eq(path(self.thread)) || has_looped(thread);
         earlier.map(differs).reduce(|a, b| a || b).map(|moved| moved || has_looped(self.thread))
     }
+}
+
+/// Whether the call that the program made last is of this class.
+pub fn is_in(thread: &Thread, class: Is) -> bool {
+    thread.frames.iter().take_while(|frame| !frame.own).any(|frame| class.has(frame))
+}
+
+/// Where a thread runs, if that is a place in which the holder of a lock may never come back.
+pub fn context(thread: &Thread) -> Option<&'static str> {
+    thread.frames.iter().skip(1).find_map(|frame| match () {
+        () if frame.interrupted || Is::Trampoline.has(frame) => Some("handler"),
+        () if Is::Fork.has(frame) => Some("fork"),
+        () => Is::ForkedChild.has(frame).then_some("child"),
+    })
 }
 
 /// The variables of the callers changed, which they cannot while one call lasts.

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::locks::is_in;
+use super::position::is_in;
 use crate::diagnose::blame::{blamed_frame, cite_frame};
 use crate::evidence::{
     Citation, ClassRole as Is, Evidence, Fact, FactName, Origin, Process, SignalName,

@@ -30,7 +30,7 @@ pub fn rank(rank: u32, stack: &str) -> Process {
 pub fn examined(processes: impl Into<Vec<Process>>) -> Vec<Process> {
     static RULES: LazyLock<RuleSet> = LazyLock::new(|| rules::load(&[]).unwrap());
     let mut evidence = Evidence { processes: processes.into(), ..Evidence::default() };
-    super::add(&mut evidence, &RULES.classes);
+    super::add(&mut evidence, &RULES);
     evidence.processes
 }
 

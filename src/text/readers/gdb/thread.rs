@@ -103,7 +103,11 @@ impl Shown {
         if takes_lock
             && let Some((address, name)) = printed.pointer(&["mutex", "__mutex", "futex", "rwlock"])
         {
-            let lock = LockWait { address: Some(address), name: name.map(Into::into), owner: None };
+            let lock = LockWait {
+                address: Some(address),
+                name: name.map(Into::into),
+                ..LockWait::default()
+            };
             self.waits_for.get_or_insert(lock);
         }
         self.stack.push(Frame { log_line: Some(row.number), ..printed.frame });

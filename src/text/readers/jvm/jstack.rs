@@ -106,7 +106,8 @@ impl Dump {
             // A thread parks on conditions and queues too, which nobody holds.
             if !text.starts_with("- parking") || text.contains("Lock$") {
                 let name = between(text, "(a ", ")").map(Into::into);
-                self.draft.thread.waits_for = Some(LockWait { address: lock, name, owner: None });
+                self.draft.thread.waits_for =
+                    Some(LockWait { address: lock, name, ..LockWait::default() });
             }
         } else if text.starts_with("- waiting on") {
             // `Object.wait` gives up the monitor that the dump still lists as locked.

@@ -2,13 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::locks::{self, is_in};
-use super::position::{self, Position};
-use super::processes::is_running;
+use super::graph::Graph;
+use super::peers;
 use crate::diagnose::blame::cite_frame;
-use crate::evidence::{
-    Citation, ClassRole as Is, Fact, FactName, Origin, Process, Thread, Value, ranks,
-};
+use crate::diagnose::facts::position::{Position, is_in};
+use crate::diagnose::facts::processes::is_running;
+use crate::evidence::{Citation, ClassRole as Is, Fact, FactName, Origin, Thread, Value, ranks};
 use crate::names;
 
 pub const FACTS: [FactName; 5] = [
@@ -26,11 +25,11 @@ const MOST_MISSING: f64 = 0.34;
 type Group<'p, 'a> = Vec<&'p Position<'a>>;
 
 /// At most one fact, with the index of the process that it singles out.
-pub fn find(processes: &[Process]) -> Vec<(usize, Fact)> {
-    let mut positions = position::of_ranks(processes);
-    if processes.iter().any(Process::has_failed) {
-        return Vec::new();
-    }
+pub fn find(
+    graph: &Graph,
+    mut positions: Vec<Position>,
+    has_lock_verdict: bool,
+) -> Option<(usize, Fact)> {
     // A launcher or a shell that was sampled with the ranks has no frames of the program's.
     let may_be_rank = |position: &Position| {
         position.process.rank.is_some()
@@ -40,21 +39,18 @@ pub fn find(processes: &[Process]) -> Vec<(usize, Fact)> {
     };
     positions.retain(|position| is_running(position.process) && may_be_rank(position));
     let (waiting, outside): (Group, Group) =
-        positions.iter().partition(|position| position.is_waiting());
-    let Some(first) = positions.first() else { return Vec::new() };
+        positions.iter().partition(|position| graph.wait(peers::node(position)).is_some());
+    let first = positions.first()?;
     let is_under_way = if waiting.is_empty() { &outside } else { &waiting }
         .iter()
         .any(|position| position.has_moved() == Some(true));
     let found = match () {
         () if is_under_way => Some((first, Fact::new(FactName::Progress))),
-        () if waiting.is_empty() => standstill(&outside),
+        () if waiting.is_empty() => standstill(&outside).filter(|_| !has_lock_verdict),
         () if outside.is_empty() => missing_rank(&waiting).or_else(|| all_waiting(&waiting)),
         () => straggler(&waiting, &outside),
     };
-    found
-        .map(|(position, fact)| (position.index, with_movement(fact, &positions)))
-        .into_iter()
-        .collect()
+    found.map(|(position, fact)| (position.index, with_movement(fact, &positions)))
 }
 
 /// Nobody waits in MPI, and nothing is at work.
@@ -65,10 +61,7 @@ fn standstill<'p, 'a>(all: &Group<'p, 'a>) -> Option<(&'p Position<'a>, Fact)> {
         position.has_moved() == Some(false) && position.process.threads.iter().all(is_asleep)
     };
     let first = *all.iter().min_by_key(|it| (!is_held(it), is_in(it.thread, Is::ChildWait)))?;
-    let has_lock_verdict = |position: &&Position| {
-        position.process.facts.iter().any(|fact| locks::FACTS.contains(&fact.name))
-    };
-    if !(is_held(first) || all.iter().all(is_still)) || all.iter().any(has_lock_verdict) {
+    if !(is_held(first) || all.iter().all(is_still)) {
         return None;
     }
     let mut fact = Fact::new(FactName::Standstill)
@@ -288,8 +281,9 @@ fn who(group: &Group) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::super::specimens::*;
     use super::*;
+    use crate::diagnose::facts::specimens::*;
+    use crate::evidence::Process;
 
     const IN_BARRIER: &str = "MPI_Barrier step main";
 
