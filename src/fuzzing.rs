@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use crate::diagnose;
 use crate::elf::Sysroot;
+use crate::inspect::Shown;
 use crate::job::Analyser;
 use crate::rules::{self, RuleSet};
 use crate::symbols::{Binaries, SearchPaths};
@@ -16,7 +17,7 @@ fn analyser(exe: Option<PathBuf>) -> Analyser<'static> {
     // With a sysroot, a path inside the input leads to no file of this machine.
     let search =
         SearchPaths { exe, sysroot: Sysroot(Some(std::env::temp_dir())), ..SearchPaths::default() };
-    Analyser::new(&RULES, Binaries::new(search), true)
+    Analyser::new(&RULES, Binaries::new(search), Shown::ALL)
 }
 
 pub fn diagnose_core(core: PathBuf, program: Option<PathBuf>) {

@@ -11,6 +11,7 @@ use super::naming::JobPer;
 use super::read::{Harvest, Harvester};
 use super::{shard, walk};
 use crate::evidence::{Warning, WarningCode};
+use crate::inspect::Shown;
 use crate::job::Analyser;
 use crate::rules::RuleSet;
 use crate::symbols::{Binaries, SearchPaths};
@@ -19,17 +20,16 @@ use crate::triage::{Job, Shard};
 pub struct Batch<'a> {
     pub rules: &'a RuleSet,
     pub search: SearchPaths,
-    /// Whether to read the arguments of crashed threads.
-    pub arguments: bool,
+    pub shown: Shown,
     pub per: JobPer,
     pub shard: Option<Shard>,
     pub progress: &'a ProgressBar,
 }
 
 pub fn gather(paths: &[PathBuf], batch: Batch) -> Result<(Vec<Job>, Vec<Warning>)> {
-    let Batch { rules, mut search, arguments, per, shard, progress } = batch;
+    let Batch { rules, mut search, shown, per, shard, progress } = batch;
     search.programs = files_in(&search.lib_paths);
-    let analyser = |search| Analyser::new(rules, Binaries::new(search), arguments);
+    let analyser = |search| Analyser::new(rules, Binaries::new(search), shown);
     let listing = walk::list(paths);
     let harvester = Harvester {
         analyser: &analyser,

@@ -11,6 +11,7 @@ use super::messages;
 use super::output::Output;
 use crate::elf::Sysroot;
 use crate::evidence::{Report, Role};
+use crate::inspect::Shown;
 use crate::job::Analyser;
 use crate::rules::{self, RuleSet};
 use crate::symbols::{Binaries, SearchPaths};
@@ -57,6 +58,9 @@ pub struct Symbols {
     /// Show the arguments in a crashed thread, or in a running process; they can hold secrets
     #[arg(long)]
     pub args: bool,
+    /// Show the arguments and locals of the program's own frames; they can hold secrets
+    #[arg(long)]
+    pub locals: bool,
 }
 
 fn source_map(text: &str) -> Result<(PathBuf, PathBuf), &'static str> {
@@ -64,6 +68,10 @@ fn source_map(text: &str) -> Result<(PathBuf, PathBuf), &'static str> {
 }
 
 impl Symbols {
+    pub fn shown(&self) -> Shown {
+        Shown { arguments: self.args, locals: self.locals }
+    }
+
     /// A mistyped path would otherwise show only as frames without names.
     pub fn search(&self) -> Result<SearchPaths> {
         if let Some(exe) = &self.exe {
@@ -138,7 +146,7 @@ impl Shared {
 
     pub fn analyser<'a>(&self, rules: &'a RuleSet) -> Result<Analyser<'a>> {
         let mut analyser =
-            Analyser::new(rules, Binaries::new(self.symbols.search()?), self.symbols.args);
+            Analyser::new(rules, Binaries::new(self.symbols.search()?), self.symbols.shown());
         analyser.asked.has_exe = self.symbols.exe.is_some();
         analyser.asked.why = self.why;
         Ok(analyser)

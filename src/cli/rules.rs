@@ -120,7 +120,7 @@ fn test(set: &RuleSet, folder: Option<PathBuf>, is_strict: bool) -> Result<ExitC
         "there is no rule in {}",
         folder.unwrap_or_default().display()
     );
-    let analyser = Analyser::new(set, Binaries::new(SearchPaths::default()), false);
+    let analyser = Analyser::new(set, Binaries::new(SearchPaths::default()), Default::default());
     let of_rules = rules
         .par_iter()
         .map(|it| (format!("{}: rule `{}`", origin(it), it.id), examples::test(&analyser, it)));

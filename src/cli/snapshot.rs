@@ -58,7 +58,7 @@ pub struct Looks {
 
 impl Looks {
     pub fn sampling(&self, symbols: &Symbols) -> Sampling {
-        Sampling { count: self.samples, interval: self.interval, arguments: symbols.args }
+        Sampling { count: self.samples, interval: self.interval, shown: symbols.shown() }
     }
 }
 

@@ -52,12 +52,12 @@ pub fn run(
     }
     shared.check_output(&inputs)?;
     let baseline = baseline.as_deref().map(batch::saved::baseline).transpose()?;
-    let (search, arguments) = (shared.symbols.search()?, shared.symbols.args);
+    let (search, shown) = (shared.symbols.search()?, shared.symbols.shown());
     let (jobs, warnings) = {
         let progress = &progress_bar();
         batch::gather(
             &paths,
-            Batch { rules: &rules, search, arguments, per: job_per, shard, progress },
+            Batch { rules: &rules, search, shown, per: job_per, shard, progress },
         )?
     };
     let mut triage = Triage { shard, ..triage::sort(jobs, warnings) };

@@ -69,7 +69,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     arguments.output.check(arguments.symbols.exe.iter())?;
     let rules = arguments.site.load()?;
     let binaries = Binaries::new(arguments.symbols.search()?);
-    let analyser = Analyser::new(&rules, binaries, arguments.symbols.args);
+    let analyser = Analyser::new(&rules, binaries, arguments.symbols.shown());
     let cores = CoreFolders::note();
     let program = &arguments.command[0];
     match Watched::start(program, &arguments.command[1..], held) {

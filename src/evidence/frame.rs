@@ -45,7 +45,10 @@ pub struct Frame {
     pub log_line: Option<u64>,
     /// Given only on request (`--args`), since arguments can be secrets.
     #[serde(skip_serializing_if = "is_default")]
-    pub arguments: Vec<Argument>,
+    pub arguments: Vec<Variable>,
+    /// Likewise (`--locals`), innermost block first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub locals: Vec<Variable>,
 
     // The rest are conclusions. Each diagnosis works them out anew, whatever a saved report says.
     /// The frame is in a library that stands in for another's functions, as `LD_PRELOAD` allows.
@@ -131,8 +134,9 @@ pub enum FoundBy {
     Text,
 }
 
+/// An argument or a local, with its value as the source's language would write it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Argument {
+pub struct Variable {
     pub name: String,
     /// `None` where the compiler kept no copy.
     pub value: Option<String>,

@@ -36,7 +36,7 @@ pub use diagnosis::{
 };
 pub use ends::Ends;
 pub use fact::{Citation, Fact, FactName};
-pub use frame::{Argument, FoundBy, Frame, Language};
+pub use frame::{FoundBy, Frame, Language, Variable};
 pub use host::Host;
 pub use job::Evidence;
 pub use log::{Departure, Line, Log};

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use super::frames::Names;
 use super::module::MOST_MODULES;
 use super::motion::Motion;
+use super::shown::Shown;
 use super::space::Space;
 use super::{abort, caught, exception, fault, frame_pointer, gaps, locks};
 use crate::evidence::{
@@ -25,25 +26,26 @@ const MOST_GUESSES: usize = 32;
 const THREADS_PER_TASK: usize = 64;
 
 /// Walks and names every thread's stack, and adds the facts that need memory. The evidence holds one
-/// process, and warnings about its binaries. `arguments` asks for the crashed thread's arguments.
-pub fn examine(target: &Target, binaries: &Binaries, arguments: bool) -> Evidence {
+/// process, and warnings about its binaries.
+pub fn examine(target: &Target, binaries: &Binaries, shown: Shown) -> Evidence {
     let space = Space::new(target, binaries);
-    let wanted = |thread: &StoppedThread| arguments && thread.crashed;
-    describe(&space, &walk(&space, |thread| thread.crashed), wanted)
+    let wanted =
+        |thread: &StoppedThread| Shown { arguments: shown.arguments && thread.crashed, ..shown };
+    describe(&space, &walk(&space, |thread| thread.crashed || shown.locals), wanted)
 }
 
 /// Like [`examine`], for a look at a running process. No thread of it has crashed, so
-/// `arguments` asks for those of all. `motion` carries over from one look to the next.
+/// the arguments shown are those of all. `motion` carries over from one look to the next.
 pub fn sample(
     target: &Target,
     binaries: &Binaries,
-    arguments: bool,
+    shown: Shown,
     motion: Option<&mut Motion>,
 ) -> Evidence {
     let space = Space::new(target, binaries);
-    let of_all = arguments || motion.is_some();
+    let of_all = shown.is_any() || motion.is_some();
     let stacks = walk(&space, |thread| of_all || thread.is_undisturbed);
-    let mut evidence = describe(&space, &stacks, |_| arguments);
+    let mut evidence = describe(&space, &stacks, |_| shown);
     if let Some(earlier) = motion {
         let now = Motion::new(&space, &stacks);
         let threads = evidence.processes.iter_mut().flat_map(|process| &mut process.threads);
@@ -56,7 +58,7 @@ pub fn sample(
 fn describe(
     space: &Space,
     stacks: &[Stack],
-    wants_arguments: impl Fn(&StoppedThread) -> bool + Sync,
+    shown: impl Fn(&StoppedThread) -> Shown + Sync,
 ) -> Evidence {
     let target = space.target;
     let mut process = target.process.clone();
@@ -80,7 +82,7 @@ fn describe(
     process.threads = threads
         .map(|(stopped, stack, signals)| Thread {
             waits_for: locks::awaited(space, &names, stack),
-            ..names.thread(stopped, stack, signals, wants_arguments(stopped))
+            ..names.thread(stopped, stack, signals, shown(stopped))
         })
         .collect();
     describe_modules(space, &mut process);

@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::module::Module;
+use super::shown::Shown;
 use super::space::Space;
 use crate::evidence::{Address, Frame, Signal, Thread};
 use crate::symbols::{FrameState, Place};
@@ -60,7 +61,7 @@ impl<'a> Names<'a> {
         stopped: &StoppedThread,
         stack: &Stack,
         signals: &[(usize, Signal)],
-        arguments: bool,
+        shown: Shown,
     ) -> Thread {
         let mut thread = Thread {
             id: Some(stopped.id),
@@ -84,7 +85,7 @@ impl<'a> Names<'a> {
                     .find(|(at, _)| *at == index)
                     .map(|(_, signal)| Box::new(signal.clone()));
             }
-            if arguments {
+            if shown.is_any() {
                 self.add_arguments(walked, added);
             }
         }

@@ -15,8 +15,10 @@ mod locks;
 mod mapped_modules;
 mod module;
 mod motion;
+mod shown;
 mod space;
 
 pub use examine::{examine, sample};
 pub use identity::identify;
 pub use motion::Motion;
+pub use shown::Shown;

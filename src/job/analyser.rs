@@ -11,6 +11,7 @@ use super::{assemble, core, saved};
 use crate::diagnose::{Asked, diagnose};
 use crate::evidence::{Evidence, Report, Warning, WarningCode};
 use crate::input::{Input, Kind};
+use crate::inspect::Shown;
 use crate::rules::RuleSet;
 use crate::symbols::Binaries;
 use crate::text;
@@ -19,19 +20,18 @@ use crate::text;
 pub struct Analyser<'a> {
     pub rules: &'a RuleSet,
     pub binaries: Binaries,
-    /// Whether to read the crashed thread's arguments.
-    arguments: bool,
+    shown: Shown,
     pub asked: Asked,
     pub good_runs: GoodRuns,
     text: OnceLock<text::Reader<'a>>,
 }
 
 impl<'a> Analyser<'a> {
-    pub fn new(rules: &'a RuleSet, binaries: Binaries, arguments: bool) -> Self {
+    pub fn new(rules: &'a RuleSet, binaries: Binaries, shown: Shown) -> Self {
         Analyser {
             rules,
             binaries,
-            arguments,
+            shown,
             asked: Asked::default(),
             good_runs: GoodRuns::default(),
             text: OnceLock::new(),
@@ -41,7 +41,7 @@ impl<'a> Analyser<'a> {
     pub fn read(&self, input: &Input) -> Result<Evidence> {
         let name = &input.name;
         match input.kind {
-            Kind::Core => core::read(input, &self.binaries, &self.rules.launchers, self.arguments),
+            Kind::Core => core::read(input, &self.binaries, &self.rules.launchers, self.shown),
             Kind::Report => saved::read(input),
             Kind::Text => {
                 let mut evidence = self.text().read(input)?;
@@ -127,7 +127,8 @@ mod tests {
     #[test]
     fn the_facts_of_each_example_have_only_the_values_of_their_tables() {
         let rules = rules::load(&[]).unwrap();
-        let analyser = Analyser::new(&rules, Binaries::new(SearchPaths::default()), false);
+        let analyser =
+            Analyser::new(&rules, Binaries::new(SearchPaths::default()), Shown::default());
         let examples = rules.rules.iter().flat_map(|rule| &rule.examples.matching);
         let mut checked = 0;
         for part in examples.flat_map(|example| example.iter()) {

@@ -5,21 +5,20 @@ use anyhow::{Context, Result};
 use crate::corefile::Core;
 use crate::evidence::Evidence;
 use crate::input::Input;
-use crate::inspect;
+use crate::inspect::{self, Shown};
 use crate::rules::Launchers;
 use crate::symbols::Binaries;
 
-/// `arguments` asks for the crashed thread's arguments.
 pub fn read(
     input: &Input,
     binaries: &Binaries,
     launchers: &Launchers,
-    arguments: bool,
+    shown: Shown,
 ) -> Result<Evidence> {
     let core = Core::open(input).with_context(|| format!("cannot read the core {}", input.name))?;
     let mut target = core.target();
     inspect::identify(&mut target.process, &core.environment(), launchers);
-    let mut evidence = inspect::examine(&target, binaries, arguments);
+    let mut evidence = inspect::examine(&target, binaries, shown);
     evidence.warnings.splice(..0, core.warnings());
     Ok(evidence)
 }
@@ -91,7 +90,7 @@ mod tests {
             std::fs::write(&path, core).unwrap();
             std::fs::write(&exe, program).unwrap();
             let binaries = Binaries::new(SearchPaths { exe: Some(exe), sysroot: Sysroot(Some(folder.path().into())), ..SearchPaths::default() });
-            match Input::open(&path).and_then(|input| read(&input, &binaries, &Launchers::default(), true)) {
+            match Input::open(&path).and_then(|input| read(&input, &binaries, &Launchers::default(), Shown::ALL)) {
                 Ok(evidence) => prop_assert!(!evidence.processes[0].threads.is_empty()),
                 Err(error) => prop_assert!(error.to_string().contains("damaged")),
             }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::saved;
 use crate::evidence::{Evidence, Fact, FactName, Process, Report, Sample, Warning, WarningCode};
-use crate::inspect::{self, Motion};
+use crate::inspect::{self, Motion, Shown};
 use crate::launch::{Route, wire};
 use crate::live::{self, Capture, Member, Selection, Task};
 use crate::rules::Launchers;
@@ -22,8 +22,7 @@ const MOST_AT_ONCE: usize = 128;
 pub struct Sampling {
     pub count: u32,
     pub interval: Duration,
-    /// Whether to read the arguments of each frame.
-    pub arguments: bool,
+    pub shown: Shown,
 }
 
 /// What a node is asked for.
@@ -139,7 +138,7 @@ impl Subject {
     fn add(&mut self, capture: &Capture, binaries: &Binaries, sampling: Sampling) {
         let motion = (sampling.count > 1).then_some(&mut self.motion);
         let Evidence { mut processes, warnings, .. } =
-            inspect::sample(&capture.target(&self.identity), binaries, sampling.arguments, motion);
+            inspect::sample(&capture.target(&self.identity), binaries, sampling.shown, motion);
         let Some(mut process) = processes.pop() else { return };
         for (thread, seen) in process.threads.iter_mut().zip(&capture.threads) {
             thread.blocked = seen.blocked.clone();

@@ -13,7 +13,7 @@ use super::search::SearchPaths;
 use super::stubs;
 use super::table::{self, SymbolTable};
 use crate::elf::{Elf, Layout};
-use crate::evidence::Argument;
+use crate::evidence::Variable;
 use crate::names::demangle;
 use crate::unwind::{CallFrames, Function, Rule, Section};
 
@@ -117,7 +117,7 @@ impl Binary {
     }
 
     /// The arguments of each of [`Binary::places`].
-    pub fn arguments(&self, address: u64, frame: &FrameState) -> Vec<Vec<Argument>> {
+    pub fn arguments(&self, address: u64, frame: &FrameState) -> Vec<Vec<Variable>> {
         self.dwarf().and_then(|dwarf| dwarf.arguments(address, frame)).unwrap_or_default()
     }
 

@@ -3,7 +3,7 @@
 use anstyle::Style;
 
 use super::page::{Page, counted, shortened};
-use crate::evidence::{Argument, Cycle, Frame, Thread};
+use crate::evidence::{Cycle, Frame, Thread, Variable};
 use crate::names;
 
 const LONGEST_NAME: usize = 110;
@@ -134,7 +134,7 @@ fn row(frame: &Frame, number: u64, is_blamed: bool, all: bool) -> StyledCells {
         shortened(&names::without_templates(&label, "<…>"), LONGEST_NAME)
     };
     if !frame.arguments.is_empty() {
-        let argument = |argument: &Argument| {
+        let argument = |argument: &Variable| {
             format!("{}={}", argument.name, argument.value.as_deref().unwrap_or("?"))
         };
         name = format!(

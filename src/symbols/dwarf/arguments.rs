@@ -6,7 +6,7 @@ use super::scopes;
 use super::sections::{DebugBytes, UnitRef};
 use super::values::Kind;
 use crate::elf::Machine;
-use crate::evidence::Argument;
+use crate::evidence::Variable;
 use crate::target::Memory;
 
 const MOST_ARGUMENTS: usize = 64;
@@ -29,7 +29,7 @@ pub fn read(
     functions: &[UnitOffset],
     address: u64,
     state: &FrameState,
-) -> Vec<Vec<Argument>> {
+) -> Vec<Vec<Variable>> {
     let mut locator = Locator { unit, address, state, frame_base: None };
     locator.frame_base = functions.last().and_then(|host| {
         match locator.locate(unit.entry(*host).ok()?.attr_value(constants::DW_AT_frame_base)?)? {
@@ -49,7 +49,7 @@ struct Locator<'a> {
 }
 
 impl Locator<'_> {
-    fn arguments(&self, function: UnitOffset) -> Option<Vec<Argument>> {
+    fn arguments(&self, function: UnitOffset) -> Option<Vec<Variable>> {
         let mut tree = self.unit.entries_tree(Some(function)).ok()?;
         let mut children = tree.root().ok()?.children();
         let mut parameters = Vec::new();
@@ -71,7 +71,7 @@ impl Locator<'_> {
             let kind = Kind::of(self.unit, parameter)?;
             let bits = self.bits(parameter, kind.bytes(self.state.machine));
             let value = bits.map(|bits| kind.show(bits, self.state.memory));
-            Some(Argument { name: scopes::name(self.unit, parameter)?, value })
+            Some(Variable { name: scopes::name(self.unit, parameter)?, value })
         });
         Some(arguments.collect())
     }

@@ -16,7 +16,7 @@ use super::scopes;
 use super::sections::{self, DebugBytes, Dwarf};
 use super::split::SplitFiles;
 use crate::elf::{Elf, Inflater};
-use crate::evidence::Argument;
+use crate::evidence::Variable;
 use crate::symbols::debug_file;
 use crate::symbols::place::Place;
 use crate::symbols::search::SearchPaths;
@@ -101,7 +101,7 @@ impl DebugInfo {
         places.unwrap_or_default()
     }
 
-    pub fn arguments(&self, address: u64, frame: &FrameState) -> Option<Vec<Vec<Argument>>> {
+    pub fn arguments(&self, address: u64, frame: &FrameState) -> Option<Vec<Vec<Variable>>> {
         let section = |id: SectionId| sections::reader(&self.elf, Some(id.name()));
         let (old, new) = (section(SectionId::DebugLoc), section(SectionId::DebugLocLists));
         let locations = gimli::LocationLists::new(old.into(), new.into());

@@ -10,7 +10,7 @@ use super::arguments::{self, FrameState};
 use super::scopes::Enclosures;
 use super::sections::{DebugBytes, Dwarf, UnitRef};
 use super::split::SplitFiles;
-use crate::evidence::Argument;
+use crate::evidence::Variable;
 use crate::names::demangle;
 use crate::symbols::place::Place;
 
@@ -51,7 +51,7 @@ impl Resolver {
         split: &SplitFiles,
         locations: LocationLists<DebugBytes>,
         state: &FrameState,
-    ) -> Option<Vec<Vec<Argument>>> {
+    ) -> Option<Vec<Vec<Variable>>> {
         let context = &self.0.lock().unwrap_or_else(PoisonError::into_inner).context;
         let (unit, frames) = frames(context, address, split)?;
         let is_split = unit.dwarf.file_type == gimli::DwarfFileType::Dwo;
