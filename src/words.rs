@@ -13,3 +13,10 @@ pub fn first_word(text: &str) -> &str {
 pub fn squeezed(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
+
+/// Splits off the start of `text` if it has this form, in which `9` is any digit.
+pub fn form<'a>(text: &'a str, form: &str) -> Option<(&'a str, &'a str)> {
+    let fits =
+        |(byte, want): (u8, u8)| if want == b'9' { byte.is_ascii_digit() } else { byte == want };
+    text.bytes().zip(form.bytes()).all(fits).then(|| text.split_at_checked(form.len()))?
+}

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use crate::evidence::{Evidence, Line, shape};
 use crate::input::{Input, Kind};
 use crate::rules::RuleSet;
-use crate::text::Outline;
+use crate::text::{Outline, Wanted};
 
 #[derive(Default)]
 pub struct GoodRuns(Vec<Outline>);
@@ -37,8 +37,9 @@ impl GoodRuns {
 }
 
 fn outline(input: &Input, rules: &RuleSet) -> Result<Outline> {
+    let kind_of = |line: &Line| kind_of(line, rules);
     let read = crate::text::decoded(input)
-        .and_then(|text| Outline::read(&input.name, text, &|line| kind_of(line, rules)));
+        .and_then(|text| Outline::read(&input.name, text, rules.vocabulary(), &kind_of));
     read.with_context(|| format!("cannot read {}", input.name))
 }
 

@@ -2,7 +2,7 @@
 
 use crate::evidence::{Classifier, Line};
 use crate::rules::RuleSet;
-use crate::text::Wanted;
+use crate::text::{Vocabulary, Wanted};
 
 impl Wanted for RuleSet {
     fn literals(&self) -> Vec<&str> {
@@ -15,6 +15,22 @@ impl Wanted for RuleSet {
             true => self.patterns.matching_set(literal, line),
             // Counted from the other end, so that the two kinds of number do not meet.
             false => Some(usize::MAX - self.wordings.alarm(line)?.pattern),
+        }
+    }
+
+    fn vocabulary(&self) -> Vocabulary {
+        let phrase = |name: &str| self.patterns.shorthands.phrases[name].clone();
+        let launchers = || self.launchers.iter();
+        let starts = launchers().flat_map(|it| it.line_starts.to_vec());
+        Vocabulary {
+            messages: launchers().flat_map(|it| it.messages.to_vec()).collect(),
+            starts: starts.chain(phrase("line-start")).collect(),
+            label_signs: launchers().flat_map(|it| it.label_signs.to_vec()).collect(),
+            leading_on: phrase("never-last-word"),
+            counted: phrase("word-before-number"),
+            python_entries: phrase("python-entry-point"),
+            loud_levels: phrase("loud-log-level"),
+            quiet_levels: phrase("quiet-log-level"),
         }
     }
 

@@ -22,6 +22,13 @@ pub struct Launcher {
     /// Without all of these, a process that has the rank's variable is still no rank.
     #[serde(default)]
     required_variables: List<String>,
+    // How its lines start. Only logs need these, so they are not sent to other nodes.
+    #[serde(default, skip_serializing)]
+    pub messages: List<String>,
+    #[serde(default, skip_serializing)]
+    pub line_starts: List<String>,
+    #[serde(default, skip_serializing)]
+    pub label_signs: List<String>,
 }
 
 /// Gives the value of a process's environment variable.

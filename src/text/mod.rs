@@ -9,7 +9,7 @@ mod repeats;
 mod scan;
 #[cfg(test)]
 mod tests;
-
+mod vocabulary;
 mod wanted;
 
 use std::collections::BTreeMap;
@@ -21,6 +21,7 @@ use anyhow::{Context, Result};
 use self::filter::Filter;
 pub use self::outline::Outline;
 use self::scan::End;
+pub use self::vocabulary::Vocabulary;
 pub use self::wanted::Wanted;
 use crate::evidence::{Evidence, Line, Log, Warning, WarningCode};
 use crate::input::{self, Input};
@@ -36,12 +37,13 @@ const MOST_INFLATION: u64 = 100;
 /// One reader serves all logs and threads of a run.
 pub struct Reader<'a> {
     wanted: &'a dyn Wanted,
+    known: Vocabulary,
     filter: OnceLock<Filter>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(wanted: &'a dyn Wanted) -> Self {
-        Reader { wanted, filter: OnceLock::new() }
+        Reader { wanted, known: wanted.vocabulary(), filter: OnceLock::new() }
     }
 
     pub fn read(&self, input: &Input) -> Result<Evidence> {
@@ -93,7 +95,8 @@ impl<'a> Reader<'a> {
                 .split_inclusive(move |byte| *byte == end)
                 .map(|line| line.strip_suffix(&[end]).unwrap_or(line))
         };
-        let lines = repair::whole((1..).zip(raw().map(<[u8]>::to_vec)), readers::opens_record);
+        let numbered = (1..).zip(raw().map(<[u8]>::to_vec));
+        let lines = repair::whole(numbered, &self.known, readers::opens_record);
         self.conclude(source, raw().count() as u64, lines, None)
     }
 
@@ -106,11 +109,12 @@ impl<'a> Reader<'a> {
     ) -> (Evidence, End) {
         // The very start of a log is a banner, unlike the rest.
         let sample = &head[head.len().saturating_sub(SAMPLE_BYTES)..];
-        let (excerpts, end) = scan::scan(head.chain(rest), most_bytes, self.wanted, sample);
+        let (excerpts, end) =
+            scan::scan(head.chain(rest), most_bytes, self.wanted, &self.known, sample);
         let (length, totals, is_full) = (excerpts.length(), excerpts.totals(), excerpts.is_full);
         let endless_line = excerpts.endless_line.map(|number| too_long(source, number));
-        let lines =
-            repair::excerpts(excerpts.into_lines().into_iter().map(|raw| (raw.number, raw.bytes)));
+        let raw = excerpts.into_lines().into_iter().map(|raw| (raw.number, raw.bytes));
+        let lines = repair::excerpts(raw, &self.known);
         let mut evidence = self.conclude(source, length, lines, Some(&totals));
         evidence
             .warnings
@@ -130,7 +134,7 @@ impl<'a> Reader<'a> {
         mut lines: Vec<Line>,
         totals: Option<&BTreeMap<usize, u64>>,
     ) -> Evidence {
-        let mut evidence = readers::read(source, &mut lines, self.wanted.classifier());
+        let mut evidence = readers::read(source, &mut lines, self.wanted.classifier(), &self.known);
         let long_line = lines.iter().find(|line| repair::was_shortened(line));
         evidence.warnings.extend(long_line.map(|line| too_long(source, line.number)));
         // The literals are derived in parallel, which must not happen while others wait for the filter.

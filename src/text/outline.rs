@@ -6,6 +6,7 @@ use std::io::{BufRead, BufReader, Read};
 use foldhash::HashMap;
 
 use super::repair::{self, LONGEST_LINE};
+use super::vocabulary::Vocabulary;
 use crate::evidence::{Citation, Departure, Line, shape};
 
 /// Lines of further shapes are passed over.
@@ -14,6 +15,7 @@ const LONGEST_QUOTE: usize = 200;
 
 pub struct Outline {
     source: String,
+    known: Vocabulary,
     kinds: Vec<LineKind>,
     /// Indexes into `kinds`.
     by_shape: HashMap<u64, usize>,
@@ -30,9 +32,18 @@ struct LineKind {
 pub type KindOf<'a> = &'a dyn Fn(&Line) -> u64;
 
 impl Outline {
-    pub fn read(source: &str, stream: impl Read, kind_of: KindOf) -> std::io::Result<Outline> {
-        let mut outline =
-            Outline { source: source.into(), kinds: Vec::new(), by_shape: HashMap::default() };
+    pub fn read(
+        source: &str,
+        stream: impl Read,
+        known: Vocabulary,
+        kind_of: KindOf,
+    ) -> std::io::Result<Outline> {
+        let mut outline = Outline {
+            source: source.into(),
+            known,
+            kinds: Vec::new(),
+            by_shape: HashMap::default(),
+        };
         // Most lines look like an earlier one, and need no repair to be placed.
         let mut placed = HashMap::<u64, Option<usize>>::default();
         let (mut stream, mut raw, mut number) = (BufReader::new(stream), Vec::new(), 1);
@@ -57,6 +68,7 @@ impl Outline {
     }
 
     fn add(&mut self, number: u64, raw: &[u8], kind_of: KindOf) -> Option<usize> {
+        let lines = repaired(raw, &self.known);
         let place = |line: Line| {
             let shape = kind_of(&line);
             if self.kinds.len() < MOST_SHAPES && !self.by_shape.contains_key(&shape) {
@@ -70,7 +82,7 @@ impl Outline {
             }
             self.by_shape.get(&shape).copied()
         };
-        repaired(raw)
+        lines
             .into_iter()
             .filter(|it| it.text.contains(char::is_alphanumeric))
             .filter_map(place)
@@ -108,16 +120,17 @@ impl Outline {
             Citation::new(&outline.source, Some(*line), text)
         };
         Some(Departure {
-            last_shared: last
-                .and_then(|(line, raw)| Some(cite(self, &(*line, repaired(raw).pop()?.text)))),
+            last_shared: last.and_then(|(line, raw)| {
+                Some(cite(self, &(*line, repaired(raw, &self.known).pop()?.text)))
+            }),
             expected: cite(good, &expected.first),
             instead: self.kinds.iter().find(is_new).map(|kind| cite(self, &kind.first)),
         })
     }
 }
 
-fn repaired(raw: &[u8]) -> Vec<Line> {
+fn repaired(raw: &[u8], known: &Vocabulary) -> Vec<Line> {
     let mut lines = Vec::new();
-    repair::alone(raw, &mut lines);
+    repair::alone(raw, known, &mut lines);
     lines
 }

@@ -17,6 +17,10 @@ impl Wanted for ExitCodeNine {
         vec!["exit code"]
     }
 
+    fn vocabulary(&self) -> super::Vocabulary {
+        Default::default()
+    }
+
     fn mark_asides(&self, _: &mut [Line]) {}
 
     fn pattern_of(&self, _: usize, line: &Line) -> Option<usize> {

@@ -1,5 +1,6 @@
 //! What the rules ask of a log.
 
+use super::vocabulary::Vocabulary;
 use crate::evidence::{Classifier, Line};
 
 /// What the rules look for, so that the rest of a log can be dropped unread.
@@ -10,6 +11,8 @@ pub trait Wanted: Sync {
     /// Given a line that holds the literal of this index: the number of the pattern that matches
     /// it, if one does. Lines with one number are repeats of each other.
     fn pattern_of(&self, literal: usize, line: &Line) -> Option<usize>;
+
+    fn vocabulary(&self) -> Vocabulary;
 
     /// Tells the readers of stacks what a frame is.
     fn classifier(&self) -> &dyn Classifier;

@@ -55,3 +55,17 @@ fn a_sites_launcher_is_known_on_the_nodes_and_its_own_process_is_no_rank() {
     assert_eq!(rank["pid"].to_string(), programs[0].1.pid());
     assert_eq!(json!([rank["rank"], rank["job_size"], rank["job_id"]]), json!([3, 4, job]));
 }
+
+#[test]
+fn a_sites_launcher_has_messages_of_its_own() {
+    let site = format!("{SITE}messages = \"siterun[99]: \"\n");
+    let log = "[rank3]: siterun[41]: error: the job is over\n\
+               [rank3]: solver[41]: error: no mesh\n";
+    let folder = folder_with(&[("site.toml", site.as_str()), ("a.log", log)]);
+    let ranks = |arguments: &[&str]| {
+        let lines = &report(folder.path(), arguments)["logs"][0]["lines"];
+        json!([lines[0]["rank"], lines[1]["rank"]])
+    };
+    assert_eq!(ranks(&["a.log"]), json!([3, 3]));
+    assert_eq!(ranks(&["a.log", "--rules", "site.toml"]), json!([null, 3]));
+}

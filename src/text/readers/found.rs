@@ -10,6 +10,7 @@ use crate::evidence::{
     ClassCache, Classifier, Evidence, Fact, Frame, Process, Warning, WarningCode,
 };
 use crate::names::{demangle, without_parameters};
+use crate::text::vocabulary::Vocabulary;
 
 /// Reports past either limit are left out, with a warning.
 const MOST_PROCESSES: usize = 200_000;
@@ -27,6 +28,7 @@ const UNKNOWN: &[&str] = &["", "?", "??", "???", "Unknown", "<null>", "????????"
 pub struct Found<'a> {
     source: String,
     pub classes: ClassCache<'a>,
+    pub known: &'a Vocabulary,
     pub processes: Vec<Process>,
     pub facts: Vec<Fact>,
     frames: usize,
@@ -38,10 +40,11 @@ pub struct Found<'a> {
 }
 
 impl<'a> Found<'a> {
-    pub fn new(source: &str, classifier: &'a dyn Classifier) -> Self {
+    pub fn new(source: &str, classifier: &'a dyn Classifier, known: &'a Vocabulary) -> Self {
         Found {
             source: source.into(),
             classes: ClassCache::new(classifier),
+            known,
             processes: Vec::new(),
             facts: Vec::new(),
             frames: 0,

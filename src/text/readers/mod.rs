@@ -35,6 +35,7 @@ use std::sync::LazyLock;
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use foldhash::HashMap;
 
+use super::vocabulary::Vocabulary;
 use crate::evidence::{Classifier, Evidence, Line};
 use format::{Format, Mark, Reach, Row};
 use found::Found;
@@ -87,11 +88,16 @@ pub fn opens_record(text: &str) -> bool {
 
 /// Gives the processes and facts that `lines` show, and marks lines as `handled` or `listing`.
 /// A gap in the line numbers is a blank line or a part of a large log that was skipped.
-pub fn read(source: &str, lines: &mut [Line], classifier: &dyn Classifier) -> Evidence {
+pub fn read(
+    source: &str,
+    lines: &mut [Line],
+    classifier: &dyn Classifier,
+    known: &Vocabulary,
+) -> Evidence {
     let rows: Vec<Row> = lines.iter().map(|line| Row::new(source, line)).collect();
     let whole: Vec<&Row> = rows.iter().collect();
     let streams = streams(&rows);
-    let mut found = Found::new(source, classifier);
+    let mut found = Found::new(source, classifier, known);
     for (index, format) in FORMATS.iter().enumerate() {
         let mut marked = streams.iter().filter(|stream| stream.formats & (1 << index) != 0);
         match format.reach {

@@ -6,6 +6,7 @@ use super::found::Found;
 use super::syntax::{leading_number, number_after};
 use crate::evidence::{ClassCache, ClassRole as Is, Fact, FactName, Frame, Language, Named};
 use crate::pattern::pattern;
+use crate::text::vocabulary::Vocabulary;
 use crate::words::file_name;
 
 pub const FORMAT: Format = Format {
@@ -30,17 +31,6 @@ const MOST_REPEATED: u64 = 64;
 
 /// Later caught exceptions give no fact.
 const MOST_LOGGED: usize = 200;
-
-/// Functions from which the interpreter itself starts a program, a thread or a worker.
-const ENTRY_POINTS: &[&str] = &[
-    "<module>",
-    "_run_module_as_main",
-    "run_module",
-    "run_path",
-    "_bootstrap",
-    "_bootstrap_inner",
-    "__bootstrap_inner",
-];
 
 fn opens(text: &str) -> bool {
     starts_with_any(text, &[HEADER, "File \"", "[Previous line repeated"])
@@ -184,11 +174,12 @@ fn finish(rows: &[&Row], mut chain: Vec<Traceback>, found: &mut Found) {
     let earliest = chain.first().unwrap_or(&last);
     let (start, first_row) = (earliest.first, rows[earliest.last]);
     let lines = rows.get(start..=last.last).unwrap_or_default();
-    if was_caught(rows, start, &last) {
+    if was_caught(rows, start, &last, found.known) {
         lines.iter().filter(|row| row.is_unread()).for_each(|row| row.mark(Mark::Handled));
         if found.facts.len() < MOST_LOGGED && !is_debuggers_own(&last) {
             let is_announced = start.checked_sub(1).is_some_and(|before| {
-                is_logged(&rows[before].text, &["WARN", "WARNING", "ERROR", "INFO", "DEBUG"])
+                let levels = [&found.known.loud_levels, &found.known.quiet_levels];
+                levels.iter().any(|levels| is_logged(&rows[before].text, levels))
             });
             let is_last = last.last + 1 == rows.len()
                 && !is_announced
@@ -246,22 +237,25 @@ fn is_debuggers_own(traceback: &Traceback) -> bool {
     contains_any(&traceback.message, &["'lldb", "'_lldb", "'gdb"])
 }
 
-fn is_logged(text: &str, levels: &[&str]) -> bool {
-    pattern!(r"\b[A-Z]{4,8}\b").find_iter(text).any(|word| levels.contains(&word.as_str()))
+fn is_logged(text: &str, levels: &[String]) -> bool {
+    pattern!(r"\b[A-Z]{3,}\b").find_iter(text).any(|word| levels.contains(&word.as_str().into()))
 }
 
 /// A traceback reaches only from the `raise` to the `except`, so a caught one starts in the middle.
-fn was_caught(rows: &[&Row], start: usize, last: &Traceback) -> bool {
+fn was_caught(rows: &[&Row], start: usize, last: &Traceback, known: &Vocabulary) -> bool {
     let Some(outermost) = last.frames.innermost().first() else { return false };
     let before = start.checked_sub(1).map_or("", |before| rows[before].text.as_str());
-    let is_entry = outermost.function.as_deref().is_some_and(|name| ENTRY_POINTS.contains(&name))
+    let is_entry = outermost
+        .function
+        .as_deref()
+        .is_some_and(|name| known.python_entries.iter().any(|entry| entry == name))
         || outermost.file.as_deref().is_some_and(|file| file_name(file) == "runpy.py");
 
     // An `except` at the top level shows only by the logging on both sides of the traceback.
     let carries_on = || {
         let next = rows.iter().skip(last.last + 1).find(|row| !row.text.is_empty());
-        is_logged(before, &["WARN", "WARNING", "ERROR"])
-            && next.is_some_and(|row| is_logged(&row.text, &["INFO", "DEBUG"]))
+        is_logged(before, &known.loud_levels)
+            && next.is_some_and(|row| is_logged(&row.text, &known.quiet_levels))
     };
     // An excerpt that someone pasted has no header, and may start anywhere.
     let is_whole = rows[last.first].text.ends_with(HEADER);

@@ -28,21 +28,15 @@ pub fn ends(text: &str) -> bool {
 }
 
 pub fn join(rows: Vec<Row>) -> Vec<Row> {
-    let mut lengths = Vec::with_capacity(rows.len());
-    let mut rest = rows.as_slice();
-    while !rest.is_empty() {
-        let length = length(rest);
-        lengths.push(length);
-        rest = &rest[length..];
-    }
+    let mut joined = Vec::with_capacity(rows.len());
     let mut rows = rows.into_iter();
-    let joined = lengths.into_iter().filter_map(|length| {
-        rows.by_ref().take(length).reduce(|mut frame, row| {
-            frame.join_word(row.text.trim_ascii());
-            frame
-        })
-    });
-    joined.collect()
+    while let length = length(rows.as_slice())
+        && let Some(mut frame) = rows.next()
+    {
+        rows.by_ref().take(length - 1).for_each(|row| frame.join_word(row.text.trim_ascii()));
+        joined.push(frame);
+    }
+    joined
 }
 
 /// How many rows the frame that starts `rows` fills: 1 unless they make a whole frame.

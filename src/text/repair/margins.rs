@@ -1,7 +1,8 @@
 //! Takes off what a paste put to the left of a log: line numbers, and the indent of a code block.
 
+use super::labels;
 use super::row::{Row, digits};
-use super::{labels, starts};
+use crate::text::vocabulary::Vocabulary;
 
 /// Markdown's code blocks are indented by this, or by a tab.
 const CODE_INDENT: &str = "    ";
@@ -19,12 +20,12 @@ pub fn strip_numbers(rows: &mut [Row]) -> bool {
 }
 
 /// An indented block is a pasted log if it holds a line that programs print with no indent.
-pub fn strip_indent(rows: &mut [Row]) {
+pub fn strip_indent(rows: &mut [Row], known: &Vocabulary) {
     for indent in [CODE_INDENT, "\t"] {
         for block in rows.split_mut(|row| !row.is_blank() && !row.text.starts_with(indent)) {
             let is_flush = |text: &str| {
                 !text.starts_with([' ', '\t'])
-                    && (starts::is_well_known(text)
+                    && (known.is_start(text)
                         || labels::unmistakable(text).or_else(|| labels::pals(text)).is_some())
             };
             if block.iter().filter_map(|row| row.text.strip_prefix(indent)).any(is_flush) {

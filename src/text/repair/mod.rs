@@ -24,36 +24,42 @@ use row::Row;
 pub use terminal::strip_controls;
 pub use untangle::{LONGEST_LINE, was_shortened};
 
+use super::vocabulary::Vocabulary;
 use crate::evidence::Line;
 
 /// A forwarded mail can be quoted HTML of quoted HTML, but not without end.
 const MOST_LAYERS: usize = 6;
 
 /// Repairs a whole file, given as numbered lines without their line feeds.
-pub fn whole(raw: impl Iterator<Item = (u64, Vec<u8>)>, opens: wraps::OpensRecord) -> Vec<Line> {
-    let mut rows = peel(rows(raw));
+pub fn whole(
+    raw: impl Iterator<Item = (u64, Vec<u8>)>,
+    known: &Vocabulary,
+    opens_record: fn(&str) -> bool,
+) -> Vec<Line> {
+    let mut rows = peel(rows(raw), known);
     rows.iter_mut().for_each(|row| typography::mend(&mut row.text));
     quoting::strip_each(&mut rows);
     let mut rows = furniture::remove(rows);
-    margins::strip_indent(&mut rows);
-    lines(run_together::split(frames::join(wraps::join(rows, opens))))
+    margins::strip_indent(&mut rows, known);
+    let rows = frames::join(wraps::Joiner { known, opens_record }.join(rows));
+    lines(run_together::split(rows, known), known)
 }
 
 /// Repairs parts of a file that is too large to have come through mail.
-pub fn excerpts(raw: impl Iterator<Item = (u64, Vec<u8>)>) -> Vec<Line> {
+pub fn excerpts(raw: impl Iterator<Item = (u64, Vec<u8>)>, known: &Vocabulary) -> Vec<Line> {
     let mut rows = rows(raw);
-    stamps::strip_shared(&mut rows);
+    stamps::strip_shared(&mut rows, known);
     rows.iter_mut().for_each(|row| typography::mend(&mut row.text));
     quoting::strip_each(&mut rows);
-    lines(frames::join(furniture::remove(rows)))
+    lines(frames::join(furniture::remove(rows)), known)
 }
 
 /// Repairs one line with no regard to its neighbours, taking all that looks like a label for one.
-pub fn alone(raw: &[u8], lines: &mut Vec<Line>) {
+pub fn alone(raw: &[u8], known: &Vocabulary, lines: &mut Vec<Line>) {
     for mut row in rows([(0, raw.to_vec())].into_iter()) {
         typography::mend(&mut row.text);
         row.keep_last(quoting::unquoted(&row.text, usize::MAX).0.len());
-        untangle::push_lines(lines, &row, Trust { rank: true, host: false });
+        untangle::push_lines(lines, &row, Trust { rank: true, host: false }, known);
     }
 }
 
@@ -75,10 +81,10 @@ fn rows(raw: impl Iterator<Item = (u64, Vec<u8>)>) -> Vec<Row> {
 }
 
 /// Undoes what was done to all rows alike, from the outermost layer in.
-fn peel(mut rows: Vec<Row>) -> Vec<Row> {
+fn peel(mut rows: Vec<Row>, known: &Vocabulary) -> Vec<Row> {
     let mut is_decoded = false;
     for _ in 0..MOST_LAYERS {
-        if stamps::strip_shared(&mut rows)
+        if stamps::strip_shared(&mut rows, known)
             || quoting::strip_shared(&mut rows)
             || margins::strip_numbers(&mut rows)
         {
@@ -99,11 +105,11 @@ fn peel(mut rows: Vec<Row>) -> Vec<Row> {
     rows
 }
 
-fn lines(rows: Vec<Row>) -> Vec<Line> {
-    let trust = numbering::trust(&rows);
+fn lines(rows: Vec<Row>, known: &Vocabulary) -> Vec<Line> {
+    let trust = numbering::trust(&rows, known);
     let mut lines = Vec::with_capacity(rows.len());
     for (row, trust) in rows.into_iter().zip(trust) {
-        untangle::push_lines(&mut lines, &row, trust);
+        untangle::push_lines(&mut lines, &row, trust, known);
     }
     lines
 }

@@ -4,6 +4,7 @@ use super::labels::{self, Label};
 use super::row::Row;
 use super::stamps;
 use crate::evidence::shape;
+use crate::text::vocabulary::{Vocabulary, has_start};
 use crate::words::first_word;
 
 /// Which doubtful prefixes come off a row.
@@ -24,21 +25,17 @@ struct Numbered<'a> {
     is_item: bool,
 }
 
-pub fn trust(rows: &[Row]) -> Vec<Trust> {
+pub fn trust(rows: &[Row], known: &Vocabulary) -> Vec<Trust> {
     let host = has_host_labels(rows);
     let mut trust = vec![Trust { rank: false, host }; rows.len()];
     let texts: Vec<&str> = rows.iter().map(|row| past_certain_prefixes(&row.text, host)).collect();
-    let launched = texts.iter().any(|text| text.starts_with("srun: "));
+    let launched = texts.iter().any(|text| has_start(text, &known.label_signs));
     for read in [labels::colon, labels::bracket] {
-        let numbered = |(index, text): (usize, &&'_ str)| -> Option<(usize, u32, usize)> {
+        let numbered = texts.iter().enumerate().filter_map(|(index, text)| {
             let Label { rank, rest, .. } = read(text)?;
-            Some((index, rank?, text.len() - rest.len()))
-        };
-        let numbered =
-            texts.iter().enumerate().filter_map(numbered).map(|(index, value, length)| {
-                let (prefix, rest) = texts[index].split_at(length);
-                Numbered { index, value, rest, is_item: is_item(prefix, rest) }
-            });
+            let is_item = is_item(&text[..text.len() - rest.len()], rest);
+            Some(Numbered { index, value: rank?, rest, is_item })
+        });
         let labelled = without_lists(numbered.collect());
         if launched || !counts_steps(&labelled) {
             labelled.iter().for_each(|row| trust[row.index].rank = true);

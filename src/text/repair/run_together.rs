@@ -6,6 +6,7 @@ use regex::bytes::Regex;
 
 use super::row::{JOINT, Row};
 use super::{labels, starts};
+use crate::text::vocabulary::Vocabulary;
 
 /// A shorter row is taken to be one line.
 const SHORTEST_ROW: usize = 160;
@@ -23,17 +24,16 @@ static RECORD_START: LazyLock<Regex> = LazyLock::new(|| {
         r"Program (?:received|terminated) |Core was generated |Reading symbols from |Loaded symbols for ",
         // nm and ldd.
         r"(?:[0-9a-f]{16}|[0-9a-f]{8}) [A-Za-z] [A-Za-z_]|[Uw] [A-Za-z_]\w*[_@]|[\w.+-]+\.so[.\d]* => ",
-        // Launchers and their labels.
-        r"\d{1,6}: |\[[\w.-]+:\d{3,}\] |(?:srun|slurmstepd[\w-]*|forrtl|aprun): |=>> PBS|mpi(?:run|exec) noticed |-{20,}",
-        r"\[\d{4}-\d\d-\d\dT[\d:.]+\] error: ",
+        // Launchers' labels, and the rules around Open MPI's help texts.
+        r"\d{1,6}: |\[[\w.-]+:\d{3,}\] |-{20,}",
         // Runtimes.
         r#"Traceback \(most|File "[^"]+", line \d|[A-Z]\w+(?:Error|Exception): |terminate called |what\(\): "#,
-        r"At line \d+ of file |Fortran runtime error|Backtrace for this error|at [\w.$]+\(\w+\.java:|Caused by: |# +[A-Z]",
+        r"forrtl: |At line \d+ of file |Fortran runtime error|Backtrace for this error|at [\w.$]+\(\w+\.java:|Caused by: |# +[A-Z]",
     ];
-    Regex::new(&format!(r"(?-u) (?:{})", starts.join("|"))).expect("a valid pattern")
+    Regex::new(&format!(r"(?-u)^(?:{})", starts.join("|"))).expect("a valid pattern")
 });
 
-pub fn split(rows: Vec<Row>) -> Vec<Row> {
+pub fn split(rows: Vec<Row>, known: &Vocabulary) -> Vec<Row> {
     let total: usize = rows.iter().map(|row| row.text.len()).sum();
     let is_long = |length: usize| {
         length >= PLAINLY_TOO_LONG || length >= SHORTEST_ROW.max(total / LEAST_SHARE)
@@ -45,7 +45,7 @@ pub fn split(rows: Vec<Row>) -> Vec<Row> {
             continue;
         }
         let text = row.text.replace(JOINT, "");
-        let records = records(&text);
+        let records = records(&text, known);
         if row.text.len() * 2 > total && text.matches("\\n").count() > LEAST_RECORDS {
             // The log is a string from JSON or from a program's `repr`.
             let plain = text.replace("\\\"", "\"").replace("\\t", "\t").replace("\\r", "");
@@ -59,13 +59,13 @@ pub fn split(rows: Vec<Row>) -> Vec<Row> {
     split
 }
 
-fn records(text: &str) -> Vec<&str> {
+fn records<'t>(text: &'t str, known: &Vocabulary) -> Vec<&'t str> {
     let mut records = Vec::new();
-    let (mut start, mut from) = (0, 0);
-    while let Some(found) = RECORD_START.find_at(text.as_bytes(), from) {
-        from = found.start() + 1;
-        let (before, after) = (&text[start..found.start()], &text[from..]);
-        if starts_anew(before, after) {
+    let mut start = 0;
+    for (at, _) in text.match_indices(' ') {
+        let (before, after) = (&text[start..at], &text[at + 1..]);
+        let is_record = known.is_message(after) || RECORD_START.is_match(after.as_bytes());
+        if is_record && starts_anew(before, after, known) {
             // Of the blanks between two records, all but one were the second's indent.
             let before = before.trim_ascii_end();
             records.push(before);
@@ -76,10 +76,10 @@ fn records(text: &str) -> Vec<&str> {
     records
 }
 
-fn starts_anew(before: &str, after: &str) -> bool {
+fn starts_anew(before: &str, after: &str, known: &Vocabulary) -> bool {
     let label = labels::colon(before).or_else(|| labels::unmistakable(before));
     let said = label.map_or(before, |label| label.rest).trim_ascii();
-    let is_counted = labels::colon(after).is_some() && starts::awaits_number(before);
+    let is_counted = labels::colon(after).is_some() && starts::awaits_number(before, known);
     let is_prefix = |word| said == word;
     let is_valgrind = said.starts_with("==") && said.ends_with("==");
     !said.is_empty()

@@ -3,6 +3,8 @@
 use jiff::fmt::strtime::BrokenDownTime;
 
 use super::row::{Row, digits};
+use crate::text::vocabulary::Vocabulary;
+use crate::words::form;
 
 /// What comes before a stamp that says when a message was printed. Other dates in a message may be
 /// a simulation's.
@@ -18,17 +20,14 @@ pub struct Stamp<'a> {
     pub rest: &'a str,
 }
 
-/// Splits off the start of `text` if it has this form, in which `9` is any digit.
-fn form<'a>(text: &'a str, form: &str) -> Option<(&'a str, &'a str)> {
-    let fits =
-        |(byte, want): (u8, u8)| if want == b'9' { byte.is_ascii_digit() } else { byte == want };
-    text.bytes().zip(form.bytes()).all(fits).then(|| text.split_at_checked(form.len()))?
-}
-
 /// `21:02:19`, with any fraction dropped.
 fn clock(text: &str) -> Option<(&str, &str)> {
     let (clock, rest) = form(text, "99:99:99")?;
-    Some((clock, rest.strip_prefix(['.', ',']).and_then(digits).map_or(rest, |(_, rest)| rest)))
+    Some((clock, after_fraction(rest)))
+}
+
+fn after_fraction(text: &str) -> &str {
+    text.strip_prefix(['.', ',']).and_then(digits).map_or(text, |(_, rest)| rest)
 }
 
 /// `2024-05-07T21:02:19.123+02:00` and its looser relatives. The zone is kept, and the fraction is not.
@@ -58,12 +57,6 @@ fn dated_as<'a>(text: &'a str, format: &str) -> Option<(String, &'a str)> {
     Some((time.to_datetime().ok()?.to_string(), rest))
 }
 
-/// The text after `May  7 21:02:19`, as syslog writes it.
-fn after_month_day_clock(text: &str) -> Option<&str> {
-    let rest = parsed(text, "%b %e %H:%M:%S")?.1;
-    Some(rest.strip_prefix(['.', ',']).and_then(digits).map_or(rest, |(_, rest)| rest))
-}
-
 /// `Tue May  7 21:02:19 2024`, as ctime(3) writes it.
 fn ctime(text: &str) -> Option<(String, &str)> {
     dated_as(text, "%a %b %e %H:%M:%S %Y").filter(|(time, _)| !time.starts_with(['0', '-']))
@@ -85,12 +78,6 @@ fn dated(text: &str) -> Option<(String, &str)> {
     iso(text).or_else(|| ctime(text))
 }
 
-/// From Slurm 25.05 the step daemon prints this form of stamp in place of its name (`log.c`). Nothing
-/// else tells its lines from the program's, so the stamp stays in them.
-pub fn signs_for_slurm(text: &str) -> bool {
-    form(text, "[9999-99-99T99:99:99.999] error: ").is_some()
-}
-
 /// The stamp that `text` starts with. One blank after it goes too.
 pub fn leading(text: &str) -> Option<Stamp<'_>> {
     let any = |text| match dated(text) {
@@ -103,8 +90,9 @@ pub fn leading(text: &str) -> Option<Stamp<'_>> {
         (time, rest.strip_prefix(']')?)
     } else if let Some(rest) = seconds(text, 3).and_then(|rest| rest.strip_prefix("s:")) {
         (None, rest)
-    } else if let Some(rest) = after_month_day_clock(text) {
-        return syslog(rest);
+    } else if let Some((_, rest)) = parsed(text, "%b %e %H:%M:%S") {
+        // `May  7 21:02:19`, as syslog writes it.
+        return syslog(after_fraction(rest));
     } else {
         let (time, rest) = any(text)?;
         // After any other stamp, only the kernel's tag shows that the first word is a host.
@@ -142,7 +130,7 @@ pub fn within(text: &str) -> Option<String> {
 }
 
 /// Takes off the stamp that a CI system put on every row, so that rows are seen as they were written.
-pub fn strip_shared(rows: &mut [Row]) -> bool {
+pub fn strip_shared(rows: &mut [Row], known: &Vocabulary) -> bool {
     fn stamp(text: &str) -> Option<(String, &str)> {
         // `gh run view --log` puts the job and the step first.
         let text = text.splitn(3, '\t').nth(2).filter(|last| iso(last).is_some()).unwrap_or(text);
@@ -153,11 +141,11 @@ pub fn strip_shared(rows: &mut [Row]) -> bool {
             None => iso(text)?,
         };
         let is_syslog = leading(text).is_some_and(|stamp| stamp.host.is_some());
-        (!is_syslog && !signs_for_slurm(text))
-            .then_some((time, rest.strip_prefix(' ').or(rest.is_empty().then_some(""))?))
+        (!is_syslog).then_some((time, rest.strip_prefix(' ').or(rest.is_empty().then_some(""))?))
     }
     let mut written = rows.iter().filter(|row| !row.is_blank()).peekable();
-    if written.peek().is_none() || !written.all(|row| stamp(&row.text).is_some()) {
+    let is_stamped = |row: &Row| stamp(&row.text).is_some() && !known.is_message(&row.text);
+    if written.peek().is_none() || !written.all(is_stamped) {
         return false;
     }
     for row in rows {

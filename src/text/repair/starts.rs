@@ -2,74 +2,8 @@
 
 use super::row::{digits, last_word};
 use super::{frames, labels, stamps};
+use crate::text::vocabulary::Vocabulary;
 use crate::words::first_word;
-
-/// How lines of common tools start. None of these is likely in the middle of a line.
-const STARTS: &[&str] = &[
-    "srun: ",
-    "slurmstepd",
-    "sbatch: ",
-    "salloc: ",
-    "aprun: ",
-    "forrtl: ",
-    "mpirun ",
-    "mpirun: ",
-    "mpirun.",
-    "mpiexec ",
-    "mpiexec: ",
-    "prterun ",
-    "flux-",
-    "[mpiexec@",
-    "[proxy:",
-    "[pid ",
-    "[NID ",
-    "=>> PBS",
-    "(gdb)",
-    "(lldb)",
-    "(dbx)",
-    "$ ",
-    "+ ",
-    "# ",
-    "*** ",
-    "= ",
-    "Traceback (",
-    "Program received",
-    "Program terminated",
-    "terminate called",
-    "Fortran runtime",
-    "Error termination",
-    "MPICH ERROR",
-    "Abort(",
-    "WARNING:",
-    "ERROR:",
-    "SUMMARY:",
-    "During handling",
-    "The above exception",
-    "Caused by:",
-    "WARNING ",
-    "INFO ",
-];
-/// Words that no line ends with.
-const LEADING_ON: &[&str] = &[
-    "Subscript",
-    "at",
-    "in",
-    "from",
-    "of",
-    "to",
-    "the",
-    "a",
-    "on",
-    "by",
-    "for",
-    "with",
-    "and",
-    "or",
-    "not",
-    "File",
-    "line",
-    "#",
-];
 
 /// A row of dashes or the like, which is never part of another line.
 pub fn is_rule(text: &str) -> bool {
@@ -104,21 +38,13 @@ pub fn is_numbered(text: &str) -> bool {
 }
 
 /// Whether a number after this row would belong to its last word.
-pub fn awaits_number(text: &str) -> bool {
+pub fn awaits_number(text: &str, known: &Vocabulary) -> bool {
     let word = last_word(text).trim_start_matches('(');
-    let counted = [
-        "task", "tasks", "rank", "line", "node", "step", "unit", "code", "signal", "error",
-        "errno", "pid", "process", "thread", "device", "gpu",
-    ];
-    counted.iter().any(|counted| counted.eq_ignore_ascii_case(word))
-}
-
-pub fn is_well_known(text: &str) -> bool {
-    STARTS.iter().any(|start| text.starts_with(start))
+    known.counted.iter().any(|counted| counted.eq_ignore_ascii_case(word))
 }
 
 /// Whether the row starts as lines often do.
-pub fn is_familiar(text: &str) -> bool {
+pub fn is_familiar(text: &str, known: &Vocabulary) -> bool {
     let word = first_word(text);
     let is_exception =
         ["Error:", "Exception:"].iter().any(|end| word.len() > end.len() && word.ends_with(end));
@@ -129,7 +55,7 @@ pub fn is_familiar(text: &str) -> bool {
     let is_variable = word.split_once('=').is_some_and(|(name, _)| {
         name.len() > 2 && name.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_')
     });
-    is_exception || is_prompt || names_source || is_variable || word == "#" || is_well_known(text)
+    is_exception || is_prompt || names_source || is_variable || word == "#" || known.is_start(text)
 }
 
 pub fn ends_in_label(text: &str) -> bool {
@@ -139,10 +65,10 @@ pub fn ends_in_label(text: &str) -> bool {
 }
 
 /// Whether a row stops where no line would, so that the next row must be its rest.
-pub fn dangles(text: &str) -> bool {
+pub fn dangles(text: &str, known: &Vocabulary) -> bool {
     let word = last_word(text);
     let bracketed = text.trim_ascii_end().strip_suffix(']').and_then(|text| text.rsplit_once('['));
     let is_frame_number =
         bracketed.is_some_and(|(_, number)| number.trim_ascii().parse::<u8>().is_ok());
-    is_frame_number || LEADING_ON.contains(&word)
+    is_frame_number || known.leading_on.iter().any(|known| known == word)
 }

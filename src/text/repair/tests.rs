@@ -1,10 +1,17 @@
 //! Each kind of damage, from the user's bytes to the repaired lines.
 
+use std::sync::LazyLock;
+
 use crate::evidence::Line;
+use crate::text::{Vocabulary, Wanted};
+
+static KNOWN: LazyLock<Vocabulary> =
+    LazyLock::new(|| crate::rules::load(&[]).unwrap().vocabulary());
 
 fn lines(text: impl AsRef<[u8]>) -> Vec<Line> {
     super::whole(
         (1..).zip(text.as_ref().split(|byte| *byte == b'\n').map(<[u8]>::to_vec)),
+        &KNOWN,
         crate::text::readers::opens_record,
     )
 }

@@ -5,6 +5,7 @@ use super::numbering::Trust;
 use super::row::{JOINT, Row, columns};
 use super::stamps;
 use crate::evidence::Line;
+use crate::text::vocabulary::Vocabulary;
 
 /// A longer line loses its middle. The end stays, since a frame has its file and line there.
 pub const LONGEST_LINE: usize = 32 << 10;
@@ -12,14 +13,12 @@ const KEPT_END: usize = 4 << 10;
 const CUT_MARK: &str = " … ";
 const LONGEST_CHARACTER: usize = 4;
 const MOST_PREFIXES: usize = 6;
-/// Slurm's own messages come through a task's stream, but are not about that task.
-const NOT_A_RANK: [&str; 2] = ["slurmstepd", "srun: "];
 
-pub fn push_lines(lines: &mut Vec<Line>, row: &Row, mut trust: Trust) {
+pub fn push_lines(lines: &mut Vec<Line>, row: &Row, mut trust: Trust, known: &Vocabulary) {
     let mut line = Line { number: row.number, time: row.time.clone(), ..Line::default() };
     let mut rest = row.text.as_str();
     loop {
-        rest = take_prefixes(&mut line, rest, trust);
+        rest = take_prefixes(&mut line, rest, trust, known);
         trust = Trust::default();
         let mut text = std::borrow::Cow::Borrowed("");
         let next = loop {
@@ -34,11 +33,11 @@ pub fn push_lines(lines: &mut Vec<Line>, row: &Row, mut trust: Trust) {
             }
             rest = label.rest;
         };
-        let Some((next, label)) = next else { return finish(lines, line, &text) };
+        let Some((next, label)) = next else { return finish(lines, line, &text, known) };
         let rank = line.rank.filter(|_| label.pid.is_some());
         let following =
             Line { number: row.number, time: line.time.clone(), rank, ..Line::default() };
-        finish(lines, std::mem::replace(&mut line, following), &text);
+        finish(lines, std::mem::replace(&mut line, following), &text, known);
         // Open MPI writes a frame's label, number and text one by one, so a frame with no number
         // may follow anybody's label.
         let is_stray =
@@ -47,11 +46,17 @@ pub fn push_lines(lines: &mut Vec<Line>, row: &Row, mut trust: Trust) {
     }
 }
 
-fn take_prefixes<'a>(line: &mut Line, mut text: &'a str, mut trust: Trust) -> &'a str {
+fn take_prefixes<'a>(
+    line: &mut Line,
+    mut text: &'a str,
+    mut trust: Trust,
+    known: &Vocabulary,
+) -> &'a str {
     for _ in 0..MOST_PREFIXES {
         if let Some(stamp) = stamps::leading(text) {
             line.time = line.time.take().or(stamp.time);
-            if stamps::signs_for_slurm(text) {
+            // Some launchers sign with nothing but their form of stamp, so it stays.
+            if known.is_message(text) {
                 break;
             }
             credit(line, Label { host: stamp.host, ..Label::default() });
@@ -99,7 +104,7 @@ pub fn was_shortened(line: &Line) -> bool {
     line.text.len() + LONGEST_CHARACTER * 2 > LONGEST_LINE
 }
 
-fn finish(lines: &mut Vec<Line>, mut line: Line, text: &str) {
+fn finish(lines: &mut Vec<Line>, mut line: Line, text: &str, known: &Vocabulary) {
     let written = text.trim_start_matches([' ', '\t']);
     line.indent = u16::try_from(columns(&text[..text.len() - written.len()])).unwrap_or(u16::MAX);
     squeeze(&mut line, written);
@@ -117,9 +122,7 @@ fn finish(lines: &mut Vec<Line>, mut line: Line, text: &str) {
         line.pid = line.pid.or(from.pid);
         line.host = line.host.take().or(from.host.map(Into::into));
     }
-    if NOT_A_RANK.iter().any(|start| line.text.starts_with(start))
-        || stamps::signs_for_slurm(&line.text)
-    {
+    if known.is_message(&line.text) {
         line.rank = None;
     }
     line.time = line.time.take().or_else(|| stamps::within(&line.text));

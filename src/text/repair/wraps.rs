@@ -10,6 +10,7 @@ use foldhash::HashSet;
 use super::row::{Row, columns, last_word};
 use super::starts;
 use crate::evidence::shape;
+use crate::text::vocabulary::Vocabulary;
 use crate::words::{first_word, squeezed};
 
 /// Mail clients wrap between words at these widths.
@@ -42,45 +43,217 @@ enum Tie {
     MidWord,
 }
 
-/// Whether a line opens a record of some format, and so cannot be the rest of another.
-pub type OpensRecord = fn(&str) -> bool;
+/// Ties rows by what is known of how lines start and end.
+pub struct Joiner<'a> {
+    pub known: &'a Vocabulary,
+    /// Whether a line opens a record of some format, and so cannot be the rest of another.
+    pub opens_record: fn(&str) -> bool,
+}
 
-pub fn join(rows: Vec<Row>, opens: OpensRecord) -> Vec<Row> {
-    let mut ties = vec![Tie::None; rows.len()];
-    if let Some(width) = terminal_width(&rows, opens) {
-        tie_full_rows(&rows, width, &mut ties);
-    } else {
-        let mut start = 0;
-        for message in messages(&rows) {
-            for part in message
-                .split(|row| has_two_words(row) && row.width() - row.margin > *WORD_WIDTHS.end())
-            {
-                tie_words(
-                    part,
-                    part.len() == message.len(),
-                    opens,
-                    &mut ties[start..start + part.len()],
-                );
-                start += part.len() + 1;
+impl Joiner<'_> {
+    pub fn join(&self, rows: Vec<Row>) -> Vec<Row> {
+        let mut ties = vec![Tie::None; rows.len()];
+        if let Some(width) = self.terminal_width(&rows) {
+            self.tie_full_rows(&rows, width, &mut ties);
+        } else {
+            let mut start = 0;
+            for message in messages(&rows) {
+                let is_too_wide =
+                    |row: &Row| has_two_words(row) && row.width() - row.margin > *WORD_WIDTHS.end();
+                for part in message.split(is_too_wide) {
+                    let is_whole = part.len() == message.len();
+                    self.tie_words(part, is_whole, &mut ties[start..start + part.len()]);
+                    start += part.len() + 1;
+                }
+                start -= 1;
             }
-            start -= 1;
+            self.tie_unquoted_rests(&rows, &mut ties);
+            self.tie_cut_words(&rows, &mut ties);
         }
-        tie_unquoted_rests(&rows, opens, &mut ties);
-        tie_cut_words(&rows, &mut ties);
+        let runs = ties.split_mut(|tie| *tie == Tie::None);
+        runs.filter(|run| run.len() > MOST_ROWS_OF_A_LINE).for_each(|run| run.fill(Tie::None));
+        let mut joined: Vec<Row> = Vec::with_capacity(rows.len());
+        for (row, tie) in rows.into_iter().zip(ties) {
+            match (joined.last_mut(), tie) {
+                (Some(line), Tie::MidWord) => line.join_mid_word(&row.text),
+                (Some(line), Tie::Word | Tie::Perhaps) => line.join_word(&row.text),
+                _ => joined.push(row),
+            }
+        }
+        joined
     }
-    for run in ties.split_mut(|tie| *tie == Tie::None).filter(|run| run.len() > MOST_ROWS_OF_A_LINE)
-    {
-        run.fill(Tie::None);
+
+    /// Whether `next` starts a line whatever its place says.
+    fn stands_alone(&self, row: &Row, next: &Row) -> bool {
+        let is_numbered =
+            starts::is_numbered(&next.text) && !starts::awaits_number(&row.text, self.known);
+        let is_table =
+            has_columns(row) && has_columns(next) && next.width() >= *WORD_WIDTHS.start();
+        let is_labelled =
+            starts::is_labelled(&next.text) && !starts::is_retagged(&row.text, &next.text);
+        !is_text(row) || !is_text(next) || is_numbered || is_table || is_labelled
     }
-    let mut joined: Vec<Row> = Vec::with_capacity(rows.len());
-    for (row, tie) in rows.into_iter().zip(ties) {
-        match (joined.last_mut(), tie) {
-            (Some(line), Tie::MidWord) => line.join_mid_word(&row.text),
-            (Some(line), Tie::Word | Tie::Perhaps) => line.join_word(&row.text),
-            _ => joined.push(row),
+
+    fn opens_line(&self, row: &Row) -> bool {
+        starts::is_familiar(&row.text, self.known) || (self.opens_record)(&squeezed(&row.text))
+    }
+
+    fn could_be_rest(&self, row: &Row, next: &Row, width: usize) -> bool {
+        // A run of blanks at the break was dropped, and rows of a table have such runs.
+        let gaps = row.text.trim_ascii().split(|c| c != ' ').map(str::len);
+        let blanks = gaps.max().unwrap_or(0).clamp(1, WIDEST_GAP);
+        let overflows = row.width() + blanks + columns(first_word(&next.text)) > width;
+        overflows
+            && !next.is_indented()
+            && next.margin <= row.margin
+            && !row.text.contains(super::row::JOINT)
+            && !self.stands_alone(row, next)
+    }
+
+    fn tie_words(&self, rows: &[Row], is_whole: bool, ties: &mut [Tie]) {
+        if !is_whole && rows.len() <= LEAST_JOINS_IN_PART {
+            return;
+        }
+        let widths = || rows.iter().filter(|row| has_two_words(row)).map(Row::width);
+        let widest = widths().max().unwrap_or(0);
+        let near_widest = widths().filter(|width| width + RAGGED_COLUMNS > widest).count();
+        let is_shown = near_widest >= ROWS_THAT_SHOW_A_WIDTH && widest >= *WORD_WIDTHS.start();
+        let width = if is_shown { widest } else { widest.max(USUAL_WIDTH) };
+
+        let mut openings = Openings::default();
+        for (index, row) in rows.iter().enumerate() {
+            match index
+                .checked_sub(1)
+                .filter(|before| self.could_be_rest(&rows[*before], row, width))
+            {
+                Some(_) => ties[index] = Tie::Perhaps,
+                None => openings.learn(row),
+            }
+        }
+        // Open MPI wraps its own help texts, between rules; that says nothing about the file.
+        let (mut in_box, mut sure, mut head) = (false, 0, 0);
+        for (index, row) in rows.iter().enumerate() {
+            in_box ^=
+                row.text.bytes().rev().take_while(|byte| *byte == b'-').count() == HELP_RULE_WIDTH;
+            if ties[index] == Tie::Perhaps {
+                ties[index] = self.judge(&rows[index - 1], row, &openings);
+            }
+            match ties[index] {
+                Tie::None => {
+                    openings.learn(row);
+                    head = index;
+                }
+                Tie::Word if !in_box || starts::is_familiar(&rows[head].text, self.known) => {
+                    sure += 1
+                }
+                _ => {}
+            }
+        }
+        let is_dense = sure >= LEAST_JOINS_IN_PART && sure * SPARSEST_JOINS >= rows.len();
+        if !(is_dense || is_whole && sure > 0) {
+            ties.fill(Tie::None);
         }
     }
-    joined
+
+    /// Decides on a row that would not have fitted after the one before.
+    fn judge(&self, row: &Row, next: &Row, openings: &Openings) -> Tie {
+        let is_open = row.text.matches('(').count() > row.text.matches(')').count();
+        let closes = is_open && next.text.matches(')').count() > next.text.matches('(').count();
+        if closes
+            || row.text.ends_with(',')
+            || starts::ends_in_label(&row.text)
+            || starts::dangles(&row.text, self.known)
+                && !starts::is_familiar(&next.text, self.known)
+        {
+            return Tie::Word;
+        }
+        let is_path_list = !has_two_words(row) && next.text.starts_with('/');
+        let ends_sentence = last_word(&row.text).ends_with(['.', '!']);
+        let is_finished = row.text.ends_with("***")
+            || (ends_sentence && !next.text.starts_with(char::is_uppercase));
+        if is_path_list || is_finished || openings.knows(next) || self.opens_line(next) {
+            return Tie::None;
+        }
+        let names_a_program = first_word(&next.text).ends_with(':');
+        // As in `cannot open shared object` and `file: No such file or directory`.
+        let gives_reason = row.text.contains(": ")
+            && next
+                .text
+                .split(": ")
+                .nth(1)
+                .is_some_and(|reason| reason.starts_with(char::is_uppercase));
+        let goes_on = !is_capitalised(next) && !ends_sentence && (!names_a_program || gives_reason);
+        if goes_on || last_word(&row.text).ends_with(':') { Tie::Word } else { Tie::Perhaps }
+    }
+
+    /// A client that wraps after quoting leaves the rest of a line with no quote marks.
+    fn tie_unquoted_rests(&self, rows: &[Row], ties: &mut [Tie]) {
+        let mut is_rest = false;
+        for ([row, next], tie) in rows.array_windows().zip(ties.iter_mut().skip(1)) {
+            is_rest = (row.margin > 0 || is_rest)
+                && next.margin == 0
+                && self.could_be_rest(row, next, USUAL_WIDTH)
+                && (starts::dangles(&row.text, self.known) || !self.opens_line(next));
+            if is_rest {
+                *tie = Tie::Word;
+            }
+        }
+    }
+
+    /// Some clients also cut a word that is wider than a whole row.
+    fn tie_cut_words(&self, rows: &[Row], ties: &mut [Tie]) {
+        let words =
+            || rows.iter().filter(|row| is_text(row) && !row.text.trim_ascii().contains(' '));
+        let is_full =
+            |row: &Row| row.width() == TERMINAL_WIDTH && is_text(row) && !has_two_words(row);
+        if words().any(|row| row.width() > TERMINAL_WIDTH)
+            || words().filter(|row| is_full(row)).count() < 2
+        {
+            return;
+        }
+        for ([row, next], tie) in rows.array_windows().zip(ties.iter_mut().skip(1)) {
+            let may_follow = !next.text.starts_with([' ', '\t', '/']) && next.margin <= row.margin;
+            if is_full(row) && may_follow && !self.stands_alone(row, next) {
+                *tie = Tie::MidWord;
+            }
+        }
+    }
+
+    /// The width of the terminal that the text was copied from, if its widest rows all end in one column.
+    fn terminal_width(&self, rows: &[Row]) -> Option<usize> {
+        let widest = rows.iter().map(full_width).max().filter(|width| *width >= TERMINAL_WIDTH)?;
+        let cuts = |is_wanted: &dyn Fn(&Row) -> bool| {
+            rows.array_windows()
+                .filter(|[row, next]| is_wanted(row) && self.is_cut(row, next))
+                .count()
+        };
+        let cut = cuts(&|row| full_width(row) == widest && has_two_words(row));
+        let ragged = cuts(&|row| {
+            let is_near = full_width(row) + RAGGED_COLUMNS >= widest;
+            full_width(row) < widest && (is_near || ["at", "from"].contains(&last_word(&row.text)))
+        });
+        let least = if widest == TERMINAL_WIDTH { 1 } else { LEAST_JOINS_IN_PART };
+        (cut >= least && cut > ragged).then_some(widest)
+    }
+
+    fn is_cut(&self, row: &Row, next: &Row) -> bool {
+        let is_alike = Openings::key(&row.text) == Openings::key(&next.text);
+        let is_new = is_alike || is_capitalised(next) || next.text.starts_with("  ");
+        !is_new && !self.stands_alone(row, next) && !self.opens_line(next)
+    }
+
+    fn tie_full_rows(&self, rows: &[Row], width: usize, ties: &mut [Tie]) {
+        let mut openings = Openings::default();
+        for ([row, next], tie) in rows.array_windows().zip(ties.iter_mut().skip(1)) {
+            let is_known = has_two_words(next)
+                && (openings.knows(next) || starts::is_familiar(&next.text, self.known));
+            if full_width(row) == width && !is_known && !self.stands_alone(row, next) {
+                *tie = Tie::MidWord;
+            } else {
+                openings.learn(next);
+            }
+        }
+    }
 }
 
 /// The runs of rows that are quoted alike. Each may have been wrapped at a width of its own.
@@ -125,115 +298,8 @@ impl Openings {
     }
 }
 
-/// Whether `next` starts a line whatever its place says.
-fn stands_alone(row: &Row, next: &Row) -> bool {
-    let is_numbered = starts::is_numbered(&next.text) && !starts::awaits_number(&row.text);
-    let is_table = has_columns(row) && has_columns(next) && next.width() >= *WORD_WIDTHS.start();
-    let is_labelled =
-        starts::is_labelled(&next.text) && !starts::is_retagged(&row.text, &next.text);
-    !is_text(row) || !is_text(next) || is_numbered || is_table || is_labelled
-}
-
 fn has_columns(row: &Row) -> bool {
     row.text.trim_ascii().contains("   ")
-}
-
-fn opens_line(row: &Row, opens: OpensRecord) -> bool {
-    starts::is_familiar(&row.text) || opens(&squeezed(&row.text))
-}
-
-fn could_be_rest(row: &Row, next: &Row, width: usize) -> bool {
-    // A run of blanks at the break was dropped, and rows of a table have such runs.
-    let blanks = row
-        .text
-        .trim_ascii()
-        .split(|c| c != ' ')
-        .map(str::len)
-        .max()
-        .unwrap_or(0)
-        .clamp(1, WIDEST_GAP);
-    let overflows = row.width() + blanks + columns(first_word(&next.text)) > width;
-    overflows
-        && !next.is_indented()
-        && next.margin <= row.margin
-        && !row.text.contains(super::row::JOINT)
-        && !stands_alone(row, next)
-}
-
-fn tie_words(rows: &[Row], is_whole: bool, opens: OpensRecord, ties: &mut [Tie]) {
-    if !is_whole && rows.len() <= LEAST_JOINS_IN_PART {
-        return;
-    }
-    let widths = || rows.iter().filter(|row| has_two_words(row)).map(Row::width);
-    let widest = widths().max().unwrap_or(0);
-    let near_widest = widths().filter(|width| width + RAGGED_COLUMNS > widest).count();
-    let is_shown = near_widest >= ROWS_THAT_SHOW_A_WIDTH && widest >= *WORD_WIDTHS.start();
-    let width = if is_shown { widest } else { widest.max(USUAL_WIDTH) };
-
-    let mut openings = Openings::default();
-    for (index, row) in rows.iter().enumerate() {
-        match index.checked_sub(1).filter(|before| could_be_rest(&rows[*before], row, width)) {
-            Some(_) => ties[index] = Tie::Perhaps,
-            None => openings.learn(row),
-        }
-    }
-    // Open MPI wraps its own help texts, between rules; that says nothing about the file.
-    let (mut in_box, mut sure, mut head) = (false, 0, 0);
-    for (index, row) in rows.iter().enumerate() {
-        in_box ^=
-            row.text.bytes().rev().take_while(|byte| *byte == b'-').count() == HELP_RULE_WIDTH;
-        if ties[index] == Tie::Perhaps {
-            ties[index] = judge(&rows[index - 1], row, &openings, opens);
-        }
-        match ties[index] {
-            Tie::None => {
-                openings.learn(row);
-                head = index;
-            }
-            Tie::Word if !in_box || starts::is_familiar(&rows[head].text) => sure += 1,
-            _ => {}
-        }
-    }
-    let is_dense = sure >= LEAST_JOINS_IN_PART && sure * SPARSEST_JOINS >= rows.len();
-    if !(is_dense || is_whole && sure > 0) {
-        ties.fill(Tie::None);
-    }
-}
-
-/// Decides on a row that would not have fitted after the one before.
-fn judge(row: &Row, next: &Row, openings: &Openings, opens: OpensRecord) -> Tie {
-    let is_open = row.text.matches('(').count() > row.text.matches(')').count();
-    let closes = is_open && next.text.matches(')').count() > next.text.matches('(').count();
-    if closes
-        || row.text.ends_with(',')
-        || starts::ends_in_label(&row.text)
-        || starts::dangles(&row.text) && !starts::is_familiar(&next.text)
-    {
-        return Tie::Word;
-    }
-    let is_path_list = !has_two_words(row) && next.text.starts_with('/');
-    let ends_sentence = last_word(&row.text).ends_with(['.', '!']);
-    let is_finished =
-        row.text.ends_with("***") || (ends_sentence && !next.text.starts_with(char::is_uppercase));
-    if is_path_list || is_finished || openings.knows(next) || opens_line(next, opens) {
-        return Tie::None;
-    }
-    let is_capitalised = is_capitalised(next);
-    let names_a_program = first_word(&next.text).ends_with(':');
-    if last_word(&row.text).ends_with(':') || !(is_capitalised || names_a_program || ends_sentence)
-    {
-        Tie::Word
-    } else if names_a_program && row.text.contains(": ") && !ends_sentence && !is_capitalised {
-        // As in `cannot open shared object` and `file: No such file or directory`.
-        if next.text.split(": ").nth(1).is_some_and(|reason| reason.starts_with(char::is_uppercase))
-        {
-            Tie::Word
-        } else {
-            Tie::Perhaps
-        }
-    } else {
-        Tie::Perhaps
-    }
 }
 
 fn is_capitalised(row: &Row) -> bool {
@@ -241,82 +307,7 @@ fn is_capitalised(row: &Row) -> bool {
     letters.next().is_some_and(char::is_uppercase) && letters.next().is_some_and(char::is_lowercase)
 }
 
-/// A client that wraps after quoting leaves the rest of a line with no quote marks.
-fn tie_unquoted_rests(rows: &[Row], opens: OpensRecord, ties: &mut [Tie]) {
-    let mut is_rest = false;
-    for (pair, tie) in rows.windows(2).zip(ties.iter_mut().skip(1)) {
-        let [row, next] = pair else { continue };
-        is_rest = (row.margin > 0 || is_rest)
-            && next.margin == 0
-            && could_be_rest(row, next, USUAL_WIDTH)
-            && (starts::dangles(&row.text) || !opens_line(next, opens));
-        if is_rest {
-            *tie = Tie::Word;
-        }
-    }
-}
-
-/// Some clients also cut a word that is wider than a whole row.
-fn tie_cut_words(rows: &[Row], ties: &mut [Tie]) {
-    let words = || rows.iter().filter(|row| is_text(row) && !row.text.trim_ascii().contains(' '));
-    let is_full = |row: &Row| row.width() == TERMINAL_WIDTH && is_text(row) && !has_two_words(row);
-    if words().any(|row| row.width() > TERMINAL_WIDTH)
-        || words().filter(|row| is_full(row)).count() < 2
-    {
-        return;
-    }
-    for (pair, tie) in rows.windows(2).zip(ties.iter_mut().skip(1)) {
-        let [row, next] = pair else { continue };
-        if is_full(row)
-            && !next.is_indented()
-            && next.margin <= row.margin
-            && !stands_alone(row, next)
-            && !next.text.starts_with('/')
-        {
-            *tie = Tie::MidWord;
-        }
-    }
-}
-
 /// Blanks at the end count here, since a terminal breaks after any character.
 fn full_width(row: &Row) -> usize {
     row.margin + columns(&row.text)
-}
-
-/// The width of the terminal that the text was copied from, if its widest rows all end in one column.
-fn terminal_width(rows: &[Row], opens: OpensRecord) -> Option<usize> {
-    let widest = rows.iter().map(full_width).max().filter(|width| *width >= TERMINAL_WIDTH)?;
-    let pairs = || rows.windows(2).map(|pair| (&pair[0], &pair[1]));
-    let cut = pairs()
-        .filter(|(row, next)| {
-            full_width(row) == widest && has_two_words(row) && is_cut(row, next, opens)
-        })
-        .count();
-    let is_ragged = |row: &Row| {
-        let is_near = full_width(row) + RAGGED_COLUMNS >= widest;
-        full_width(row) < widest && (is_near || ["at", "from"].contains(&last_word(&row.text)))
-    };
-    let ragged = pairs().filter(|(row, next)| is_ragged(row) && is_cut(row, next, opens)).count();
-    let least = if widest == TERMINAL_WIDTH { 1 } else { LEAST_JOINS_IN_PART };
-    (cut >= least && cut > ragged).then_some(widest)
-}
-
-fn is_cut(row: &Row, next: &Row, opens: OpensRecord) -> bool {
-    let is_alike = Openings::key(&row.text) == Openings::key(&next.text);
-    let is_new = is_alike || is_capitalised(next) || next.text.starts_with("  ");
-    !is_new && !stands_alone(row, next) && !opens_line(next, opens)
-}
-
-fn tie_full_rows(rows: &[Row], width: usize, ties: &mut [Tie]) {
-    let mut openings = Openings::default();
-    for (pair, tie) in rows.windows(2).zip(ties.iter_mut().skip(1)) {
-        let [row, next] = pair else { continue };
-        let is_known =
-            has_two_words(next) && (openings.knows(next) || starts::is_familiar(&next.text));
-        if full_width(row) == width && !is_known && !stands_alone(row, next) {
-            *tie = Tie::MidWord;
-        } else {
-            openings.learn(next);
-        }
-    }
 }

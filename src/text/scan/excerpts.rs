@@ -9,6 +9,7 @@ use crate::text::keep::CONTEXT_LINES;
 use crate::text::readers;
 use crate::text::repair::{self, LONGEST_LINE};
 use crate::text::repeats::Repeats;
+use crate::text::vocabulary::Vocabulary;
 
 const HEAD_LINES: u64 = 200;
 const TAIL_LINES: usize = 1000;
@@ -61,18 +62,18 @@ impl Excerpts {
         Excerpts { until: HEAD_LINES, ..Excerpts::default() }
     }
 
-    pub fn add(&mut self, block: &[u8], marked: &Marked, is_near_end: bool) {
+    pub fn add(&mut self, block: &[u8], marked: &Marked, is_near_end: bool, known: &Vocabulary) {
         let mut next = (0, self.line_feeds + 1);
         for mark in &marked.marks {
             let number = self.line_feeds + 1 + mark.row;
             let Some((before, after)) = self.window(block, mark, number) else { continue };
-            next = self.take_wanted(block, next, mark.range.start);
+            next = self.take_wanted(block, next, mark.range.start, known);
             self.take_before(block, mark.range.start, number, before);
             self.take(self.raw(block, mark.range.clone(), number));
             self.until = self.until.max(number + after);
             next = next.max((mark.range.end, number));
         }
-        self.take_wanted(block, next, block.len());
+        self.take_wanted(block, next, block.len(), known);
 
         let count = if is_near_end { TAIL_LINES } else { LINES_BEFORE_RECORD };
         let last =
@@ -118,6 +119,7 @@ impl Excerpts {
         block: &[u8],
         (mut start, mut number): (usize, u64),
         end: usize,
+        known: &Vocabulary,
     ) -> (usize, u64) {
         while start < end && number <= self.until {
             let length = memchr::memchr(b'\n', &block[start..end]);
@@ -126,7 +128,7 @@ impl Excerpts {
             if start > 0 || !self.ends_inside_line {
                 self.take(self.raw(block, start..stop, number));
             }
-            if number == self.until && self.is_in_record() {
+            if number == self.until && self.is_in_record(known) {
                 self.until += LINES_AFTER_RECORD;
             }
             (start, number) = length.map_or((end, number), |_| (stop + 1, number + 1));
@@ -135,14 +137,11 @@ impl Excerpts {
     }
 
     /// Whether a stack goes on past its window, as a deep one does with no literal in its frames.
-    fn is_in_record(&mut self) -> bool {
+    fn is_in_record(&mut self, known: &Vocabulary) -> bool {
         let mut lines = Vec::new();
         if self.follows_record && self.size <= MOST_BYTES - RESERVED_BYTES {
-            self.lines
-                .iter()
-                .rev()
-                .take(LINES_BEFORE_RECORD)
-                .for_each(|raw| repair::alone(&raw.bytes, &mut lines));
+            let last = self.lines.iter().rev().take(LINES_BEFORE_RECORD);
+            last.for_each(|raw| repair::alone(&raw.bytes, known, &mut lines));
         }
         self.is_full |= self.follows_record && self.size > MOST_BYTES - RESERVED_BYTES;
         self.follows_record = lines.iter().any(|line| readers::opens_record(&line.text));

@@ -8,6 +8,7 @@ use super::blocks::Block;
 use crate::evidence::Line;
 use crate::evidence::shape;
 use crate::text::filter::Filter;
+use crate::text::vocabulary::Vocabulary;
 use crate::text::wanted::Wanted;
 use crate::text::{readers, repair};
 
@@ -20,6 +21,7 @@ const SAME_ANSWERS: u8 = 4;
 /// What the literals of a search stand for.
 pub struct Search<'a> {
     pub wanted: &'a dyn Wanted,
+    pub known: &'a Vocabulary,
     /// Looks for the wanted literals, and then for the readers'.
     pub filter: Filter,
     pub wanted_count: usize,
@@ -110,7 +112,7 @@ impl Search<'_> {
 
     fn ask(&self, literal: usize, text: &[u8], repaired: &mut Vec<Line>) -> Option<Reason> {
         if repaired.is_empty() {
-            repair::alone(text, repaired);
+            repair::alone(text, self.known, repaired);
         }
         if literal >= self.wanted_count {
             let is_record = repaired.iter().any(|line| readers::opens_record(&line.text));

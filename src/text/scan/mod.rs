@@ -14,6 +14,7 @@ pub use self::excerpts::Excerpts;
 use self::marks::{Marked, Search};
 use super::filter::Filter;
 use super::readers;
+use super::vocabulary::Vocabulary;
 use super::wanted::Wanted;
 
 const BLOCKS_FOR_A_THREAD: usize = 8;
@@ -25,11 +26,13 @@ pub fn scan(
     stream: impl Read + Send,
     most_bytes: u64,
     wanted: &dyn Wanted,
+    known: &Vocabulary,
     sample: &[u8],
 ) -> (Excerpts, End) {
     let literals = wanted.literals().into_iter().chain(readers::literals());
     let search = Search {
         wanted,
+        known,
         filter: Filter::new(literals, sample),
         wanted_count: wanted.literals().len(),
     };
@@ -53,7 +56,7 @@ pub fn scan(
         };
         let (marked, ()) = rayon::join(mark, read);
         for (block, marked) in current.iter().zip(&marked) {
-            excerpts.add(block.bytes(), marked, blocks.end.is_some());
+            excerpts.add(block.bytes(), marked, blocks.end.is_some(), known);
         }
         std::mem::swap(&mut current, &mut next);
     }
