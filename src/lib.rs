@@ -23,6 +23,7 @@ mod symbols;
 mod target;
 mod text;
 mod triage;
+mod units;
 mod unwind;
 mod words;
 

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::tool;
 use crate::input::open_regular;
+use crate::units;
 
 const LONGEST_NODE_FILE: u64 = 64 << 20;
 
@@ -89,11 +90,9 @@ pub fn time_left() -> Option<Duration> {
     Some(limit.saturating_sub(value("resources_used.walltime").unwrap_or_default()))
 }
 
-/// `[[[days-]hours:]minutes:]seconds`
+/// The bound keeps a deadline from overflowing.
 fn clock(text: &str) -> Option<Duration> {
-    let parts = text.rsplit([':', '-']).zip([1, 60, 3600, 86400]);
-    let seconds = parts.map(|(part, unit)| Some(u64::from(part.parse::<u32>().ok()?) * unit));
-    seconds.sum::<Option<u64>>().map(Duration::from_secs)
+    units::seconds(text).filter(|seconds| *seconds <= u32::MAX.into()).map(Duration::from_secs)
 }
 
 #[cfg(test)]

@@ -3,11 +3,11 @@
 use anstyle::Style;
 
 use super::document::Look;
-use super::summary::{headline, sick_host, some_of, standing};
+use super::summary::{headline, sick_host, standing};
 use super::text::{Page, counted, reference, shortened, whereabouts};
 use crate::evidence::Diagnosis;
 use crate::triage::{Bucket, Job, Triage};
-use crate::words::file_name;
+use crate::words::{file_name, some_of};
 
 const MOST_ROWS: usize = 40;
 const MOST_IN_FULL: usize = 10;

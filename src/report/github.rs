@@ -4,9 +4,10 @@ use std::io::{self, Write};
 
 use super::location::Location;
 use super::printable::{printable, without_commands};
-use super::summary::{headline, sick_host, some_of};
+use super::summary::{headline, sick_host};
 use super::text::{counted, reference, shortened};
 use crate::triage::Triage;
+use crate::words::some_of;
 
 const MOST_JOBS_NAMED: usize = 5;
 const LONGEST_LINE: usize = 600;

@@ -2,10 +2,11 @@
 
 use super::document::Look;
 use super::printable::{printable, without_commands};
-use super::summary::{headline, sick_host, some_of, standing};
+use super::summary::{headline, sick_host, standing};
 use super::text::{self, counted, reference, shortened, whereabouts};
 use crate::evidence::{Diagnosis, Report, Role};
 use crate::triage::Triage;
+use crate::words::some_of;
 
 /// By this a later walk knows the file for ours.
 const MARK: &str = "<!-- hpcdiag -->";

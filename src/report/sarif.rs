@@ -9,10 +9,11 @@ use serde_json::{Value, json};
 use super::json;
 use super::location::Location;
 use super::printable::printable;
-use super::summary::{sick_host, some_of};
+use super::summary::sick_host;
 use super::text::counted;
 use crate::evidence::{Diagnosis, Frame};
 use crate::triage::{Bucket, Job, Triage};
+use crate::words::some_of;
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";

@@ -30,15 +30,6 @@ pub fn standing(triage: &Triage, bucket: &Bucket) -> Option<&'static str> {
     triage.compared.then_some(if bucket.new { "new" } else { "known" })
 }
 
-/// `a, b, c and 9 more`.
-pub fn some_of(names: &[String], most: usize) -> String {
-    let shown = names.iter().take(most).map(String::as_str).collect::<Vec<_>>().join(", ");
-    match names.len().saturating_sub(most) {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
-}
-
 pub fn sick_host(triage: &Triage, sick: &SickHost) -> String {
     let SickHost { host, failures, out_of, .. } = sick;
     let bucket =

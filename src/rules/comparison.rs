@@ -5,8 +5,6 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::template;
-
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Comparison {
@@ -56,7 +54,7 @@ fn number(text: &str) -> Option<f64> {
     text.contains(|c: char| c.is_ascii_digit()).then_some(())?;
     match text.strip_prefix("0x") {
         Some(digits) => u64::from_str_radix(digits, 16).ok().map(|number| number as f64),
-        None => text.parse().ok().or_else(|| template::bytes(text, false)),
+        None => text.parse().ok().or_else(|| Some(crate::units::bytes(text)? as f64)),
     }
 }
 

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 
+use crate::units;
+
 /// A value from a log is cut here, so that one long line cannot swamp the advice.
 const LONGEST_VALUE: usize = 200;
 
@@ -129,18 +131,7 @@ fn readable(value: &str, unit: &str) -> Option<String> {
             humantime::format_duration(Duration::from_secs(value.parse().ok()?)).to_string(),
         );
     }
-    Some(ByteSize(bytes(value, unit == "kibibytes")? as u64).to_string())
-}
-
-/// Schedulers mean powers of 1024 by `kb` and `G`.
-pub fn bytes(value: &str, is_in_kibibytes: bool) -> Option<f64> {
-    let (number, suffix) = value.split_at(value.find(char::is_alphabetic).unwrap_or(value.len()));
-    let power = match suffix.chars().next() {
-        Some(initial) => "bkmgt".find(initial.to_ascii_lowercase())?,
-        None => usize::from(is_in_kibibytes),
-    };
-    let number = number.trim().parse::<f64>().ok().filter(|number| *number >= 0.0)?;
-    Some(number * 1024f64.powi(power as i32))
+    Some(ByteSize(units::bytes(&format!("{value} {unit}"))?).to_string())
 }
 
 /// Only those of the texts that have all their values.

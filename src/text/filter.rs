@@ -131,21 +131,18 @@ impl Filter {
     fn try_position(&self, text: &[u8], at: usize, found: &mut impl FnMut(usize, usize)) {
         let byte = |index: usize| text.get((at + index).wrapping_sub(1)).copied().unwrap_or(b'\n');
         let inside = text.get(at.wrapping_sub(1)..).and_then(<[u8]>::first_chunk).copied();
-        let Some(anchors) =
-            self.anchors.get(&gram(inside.unwrap_or_else(|| std::array::from_fn(byte))))
-        else {
-            return;
-        };
+        let gram = gram(inside.unwrap_or_else(|| std::array::from_fn(byte)));
+        // The end of a text, and so all of a short line, is not sifted.
+        let is_taken = self.table[slot(gram)] != 0;
+        let Some(anchors) = is_taken.then(|| self.anchors.get(&gram)).flatten() else { return };
         let Some((before, after)) = text.split_at_checked(at) else { return };
         let near = near(text, at);
-        for anchor in anchors
-            .iter()
-            .filter(|anchor| near.is_none_or(|near| near & anchor.mask == anchor.near))
-        {
-            let (head, tail) = self.literals[anchor.literal].split_at(anchor.offset);
+        let may_fit = |anchor: &&Anchor| near.is_none_or(|near| near & anchor.mask == anchor.near);
+        for anchor in anchors.iter().filter(may_fit) {
+            let literal = &self.literals[anchor.literal];
+            let (head, tail) = literal.split_at(anchor.offset);
             let exact = text.get(at.wrapping_sub(head.len())..at + tail.len());
-            let is_exact = exact
-                .is_some_and(|exact| exact.eq_ignore_ascii_case(&self.literals[anchor.literal]));
+            let is_exact = exact.is_some_and(|exact| exact.eq_ignore_ascii_case(literal));
             if is_exact
                 || leads(tail.iter(), after.iter()) && leads(head.iter().rev(), before.iter().rev())
             {
@@ -156,23 +153,16 @@ impl Filter {
 }
 
 /// Whether `text` begins with `literal`.
-fn leads<'a>(literal: impl Iterator<Item = &'a u8>, text: impl Iterator<Item = &'a u8>) -> bool {
-    let mut text = text.copied();
-    let mut after_space = false;
-    for &want in literal {
-        let byte = if after_space && want != b' ' {
-            text.find(|byte| !is_blank(*byte))
-        } else {
-            text.next()
-        };
-        after_space = want == b' ';
-        if !byte
-            .is_some_and(|byte| byte.to_ascii_lowercase() == want || after_space && is_blank(byte))
-        {
-            return false;
-        }
-    }
-    true
+fn leads<'a>(
+    mut literal: impl Iterator<Item = &'a u8>,
+    text: impl Iterator<Item = &'a u8>,
+) -> bool {
+    let (mut text, mut after_space) = (text.copied(), false);
+    literal.all(|&want| {
+        let in_gap = std::mem::replace(&mut after_space, want == b' ') && want != b' ';
+        let byte = text.find(|byte| !(in_gap && is_blank(*byte)));
+        byte.is_some_and(|byte| byte.to_ascii_lowercase() == want || after_space && is_blank(byte))
+    })
 }
 
 /// What a text that holds the literal has in a gram. `None` lies outside the literal.

@@ -5,7 +5,7 @@ use super::format::{Format, Reach, Row, starts_with_any};
 use super::found::Found;
 use super::signals;
 use super::syntax::{between, leading_address, number_after, place};
-use crate::evidence::{Frame, Numbering, Thread};
+use crate::evidence::{Frame, Numbering};
 
 pub const FORMAT: Format = Format {
     literals: &["atp stack walkback"],
@@ -24,7 +24,6 @@ fn read(rows: &[&Row], found: &mut Found) {
         if text.starts_with(HEADER) && text.ends_with("starting:") {
             let mut draft = Draft::open(row);
             draft.process.rank = number_after(text, HEADER);
-            draft.thread.crashed = true;
             finish(report.replace(draft), found);
         } else if let Some(draft) = report.as_mut().filter(|_| text.starts_with(END)) {
             let name = between(text, "'", "'").unwrap_or_default();
@@ -56,7 +55,6 @@ fn frame(text: &str, found: &mut Found) -> Option<Frame> {
 fn finish(report: Option<Draft>, found: &mut Found) {
     let Some(mut draft) = report else { return };
     draft.stack = std::mem::take(&mut draft.stack).reversed();
-    let crashed = draft.process.signal.as_ref().is_none_or(|signal| signal.is_failure());
-    draft.thread = Thread { crashed, ..Thread::default() };
-    found.add(draft.finish());
+    let signal = draft.process.signal.take();
+    found.add(draft.signalled(signal).finish());
 }

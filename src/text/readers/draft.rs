@@ -2,7 +2,7 @@
 
 use super::format::{Mark, Row};
 use super::found::MOST_THREADS;
-use crate::evidence::{Ends, Frame, Process, Thread};
+use crate::evidence::{Ends, Frame, Process, Signal, Thread};
 
 /// How many of a report's lines are kept as saying how it ended.
 const MOST_CITED: usize = 6;
@@ -33,10 +33,16 @@ impl Draft {
 
     /// A report of a failure that this line announces.
     pub fn failure(row: &Row) -> Self {
-        let mut draft = Draft::open(row);
-        draft.thread.crashed = true;
+        let mut draft = Draft::open(row).signalled(None);
         draft.cite(row);
         draft
+    }
+
+    /// The signal that the report is about. Without one, the report itself shows a failure.
+    pub fn signalled(mut self, signal: Option<Signal>) -> Self {
+        self.thread.crashed = signal.as_ref().is_none_or(Signal::is_failure);
+        self.process.signal = signal;
+        self
     }
 
     pub fn take(&mut self, row: &Row) {

@@ -34,12 +34,8 @@ fn read(rows: &[&Row], found: &mut Found) {
         found.facts.push(Fact::new(FactName::Preload).with("library", library).citing(citation));
     }
     for (child, (parent, citation)) in parents {
-        found.facts.push(
-            Fact::new(FactName::ChildProcess)
-                .with("child", child)
-                .with_known("parent", parent)
-                .citing(citation),
-        );
+        let fact = Fact::new(FactName::ChildProcess).with("child", child);
+        found.facts.push(fact.with_known("parent", parent).citing(citation));
     }
 }
 
@@ -57,11 +53,8 @@ fn preloads(rows: &[&Row]) -> BTreeMap<String, Citation> {
             pattern!(r#"LD_PRELOAD(?: ?= ?| )(?:['"](?<quoted>[^'"]*)|(?<plain>[^ '",;]+))"#);
         let value =
             setting.captures(&text).and_then(|parts| parts.text("quoted").or(parts.text("plain")));
-        for library in value
-            .unwrap_or_default()
-            .split([':', ' '])
-            .filter(|path| file_name(path).contains(".so"))
-        {
+        let paths = value.unwrap_or_default().split([':', ' ']);
+        for library in paths.filter(|path| file_name(path).contains(".so")) {
             if libraries.len() < MOST_LIBRARIES {
                 libraries.entry(library.to_string()).or_insert_with(|| row.citation());
             }
@@ -75,14 +68,12 @@ fn mark_preloaded(process: &mut Process, libraries: &BTreeMap<String, Citation>)
     let paths: Vec<&str> = libraries.keys().map(String::as_str).collect();
     process.environment.insert("LD_PRELOAD".into(), paths.join(":"));
     for path in paths {
-        match process.modules.iter_mut().find(|module| is_library(path, &module.path)) {
-            Some(module) => module.preloaded = true,
-            None => process.modules.push(Module {
-                path: path.into(),
-                preloaded: true,
-                ..Module::default()
-            }),
-        }
+        let known = process.modules.iter().position(|module| is_library(path, &module.path));
+        let module = match known {
+            Some(at) => &mut process.modules[at],
+            None => process.modules.push_mut(Module { path: path.into(), ..Module::default() }),
+        };
+        module.preloaded = true;
         for frame in process.threads.iter_mut().flat_map(|thread| &mut thread.frames) {
             if frame.module.is_none() && has_source_of(frame, path) {
                 frame.module = Some(path.into());

@@ -4,7 +4,6 @@ use super::draft::Draft;
 use super::format::{Format, Reach, Row};
 use super::found::Found;
 use super::heading::Heading;
-use super::signals;
 use super::syntax::{
     address_after, leading_address, leading_number, number_after, numbered_frame, place,
 };
@@ -36,7 +35,7 @@ fn read(rows: &[&Row], found: &mut Found) {
     for row in rows.iter().filter(|row| row.is_unread()) {
         let text = row.text.as_str();
         if let Some((pid, core)) = process(text) {
-            finish(report.take(), found);
+            found.add_named(report.take().map(Draft::finish));
             let draft = report.insert(Draft::open(row));
             std::mem::take(&mut heading).name(&mut draft.process);
             (draft.process.pid, is_core) = (Some(pid), core);
@@ -54,14 +53,13 @@ fn read(rows: &[&Row], found: &mut Found) {
             let crashed = is_core && draft.thread.id.is_none();
             draft.next_thread(Thread { id: Some(id), crashed, ..Thread::default() });
         } else if let Some((number, rest)) = numbered_frame(text) {
-            let next = report
-                .as_mut()
-                .filter(|draft| draft.thread.id.is_some() && number >= draft.stack.depth());
-            if let Some((draft, frame)) = next.zip(frame(rest, found)) {
+            let is_next =
+                |draft: &&mut Draft| draft.thread.id.is_some() && number >= draft.stack.depth();
+            if let Some((draft, frame)) = report.as_mut().filter(is_next).zip(frame(rest, found)) {
                 draft.push(row, frame);
             }
         } else if let Some(later) = Heading::parse(text) {
-            finish(report.take(), found);
+            found.add_named(report.take().map(Draft::finish));
             heading.update(later);
         } else if let Some(frame) = report.as_mut().and_then(|draft| draft.stack.last_mut()) {
             if frame.file.is_none() && !text.contains(' ') {
@@ -73,7 +71,7 @@ fn read(rows: &[&Row], found: &mut Found) {
             heading.update(Heading::of_pid(number_after(text, "Process ")));
         }
     }
-    finish(report, found);
+    found.add_named(report.map(Draft::finish));
 }
 
 /// `0x7f35 - 1 read - libc.so.6`, or systemd's `0x7f35 read (libc.so.6 + 0x1a0c)`.
@@ -92,10 +90,4 @@ fn frame(text: &str, found: &mut Found) -> Option<Frame> {
     }
     frame.function = found.function(name).filter(|_| name != "n/a");
     Some(frame)
-}
-
-fn finish(report: Option<Draft>, found: &mut Found) {
-    let Some(mut process) = report.map(Draft::finish) else { return };
-    signals::mark_below_trampolines(&mut process.threads, &mut found.classes);
-    found.add(process);
 }

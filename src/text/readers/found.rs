@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{platform, signals};
 use crate::evidence::{
-    ClassCache, Classifier, Evidence, Fact, Frame, Process, Warning, WarningCode,
+    ClassCache, ClassRole, Classifier, Evidence, Fact, Frame, Named, Process, Warning, WarningCode,
 };
 use crate::names::{demangle, without_parameters};
 use crate::text::vocabulary::Vocabulary;
@@ -87,6 +87,27 @@ impl<'a> Found<'a> {
         }
     }
 
+    /// A native frame that is known by its function and its place.
+    pub fn frame(&mut self, function: &str, place: Option<(&str, u32)>) -> Frame {
+        let mut frame = Frame { function: self.function(function), ..Frame::default() };
+        self.locate(&mut frame, place);
+        frame
+    }
+
+    /// Adds a report whose frames a debugger named, signal trampolines among them.
+    pub fn add_named(&mut self, report: Option<Process>) {
+        let Some(mut process) = report else { return };
+        signals::mark_below_trampolines(&mut process.threads, &mut self.classes);
+        self.add(process);
+    }
+
+    /// `fill (grid.c:12)`, for the frame that freed or allocated a block, unless it is a runtime's.
+    pub fn caller(&mut self, frame: &Frame) -> Option<String> {
+        let classes = self.classes.by(Named::Function, frame);
+        let at = frame.place().map(|place| format!(" ({place})")).unwrap_or_default();
+        (!ClassRole::Runtime.is_in(classes)).then(|| frame.label() + &at)
+    }
+
     /// Completes a report with what its parts imply. One that shows nothing is dropped.
     pub fn add(&mut self, mut process: Process) {
         if process.threads.is_empty() && process.signal.is_none() {
@@ -117,11 +138,8 @@ impl<'a> Found<'a> {
             warnings.push(Warning::new(WarningCode::StacksTruncated, &self.source, message));
         }
         for what in &self.cut_listings {
-            warnings.push(Warning::new(
-                WarningCode::Limit,
-                &self.source,
-                format!("it has too many {what}; later ones were not read"),
-            ));
+            let message = format!("it has too many {what}; later ones were not read");
+            warnings.push(Warning::new(WarningCode::Limit, &self.source, message));
         }
         Evidence { processes: self.processes, facts: self.facts, warnings, logs: Vec::new() }
     }

@@ -45,10 +45,7 @@ fn read(rows: &[&Row], found: &mut Found) {
     for (at, row) in rows.iter().enumerate().filter(|(_, row)| row.is_unread()) {
         let text = row.text.as_str();
         if let Some(signal) = signal(text) {
-            let mut draft = Draft::failure(row);
-            draft.thread.crashed = signal.is_failure();
-            draft.process.signal = Some(signal);
-            reports.open(draft);
+            reports.open(Draft::failure(row).signalled(Some(signal)));
             announced += 1;
         } else if text.contains("Backtrace for this error") {
             match announced.checked_sub(1) {
@@ -149,7 +146,5 @@ fn frame(text: &str, found: &mut Found) -> Option<Frame> {
     }
     let rest = rest.trim_start_matches("in ");
     let (function, at) = rest.split_once(" at ").unwrap_or((rest, ""));
-    let mut frame = Frame { pc: Some(pc), function: found.function(function), ..Frame::default() };
-    found.locate(&mut frame, place(at));
-    Some(frame)
+    Some(Frame { pc: Some(pc), ..found.frame(function, place(at)) })
 }

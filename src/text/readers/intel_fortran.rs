@@ -8,6 +8,7 @@ use super::found::Found;
 use super::signals;
 use super::syntax::{between, number_after};
 use crate::evidence::{Address, Frame, Numbering, Signal};
+use crate::words::is_hex_word;
 
 pub const FORMAT: Format = Format {
     literals: &["forrtl: ", "routine line source"],
@@ -32,15 +33,14 @@ fn read(rows: &[&Row], found: &mut Found) {
         } else if is_heading(&row.text) {
             finish(table.take(), found);
             // A table without a message is the program's own call of `tracebackqq`.
-            table = messages.pop_front().filter(|message| !is_warning(message)).map(open);
+            let message = messages.pop_front().filter(|message| !is_warning(message));
+            table = message.map(|row| Draft::failure(row).signalled(signal(&row.text)));
             row.mark(Mark::Taken);
         } else if let Some((draft, [image, pc, routine, line, file])) =
             table.as_mut().zip(columns(&row.text))
         {
-            let (module, function) = (found.name(image), found.function(routine));
-            let mut frame = Frame { pc: Address::parse(pc), module, function, ..Frame::default() };
-            found.locate(&mut frame, line.parse().ok().map(|line| (file, line)));
-            draft.push(row, frame);
+            let frame = found.frame(routine, line.parse().ok().map(|line| (file, line)));
+            draft.push(row, Frame { pc: Address::parse(pc), module: found.name(image), ..frame });
         }
     }
     finish(table, found);
@@ -48,13 +48,6 @@ fn read(rows: &[&Row], found: &mut Found) {
 
 fn is_warning(row: &Row) -> bool {
     contains_any(&row.text, &["forrtl: warning", "forrtl: info"])
-}
-
-fn open(message: &Row) -> Draft {
-    let mut draft = Draft::failure(message);
-    draft.process.signal = signal(&message.text);
-    draft.thread.crashed = draft.process.signal.as_ref().is_none_or(Signal::is_failure);
-    draft
 }
 
 /// The runtime's error numbers that stand for a signal.
@@ -78,9 +71,7 @@ fn signal(message: &str) -> Option<Signal> {
 fn columns(text: &str) -> Option<[&str; 5]> {
     let mut words = text.split(' ');
     let (image, pc) = (words.next()?, words.next()?);
-    if !matches!(pc.len(), 8 | 16) || !pc.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-        return None;
-    }
+    is_hex_word(pc).then_some(())?;
     let (routine, line, file) = (words.next()?, words.next()?, words.next().unwrap_or("Unknown"));
     (line == "Unknown" || line.parse::<u32>().is_ok()).then_some([image, pc, routine, line, file])
 }

@@ -61,10 +61,8 @@ fn read(rows: &[&Row], found: &mut Found) {
 
 impl Session {
     fn notice(&mut self, text: &str, found: &mut Found) {
-        if starts_with_any(
-            text,
-            &["Current executable set to", "Executable module set to", "Core file '"],
-        ) {
+        let loads = ["Current executable set to", "Executable module set to", "Core file '"];
+        if starts_with_any(text, &loads) {
             self.close(found);
             if !text.starts_with("Core") {
                 self.known.program = text.split(['\'', '"']).nth(1).map(Into::into);
@@ -91,10 +89,8 @@ impl Session {
             draft.process = Process { pid, rank, host, program, arch, os, ..draft.process };
             draft
         });
-        let id = match between(text, "tid = ", ",") {
-            Some(id) => leading_address(id).map(|(id, _)| id.0).or(id.parse().ok()),
-            None => None,
-        };
+        let id = between(text, "tid = ", ",");
+        let id = id.and_then(|id| leading_address(id).map(|(id, _)| id.0).or(id.parse().ok()));
         let name = between(text, "name = '", "'").and_then(|name| found.name(name));
         let mut thread = Thread { id, name: name.as_deref().map(Into::into), ..Thread::default() };
         draft.next_thread(Thread::default());
@@ -144,9 +140,7 @@ impl Session {
 
     fn close(&mut self, found: &mut Found) {
         self.numbers.clear();
-        let Some(mut process) = self.report.take().map(Draft::finish) else { return };
-        signals::mark_below_trampolines(&mut process.threads, &mut found.classes);
-        found.add(process);
+        found.add_named(self.report.take().map(Draft::finish));
     }
 }
 

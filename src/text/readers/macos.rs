@@ -19,12 +19,11 @@ pub const FORMAT: Format = Format {
 };
 
 fn read(rows: &[&Row], found: &mut Found) {
-    let Some(start) = rows.iter().find(|row| {
-        row.text.starts_with("Exception Type: EXC_")
-            || (row.text.starts_with("Thread ") && row.text.contains(" Crashed:"))
-    }) else {
-        return;
+    let is_start = |text: &str| {
+        text.starts_with("Exception Type: EXC_")
+            || (text.starts_with("Thread ") && text.contains(" Crashed:"))
     };
+    let Some(start) = rows.iter().find(|row| is_start(&row.text)) else { return };
     let mut draft = Draft::open(start);
     draft.process.os = Some("macos".into());
     let mut exception = String::new();
@@ -37,8 +36,7 @@ fn read(rows: &[&Row], found: &mut Found) {
         } else if let Some(rest) = text.strip_prefix("Code Type: ") {
             platform::learn(&mut draft.process, &rest.replace("ARM-64", "arm64"));
         } else if (FORMAT.opens)(text) {
-            exception += text.split_once(": ").map_or("", |(_, rest)| rest);
-            exception.push(' ');
+            exception.extend([text.split_once(": ").map_or("", |(_, rest)| rest), " "]);
             draft.cite(row);
         } else if text.starts_with("Thread ") || text.starts_with("Binary Images") {
             in_thread = pattern!(r"^Thread \d+(?: Crashed)?:").is_match(text);
@@ -51,9 +49,7 @@ fn read(rows: &[&Row], found: &mut Found) {
     let address = address_after(&exception, " at 0x");
     draft.process.signal =
         signals::from_mach(&exception).or(sent).map(|signal| Signal { address, ..signal });
-    let mut process = draft.finish();
-    signals::mark_below_trampolines(&mut process.threads, &mut found.classes);
-    found.add(process);
+    found.add_named(Some(draft.finish()));
 }
 
 /// `2 libgrid.dylib 0x1004e6510 grid::fill(int) + 52 (grid.cc:19)`.
@@ -64,13 +60,10 @@ fn frame(text: &str, found: &mut Found) -> Option<Frame> {
     )
     .captures(text)?;
     let name = parts.text("name").filter(|name| !name.starts_with("0x"));
-    let mut frame = Frame {
+    Some(Frame {
         pc: parts.address("pc"),
         module: found.name(parts.text("module")?),
-        function: name.and_then(|name| found.function(name)),
         inlined: parts.text("inlined").is_some(),
-        ..Frame::default()
-    };
-    found.locate(&mut frame, parts.text("place").and_then(place));
-    Some(frame)
+        ..found.frame(name.unwrap_or_default(), parts.text("place").and_then(place))
+    })
 }

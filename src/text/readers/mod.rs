@@ -32,9 +32,9 @@ mod valgrind;
 
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use foldhash::HashMap;
 
+use super::filter::Filter;
 use super::vocabulary::Vocabulary;
 use crate::evidence::{Classifier, Evidence, Line};
 use format::{Format, Mark, Reach, Row};
@@ -125,8 +125,8 @@ struct Stream<'a> {
 }
 
 fn streams<'a>(rows: &'a [Row<'a>]) -> Vec<Stream<'a>> {
+    let (filter, bits) = &*FORMAT_FINDER;
     let mut streams: Vec<Stream> = Vec::new();
-    let search = FormatFinder::fit_for(rows.len());
     let mut places = HashMap::default();
     for row in rows {
         // A rank's own lines carry a host and a pid only now and then.
@@ -136,42 +136,14 @@ fn streams<'a>(rows: &'a [Row<'a>]) -> Vec<Stream<'a>> {
             streams.len() - 1
         });
         streams[place].rows.push(row);
-        streams[place].formats |= search.formats_in(&row.text);
+        filter.find(row.text.as_bytes(), |_, literal| streams[place].formats |= bits[literal]);
     }
     streams
 }
 
-/// Finds the formats' literals in a line.
-struct FormatFinder {
-    automaton: AhoCorasick,
-    /// The bit of each literal's format.
-    bits: Vec<u32>,
-}
-
-impl FormatFinder {
-    /// The faster automaton takes longer to build than a small log takes to read.
-    fn fit_for(lines: usize) -> &'static FormatFinder {
-        const MANY_LINES: usize = 20_000;
-        static COMPACT: LazyLock<FormatFinder> =
-            LazyLock::new(|| FormatFinder::new(AhoCorasickKind::ContiguousNFA));
-        static FAST: LazyLock<FormatFinder> =
-            LazyLock::new(|| FormatFinder::new(AhoCorasickKind::DFA));
-        if lines < MANY_LINES { &COMPACT } else { &FAST }
-    }
-
-    fn new(kind: AhoCorasickKind) -> Self {
-        let automaton = AhoCorasick::builder()
-            .ascii_case_insensitive(true)
-            .kind(Some(kind))
-            .build(literals().iter().map(|literal| literal.replace("  ", " ")))
-            .expect("a few short literals fit an automaton");
-        let bits =
-            FORMATS.iter().zip(0..).flat_map(|(format, bit)| vec![1 << bit; format.literals.len()]);
-        FormatFinder { automaton, bits: bits.collect() }
-    }
-
-    fn formats_in(&self, text: &str) -> u32 {
-        let hits = self.automaton.find_overlapping_iter(text);
-        hits.fold(0, |all, hit| all | self.bits[hit.pattern().as_usize()])
-    }
-}
+/// Finds the formats' literals in a line, and has the bit of each one's format.
+static FORMAT_FINDER: LazyLock<(Filter, Vec<u32>)> = LazyLock::new(|| {
+    let repaired: Vec<String> = literals().iter().map(|text| text.replace("  ", " ")).collect();
+    let bits = FORMATS.iter().zip(0..).flat_map(|(it, bit)| vec![1 << bit; it.literals.len()]);
+    (Filter::new(repaired.iter().map(String::as_str), &[]), bits.collect())
+});

@@ -33,13 +33,11 @@ fn read(rows: &[&Row], found: &mut Found) {
         };
         let is_continued = reports.get(&rank).is_some_and(|(_, last)| number > *last);
         if !is_continued && text.starts_with("Foam::") {
-            let mut draft = Draft::open(row);
+            let mut draft = Draft::open(row).signalled(None);
             draft.process.rank = rank.or(row.rank);
-            draft.thread.crashed = true;
-            reports
-                .insert(rank, (draft, number))
-                .into_iter()
-                .for_each(|(done, _)| finish(done, found));
+            if let Some((done, _)) = reports.insert(rank, (draft, number)) {
+                finish(done, found);
+            }
         }
         let Some((draft, last)) = reports.get_mut(&rank).filter(|(_, last)| number >= *last) else {
             continue;
@@ -59,17 +57,11 @@ fn read(rows: &[&Row], found: &mut Found) {
 
 /// `Foam::divide(…) at ??:?`, `main at solver.C:81` or `? in "/lib64/libc.so.6"`.
 fn frame(text: &str, found: &mut Found) -> Frame {
-    let mut frame = Frame::default();
-    let mut name = text;
-    if let Some((before, at)) = text.rsplit_once(" at ") {
-        found.locate(&mut frame, place(at));
-        name = before;
-    } else if let Some((before, module)) = text.rsplit_once(" in ") {
-        frame.module = found.name(module.trim_matches('"'));
-        name = before;
+    if let Some((name, at)) = text.rsplit_once(" at ") {
+        return found.frame(name, place(at));
     }
-    frame.function = found.function(name);
-    frame
+    let (name, module) = text.rsplit_once(" in ").unwrap_or((text, ""));
+    Frame { module: found.name(module.trim_matches('"')), ..found.frame(name, None) }
 }
 
 /// The trampoline follows the handler. A stack with no handler goes with a message of OpenFOAM's

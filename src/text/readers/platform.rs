@@ -1,48 +1,34 @@
 //! Tells the CPU and the operating system from a target triple, a version string or a path.
 
+use super::format::{contains_any, starts_with_any};
 use crate::evidence::{Numbering, Process};
 
-const CPUS: &[(&str, &str)] = &[
-    ("x86_64", "x86_64"),
-    ("x86-64", "x86_64"),
-    ("amd64", "x86_64"),
-    ("ppc64le", "ppc64le"),
-    ("powerpc64le", "ppc64le"),
-    ("ppc64", "ppc64"),
-    ("powerpc64", "ppc64"),
-    ("sparc", "sparc64"),
-    ("aarch64", "aarch64"),
-    ("arm64", "aarch64"),
-    ("arm-linux", "arm"),
-    ("linux-arm", "arm"),
-    ("s390", "s390x"),
-    ("riscv64", "riscv64"),
-    ("i386", "x86"),
-    ("i686", "x86"),
-    ("-x86", "x86"),
+/// Each name, with the texts that show it. The first that fits is taken.
+type Signs = [(&'static str, &'static [&'static str])];
+
+const CPUS: &Signs = &[
+    ("x86_64", &["x86_64", "x86-64", "amd64"]),
+    ("ppc64le", &["ppc64le", "powerpc64le"]),
+    ("ppc64", &["ppc64", "powerpc64"]),
+    ("sparc64", &["sparc"]),
+    ("aarch64", &["aarch64", "arm64"]),
+    ("arm", &["arm-linux", "linux-arm"]),
+    ("s390x", &["s390"]),
+    ("riscv64", &["riscv64"]),
+    ("x86", &["i386", "i686", "-x86"]),
 ];
 
-const SYSTEMS: &[(&str, &str)] = &[
-    ("solaris", "solaris"),
-    ("sunos", "solaris"),
-    ("/sparcv9/", "solaris"),
-    ("libc.so.1", "solaris"),
-    ("darwin", "macos"),
-    ("macos", "macos"),
-    (".dylib", "macos"),
-    ("bsd-a", "macos"),
-    ("windows", "windows"),
-    ("mingw", "windows"),
-    ("linux", "linux"),
-    ("libc.so.6", "linux"),
+const SYSTEMS: &Signs = &[
+    ("solaris", &["solaris", "sunos", "/sparcv9/", "libc.so.1"]),
+    ("macos", &["darwin", "macos", ".dylib", "bsd-a"]),
+    ("windows", &["windows", "mingw"]),
+    ("linux", &["linux", "libc.so.6"]),
 ];
 
 /// Fills in what is not yet known.
 pub fn learn(process: &mut Process, text: &str) {
     let text = text.to_ascii_lowercase();
-    let find = |table: &[(&str, &str)]| {
-        table.iter().find(|(sign, _)| text.contains(sign)).map(|(_, name)| name.to_string())
-    };
+    let find = |table: &Signs| Some(table.iter().find(|row| contains_any(&text, row.1))?.0.into());
     process.arch = process.arch.take().or_else(|| find(CPUS));
     process.os = process.os.take().or_else(|| find(SYSTEMS));
 }
@@ -51,9 +37,7 @@ pub fn learn(process: &mut Process, text: &str) {
 pub fn learn_from_modules(process: &mut Process) {
     let frames = process.threads.iter().flat_map(|thread| &thread.frames);
     let mut paths: Vec<_> = frames.filter_map(|frame| frame.module.clone()).collect();
-    paths.retain(|path| {
-        path.starts_with("/lib") || path.starts_with("/usr/lib") || !path.contains('/')
-    });
+    paths.retain(|path| starts_with_any(path, &["/lib", "/usr/lib"]) || !path.contains('/'));
     paths.sort_unstable();
     paths.dedup();
     // A bare name is the program's, unless it is a library's.

@@ -42,9 +42,7 @@ fn read(rows: &[&Row], found: &mut Found) {
     for (at, row) in rows.iter().enumerate() {
         let text = row.text.as_str();
         if contains_any(text, &["Sanitizer: ", ": runtime error: "]) {
-            if let Some(report) = report.take() {
-                report.finish(found);
-            }
+            finish(report.take(), found);
             in_warning = !text.contains("SUMMARY: ");
             if in_warning {
                 report = Report::open(row, &unwrapped(rows, at, opens));
@@ -62,9 +60,13 @@ fn read(rows: &[&Row], found: &mut Found) {
             report.detail(row, rows, at);
         }
     }
-    if let Some(report) = report {
-        report.finish(found);
-    }
+    finish(report, found);
+}
+
+fn finish(report: Option<Report>, found: &mut Found) {
+    let Some(Report { mut draft, fact, .. }) = report else { return };
+    draft.process.facts.push(fact);
+    found.add(draft.finish());
 }
 
 /// A frame ends in its place or its module.
@@ -127,12 +129,10 @@ impl Report {
             Part::Other => return,
         };
         // Frame 0 is the sanitizer's own `malloc` or `free`.
-        let is_own = !frame.function.as_deref().is_some_and(|name| {
-            starts_with_any(name, &["std::", "__gnu_cxx::", "__interceptor", "operator "])
-        });
-        if number > 0 && is_own {
-            let at = frame.place().map(|place| format!(" ({place})")).unwrap_or_default();
-            self.fact.set(key, frame.label() + &at);
+        if number > 0
+            && let Some(caller) = found.caller(&frame)
+        {
+            self.fact.set(key, caller);
             self.part = Part::Other;
         }
     }
@@ -167,11 +167,6 @@ impl Report {
             self.part = Part::Allocated;
         }
     }
-
-    fn finish(mut self, found: &mut Found) {
-        self.draft.process.facts.push(self.fact);
-        found.add(self.draft.finish());
-    }
 }
 
 /// `0x4f1 in step(int) /src/a.cc:22:5 (BuildId: 1f)`, `0x4f1 in step (/bin/a+0x4f1)`, and
@@ -180,23 +175,20 @@ fn frame(text: &str, found: &mut Found) -> Frame {
     let (pc, text) = leading_address(text).map_or((None, text), |(pc, rest)| (Some(pc), rest));
     let text = text.split(" (BuildId: ").next().unwrap_or(text);
     let mut text = text.strip_prefix("in ").unwrap_or(text);
-    let mut frame = Frame { pc, ..Frame::default() };
+    let (mut module, mut offset, mut at) = (None, None, None);
     if let Some((before, inside)) = text.strip_suffix(')').and_then(|text| text.rsplit_once('('))
         && (inside.contains("+0x") || inside == "<unknown module>")
     {
-        frame.module =
-            inside.rsplit_once("+0x").and_then(|(module, _)| found.name(without_cpu(module)));
-        frame.offset = address_after(inside, "+0x");
+        module = inside.rsplit_once("+0x").and_then(|(module, _)| found.name(without_cpu(module)));
+        offset = address_after(inside, "+0x");
         text = before.trim_end();
     }
     if let Some((function, last)) = text.rsplit_once(' ')
         && (place(last).is_some() || last.contains('/') || last == "<null>")
     {
-        found.locate(&mut frame, place(last).or(Some((last, 0))));
-        text = function;
+        (text, at) = (function, place(last).or(Some((last, 0))));
     }
-    frame.function = found.function(text.split("+0x").next().unwrap_or(text));
-    frame
+    Frame { pc, module, offset, ..found.frame(text.split("+0x").next().unwrap_or(text), at) }
 }
 
 /// On macOS a module is `path:x86_64`.

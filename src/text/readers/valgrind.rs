@@ -24,9 +24,6 @@ pub const FORMAT: Format = Format {
     read,
 };
 
-/// A fault below this is a null pointer's, whatever Memcheck says about the address.
-const NULL_REGION: Address = Address(64 << 10);
-
 /// `==123== text`.
 fn labelled(text: &str) -> Option<(u32, &str)> {
     let (pid, rest) = leading_number(text.strip_prefix("==")?)?;
@@ -37,6 +34,22 @@ fn labelled(text: &str) -> Option<(u32, &str)> {
 struct Event {
     draft: Draft,
     fact: Option<Fact>,
+}
+
+impl Event {
+    fn only_reads(&self) -> bool {
+        self.fact.iter().any(|fact| fact.text("access") == Some("read"))
+    }
+
+    /// A stray read damages nothing, so it explains a fatal fault only in the same function.
+    fn explains(&self, end: &Draft) -> bool {
+        let top = |draft: &Draft| draft.stack.innermost().first().map(Frame::label);
+        !has_failed(end) || !self.only_reads() || top(&self.draft) == top(end)
+    }
+}
+
+fn has_failed(end: &Draft) -> bool {
+    end.process.signal.iter().any(|signal| signal.is_failure())
 }
 
 #[derive(Default)]
@@ -80,7 +93,7 @@ impl Run {
     fn line(&mut self, row: &Row, text: &str, found: &mut Found) {
         if let Some(rest) = text.strip_prefix("at ").or_else(|| text.strip_prefix("by ")) {
             if let Some(frame) = frame(rest, found) {
-                self.frame(row, frame, text.starts_with("at "));
+                self.frame(row, frame, text.starts_with("at "), found);
             }
         } else if let Some(command) = text.strip_prefix("Command: ") {
             self.program = Some(first_word(command).into());
@@ -106,7 +119,7 @@ impl Run {
         }
     }
 
-    fn frame(&mut self, row: &Row, frame: Frame, is_first: bool) {
+    fn frame(&mut self, row: &Row, frame: Frame, is_first: bool, found: &mut Found) {
         let Some(event) = &mut self.current else { return };
         if is_first && !event.draft.stack.is_empty() {
             self.in_stack = false;
@@ -114,11 +127,10 @@ impl Run {
         if self.in_stack {
             event.draft.push(row, frame);
         } else if !is_first
-            && !frame.function.as_deref().is_some_and(|name| name.starts_with("std::"))
+            && let Some(caller) = found.caller(&frame)
             && let Some((key, fact)) = self.history.take().zip(event.fact.as_mut())
         {
-            let at = frame.place().map(|place| format!(" ({place})")).unwrap_or_default();
-            fact.set(key, frame.label() + &at);
+            fact.set(key, caller);
         }
     }
 
@@ -131,7 +143,7 @@ impl Run {
         } else if let Some(fact) = fact.as_mut().filter(|_| text.starts_with("Address 0x")) {
             let location = after(text, " is ").unwrap_or_default();
             let is_freed = location.ends_with(" free'd") && !location.starts_with("not ");
-            let is_null = address_after(text, "Address ").is_some_and(|at| at < NULL_REGION);
+            let is_null = address_after(text, "Address ").is_some_and(Address::is_near_null);
             let kind = match fact.text("access") {
                 Some("free") if is_freed => "double-free",
                 Some("free") => "bad-free",
@@ -160,11 +172,10 @@ impl Run {
 
     fn close(&mut self) {
         let Some(event) = self.current.take() else { return };
-        let only_reads =
-            |event: &Event| event.fact.iter().any(|fact| fact.text("access") == Some("read"));
         if event.fact.is_none() {
             self.end = Some(event.draft);
-        } else if self.error.as_ref().is_none_or(|first| only_reads(first) && !only_reads(&event)) {
+        } else if self.error.as_ref().is_none_or(|first| first.only_reads() && !event.only_reads())
+        {
             self.error = Some(event);
         }
     }
@@ -173,7 +184,8 @@ impl Run {
     fn finish(mut self, pid: Option<u32>, found: &mut Found) {
         self.close();
         let mut draft = match (self.error, self.end) {
-            (Some(Event { mut draft, fact }), end) if explains(&draft, &fact, end.as_ref()) => {
+            (Some(error), end) if end.iter().all(|end| error.explains(end)) => {
+                let Event { mut draft, fact } = error;
                 if let Some(end) = end.map(Draft::finish) {
                     draft.process.signal = end.signal.filter(|signal| signal.is_failure());
                     draft.process.evidence.extend(end.evidence);
@@ -184,7 +196,7 @@ impl Run {
                 draft
             }
             (_, Some(mut end)) => {
-                end.thread.crashed = end.process.signal.iter().any(|signal| signal.is_failure());
+                end.thread.crashed = has_failed(&end);
                 end.process.facts.extend(self.overflow);
                 end
             }
@@ -195,27 +207,12 @@ impl Run {
     }
 }
 
-/// A stray read damages nothing, so it explains a fatal fault only in the same function.
-fn explains(error: &Draft, fact: &Option<Fact>, end: Option<&Draft>) -> bool {
-    let Some(end) = end.filter(|end| end.process.signal.iter().any(|signal| signal.is_failure()))
-    else {
-        return true;
-    };
-    let top = |draft: &Draft| draft.stack.innermost().first().map(Frame::label);
-    fact.iter().any(|fact| fact.text("access") != Some("read")) || top(error) == top(end)
-}
-
 /// `0x1091F9: step(int) (grid.c:5)` or `0x484417B: free (in /usr/lib/preload.so)`.
 fn frame(text: &str, found: &mut Found) -> Option<Frame> {
     let (pc, rest) = leading_address(text)?;
-    let mut function = rest.strip_prefix(':')?.trim_start();
-    let mut frame = Frame { pc: Some(pc), ..Frame::default() };
-    if let Some((name, inside)) = function.strip_suffix(')').and_then(|text| text.rsplit_once(" ("))
-    {
-        frame.module = inside.strip_prefix("in ").and_then(|path| found.name(path));
-        found.locate(&mut frame, place(inside));
-        function = name;
-    }
-    frame.function = found.function(function);
-    Some(frame)
+    let text = rest.strip_prefix(':')?.trim_start();
+    let parts = text.strip_suffix(')').and_then(|text| text.rsplit_once(" ("));
+    let (function, inside) = parts.unwrap_or((text, ""));
+    let module = inside.strip_prefix("in ").and_then(|path| found.name(path));
+    Some(Frame { pc: Some(pc), module, ..found.frame(function, place(inside)) })
 }

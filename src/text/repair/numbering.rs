@@ -5,7 +5,7 @@ use super::row::Row;
 use super::stamps;
 use crate::evidence::shape;
 use crate::text::vocabulary::{Vocabulary, has_start};
-use crate::words::first_word;
+use crate::words::{first_word, is_hex_word};
 
 /// Which doubtful prefixes come off a row.
 #[derive(Clone, Copy, Debug, Default)]
@@ -62,15 +62,13 @@ fn has_host_labels(rows: &[Row]) -> bool {
 /// Whether this is plainly an entry of a list: a symbol of readelf's, a shell's job, R's output.
 fn is_item(prefix: &str, rest: &str) -> bool {
     let word = first_word(rest);
-    let is_number = !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_hexdigit());
     if prefix.contains('[') {
-        let is_job =
-            is_number && word.len() > 2 && (rest.starts_with(' ') || rest.trim_ascii() == word);
+        let is_job = word.len() > 2
+            && word.bytes().all(|byte| byte.is_ascii_hexdigit())
+            && (rest.starts_with(' ') || rest.trim_ascii() == word);
         return prefix.starts_with(' ') || is_job || (prefix == "[1] " && rest.starts_with('"'));
     }
-    is_number
-        && matches!(word.len(), 8 | 16)
-        && [" GLOBAL ", " LOCAL ", " WEAK "].iter().any(|bind| rest.contains(bind))
+    is_hex_word(word) && [" GLOBAL ", " LOCAL ", " WEAK "].iter().any(|bind| rest.contains(bind))
 }
 
 fn looks_like_frame(text: &str) -> bool {
@@ -87,9 +85,8 @@ fn without_lists(mut rows: Vec<Numbered>) -> Vec<Numbered> {
     let follows = |a: &Numbered, b: &Numbered| a.value + 1 == b.value;
     for run in rows.chunk_by_mut(follows).filter(|run| run.len() > 1) {
         let frames = run.iter().filter(|row| row.is_item || looks_like_frame(row.rest)).count();
-        let differs = run
-            .windows(2)
-            .any(|pair| shape::of(pair[0].rest.as_bytes()) != shape::of(pair[1].rest.as_bytes()));
+        let shape = |row: &Numbered| shape::of(row.rest.as_bytes());
+        let differs = run.array_windows().any(|[a, b]| shape(a) != shape(b));
         if frames * 2 > run.len() && differs && run[0].value <= 1 {
             run.iter_mut().for_each(|row| row.is_item = true);
         }

@@ -28,7 +28,8 @@ fn read(rows: &[&Row], found: &mut Found) {
         let record = records.current();
         start = number_after::<u64>(&row.text, "COBALT_STARTTIME=").or(start);
         if let Some(end) = number_after::<u64>(&row.text, "COBALT_ENDTIME=") {
-            record.time.limit = start.and_then(|start| end.checked_sub(start));
+            let limit = start.and_then(|start| end.checked_sub(start));
+            record.measure(Topic::TimeLimit, limit, row.citation());
         }
         let Some(parts) = ending.captures(&row.text) else { continue };
         if let Some(status) = parts.number("status") {

@@ -1,10 +1,10 @@
 //! Reads Grid Engine's `qacct -j`.
 
 use super::record::{Record, Topic};
-use super::units;
 use crate::text::readers::format::{Format, Reach, Row, starts_with_any};
 use crate::text::readers::found::Found;
 use crate::text::readers::syntax::{after, leading_number};
+use crate::units;
 use crate::words::first_word;
 
 pub const FORMAT: Format = Format {
@@ -40,13 +40,9 @@ fn read(rows: &[&Row], found: &mut Found) {
                 record.cite(Topic::Status, row.citation());
             }
             "ru_wallclock" => {
-                record.time.used = units::seconds(value);
-                record.cite(Topic::TimeUsed, row.citation());
+                record.measure(Topic::TimeUsed, units::seconds(value), row.citation())
             }
-            "maxvmem" => {
-                record.virtual_memory.used = units::bytes(value);
-                record.cite(Topic::MemoryUsed, row.citation());
-            }
+            "maxvmem" => record.measure(Topic::VirtualUsed, units::bytes(value), row.citation()),
             _ => requests(row, &mut record),
         }
     }
@@ -56,19 +52,15 @@ fn read(rows: &[&Row], found: &mut Found) {
 /// `category -l h_rt=3600,h_vmem=4G`, or the same in a job script.
 fn requests(row: &Row, record: &mut Record) {
     let request = |name: &str| after(&row.text, name)?.split([',', ' ']).next();
-    if let Some(limit) = request("h_rt=").and_then(units::seconds) {
-        record.time.limit = Some(limit);
-        record.cite(Topic::TimeLimit, row.citation());
-    }
-    if let Some(limit) = request("h_vmem=").and_then(units::bytes) {
-        record.virtual_memory.limit = Some(limit);
-        record.cite(Topic::MemoryLimit, row.citation());
+    if row.text.contains("h_") {
+        record.measure(Topic::TimeLimit, request("h_rt=").and_then(units::seconds), row.citation());
+        let memory = request("h_vmem=").and_then(units::bytes);
+        record.measure(Topic::VirtualLimit, memory, row.citation());
     }
 }
 
 /// Memory is requested for each slot.
 fn finish(mut record: Record, slots: u64, found: &mut Found) {
-    let limit = &mut record.virtual_memory.limit;
-    *limit = limit.and_then(|limit| limit.checked_mul(slots));
+    record.amounts.entry(Topic::VirtualLimit).and_modify(|it| *it = it.saturating_mul(slots));
     record.finish("Grid Engine", found);
 }

@@ -94,8 +94,8 @@ fn terminated(record: &mut Record, body: &[&Row]) {
         let sizes: Vec<u64> =
             cells.filter_map(|cell| cell.parse::<u64>().ok()?.checked_mul(MEBIBYTE)).collect();
         if let [used, _, allocated] = sizes[..] {
-            (record.memory.used, record.memory.limit) = (Some(used), Some(allocated));
-            record.cite(Topic::MemoryUsed, row.citation());
+            record.measure(Topic::MemoryUsed, Some(used), row.citation());
+            record.measure(Topic::MemoryLimit, Some(allocated), row.citation());
         }
     }
 }

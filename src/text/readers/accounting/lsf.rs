@@ -1,12 +1,12 @@
 //! Reads the summary that LSF appends to a job's output, and `bjobs -l`, `bhist -l` and `bacct -l`.
 
 use super::record::{Record, Topic};
-use super::units;
 use crate::pattern::pattern;
 use crate::text::readers::flat::Flat;
 use crate::text::readers::format::{Format, Reach, Row};
 use crate::text::readers::found::Found;
 use crate::text::readers::syntax::Groups;
+use crate::units;
 
 pub const FORMAT: Format = Format {
     literals: &[
@@ -36,39 +36,34 @@ fn read(rows: &[&Row], found: &mut Found) {
     );
     let mut record = Record::default();
     for parts in field.captures_iter(&flat.text) {
-        let topic = if let Some(job) = parts.owned("job") {
+        let cited = flat.cite(parts.get_match().range());
+        if let Some(job) = parts.owned("job") {
             if record.job.as_ref().is_some_and(|known| *known != job) {
                 std::mem::take(&mut record).finish("LSF", found);
             }
             record.job = Some(job);
-            continue;
         } else if let Some(state) = parts.owned("state") {
             record.state = Some(state);
-            Topic::State
+            record.cite(Topic::State, cited);
         } else if parts.text("done").is_some() {
             record.restart();
             record.status = Some(0);
-            Topic::Status
+            record.cite(Topic::Status, cited);
         } else if let Some(used) = parts.text("memory") {
-            record.memory.used = units::bytes(used);
-            Topic::MemoryUsed
+            record.measure(Topic::MemoryUsed, units::bytes(used), cited);
         } else if let Some(limit) = parts.text("memory_limit") {
-            record.memory.limit = units::bytes(limit);
-            Topic::MemoryLimit
+            record.measure(Topic::MemoryLimit, units::bytes(limit), cited);
         } else if let Some(time) = parts.number("time") {
-            record.time.used = Some(time);
-            Topic::TimeUsed
+            record.measure(Topic::TimeUsed, Some(time), cited);
         } else if let Some(minutes) = parts.number::<u32>("minutes").or(parts.number("requested")) {
-            let hours = parts.number::<u32>("hours").unwrap_or(0);
-            record.time.limit = Some((u64::from(hours) * 60 + u64::from(minutes)) * 60);
-            Topic::TimeLimit
+            let hours = u64::from(parts.number::<u32>("hours").unwrap_or(0));
+            record.measure(Topic::TimeLimit, Some((hours * 60 + u64::from(minutes)) * 60), cited);
         } else {
             record.signal = parts.number("signal");
             record.status =
                 parts.number("status").or(record.signal.map(|signal| i64::from(signal) + 128));
-            Topic::Status
-        };
-        record.cite(topic, flat.cite(parts.get_match().range()));
+            record.cite(Topic::Status, cited);
+        }
     }
     record.finish("LSF", found);
 }

@@ -8,4 +8,3 @@ pub mod pbs;
 mod qstat;
 mod record;
 pub mod slurm;
-mod units;

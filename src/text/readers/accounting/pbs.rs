@@ -1,11 +1,12 @@
 //! Reads `qstat -xf`, `tracejob`, accounting logs and epilogues of PBS Pro, OpenPBS and Torque.
 
+use super::qstat;
 use super::record::{Record, Records, Topic};
-use super::{qstat, units};
 use crate::pattern::pattern;
 use crate::text::readers::format::{Format, Reach, Row, contains_any, starts_with_any};
 use crate::text::readers::found::Found;
 use crate::text::readers::syntax::Groups;
+use crate::units;
 
 pub const FORMAT: Format = Format {
     literals: &[
@@ -26,21 +27,11 @@ pub const FORMAT: Format = Format {
 };
 
 /// What only one of the two families prints. They give -10 to -13 different meanings.
-const DIALECTS: [(&str, &[&str]); 2] = [
-    (
-        "PBS Pro",
-        &["Exit_status = ", "resources_used.cpupercent", "resources_used.ncpus", "exec_vnode"],
-    ),
-    (
-        "Torque",
-        &[
-            "exit_status = ",
-            "resources_used.energy_used",
-            "total_execution_slots",
-            "state COMPLETE",
-        ],
-    ),
-];
+const DIALECTS: [(&str, &[&str]); 2] = [("PBS Pro", &OF_PBS_PRO), ("Torque", &OF_TORQUE)];
+const OF_PBS_PRO: [&str; 4] =
+    ["Exit_status = ", "resources_used.cpupercent", "resources_used.ncpus", "exec_vnode"];
+const OF_TORQUE: [&str; 4] =
+    ["exit_status = ", "resources_used.energy_used", "total_execution_slots", "state COMPLETE"];
 
 fn read(rows: &[&Row], found: &mut Found) {
     let mut records = Records::default();
@@ -118,22 +109,13 @@ fn resources(row: &Row, text: &str, record: &mut Record) -> bool {
             _ => continue,
         };
         let value = parts.text("value").unwrap_or_default();
-        let (usage, amount, topics) = match parts.text("name") {
-            Some("walltime") => {
-                (&mut record.time, units::seconds(value), [Topic::TimeUsed, Topic::TimeLimit])
-            }
-            Some("mem") => {
-                (&mut record.memory, units::bytes(value), [Topic::MemoryUsed, Topic::MemoryLimit])
-            }
-            _ => {
-                let usage = &mut record.virtual_memory;
-                *(if is_limit { &mut usage.limit } else { &mut usage.used }) = units::bytes(value);
-                continue;
-            }
+        let (amount, used, limit) = match parts.text("name") {
+            Some("walltime") => (units::seconds(value), Topic::TimeUsed, Topic::TimeLimit),
+            Some("mem") => (units::bytes(value), Topic::MemoryUsed, Topic::MemoryLimit),
+            _ => (units::bytes(value), Topic::VirtualUsed, Topic::VirtualLimit),
         };
-        *(if is_limit { &mut usage.limit } else { &mut usage.used }) = amount;
-        record.cite(topics[usize::from(is_limit)], row.citation());
-        is_any = true;
+        record.measure(if is_limit { limit } else { used }, amount, row.citation());
+        is_any |= used != Topic::VirtualUsed;
     }
     is_any
 }

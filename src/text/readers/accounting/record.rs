@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use bytesize::ByteSize;
 use foldhash::HashMap;
 
-use super::units;
 use crate::evidence::{Citation, Fact, FactName, Numbering, Signal};
 use crate::text::readers::found::Found;
+use crate::units;
 
 /// Later jobs of a long listing are ignored.
 pub const MOST_JOBS: usize = 1000;
@@ -20,11 +21,12 @@ const SIGNAL_BASES: [i64; 2] = [128, 256];
 /// The signals that a status is taken to encode. Higher ones are real-time signals.
 const NAMED_SIGNALS: Range<i32> = 1..32;
 
-#[derive(Default)]
-pub struct Usage {
-    pub used: Option<u64>,
-    pub limit: Option<u64>,
-}
+/// What a job can run out of: its use, its limit, and the share of that from which it counts as reached.
+const LIMITS: [(&str, [Topic; 2], f64); 3] = [
+    ("time", [Topic::TimeUsed, Topic::TimeLimit], 1.0),
+    ("memory", [Topic::MemoryUsed, Topic::MemoryLimit], NEARLY_FULL),
+    ("virtual-memory", [Topic::VirtualUsed, Topic::VirtualLimit], NEARLY_FULL),
+];
 
 #[derive(Default)]
 pub struct Record {
@@ -40,9 +42,8 @@ pub struct Record {
     pub signal: Option<i32>,
     pub by: Option<String>,
     pub nodes: Option<String>,
-    pub time: Usage,
-    pub memory: Usage,
-    pub virtual_memory: Usage,
+    /// In seconds or bytes.
+    pub amounts: BTreeMap<Topic, u64>,
     /// By their rank as evidence.
     cited: BTreeMap<Topic, Citation>,
 }
@@ -55,11 +56,20 @@ pub enum Topic {
     TimeLimit,
     MemoryUsed,
     MemoryLimit,
+    VirtualUsed,
+    VirtualLimit,
 }
 
 impl Record {
     pub fn cite(&mut self, topic: Topic, citation: Citation) {
         self.cited.insert(topic, citation);
+    }
+
+    pub fn measure(&mut self, topic: Topic, amount: Option<u64>, citation: Citation) {
+        if let Some(amount) = amount {
+            self.amounts.insert(topic, amount);
+            self.cite(topic, citation);
+        }
     }
 
     /// The job runs again, so how its last run ended no longer counts.
@@ -92,19 +102,20 @@ impl Record {
         });
         let signal = self.signal.or(encoded);
         let name = |number| Signal::from_number(number, Numbering::Linux).name;
-        let is_full = |usage: &Usage, share: f64| {
-            usage
-                .used
-                .zip(usage.limit)
-                .is_some_and(|(used, limit)| limit > 0 && used as f64 >= limit as f64 * share)
+        let amount = |topic| self.amounts.get(&topic).copied();
+        let reached = LIMITS.into_iter().find(|(_, [used, limit], share)| {
+            let limit = amount(*limit).filter(|limit| *limit > 0);
+            amount(*used)
+                .zip(limit)
+                .is_some_and(|(used, limit)| used as f64 >= limit as f64 * share)
+        });
+        let topics = reached.as_ref().map_or(&[][..], |(_, topics, _)| topics);
+        let reached = reached.map_or("none", |(name, ..)| name);
+        let (memory, memory_limit) = match reached {
+            "virtual-memory" => (Topic::VirtualUsed, Topic::VirtualLimit),
+            _ => (Topic::MemoryUsed, Topic::MemoryLimit),
         };
-        let reached = match () {
-            () if is_full(&self.time, 1.0) => "time",
-            () if is_full(&self.memory, NEARLY_FULL) => "memory",
-            () if is_full(&self.virtual_memory, NEARLY_FULL) => "virtual-memory",
-            () => "none",
-        };
-        let memory = if reached == "virtual-memory" { &self.virtual_memory } else { &self.memory };
+        let size = |topic| Some(ByteSize(amount(topic)?).to_string());
         let mut fact = Fact::new(FactName::JobEnded)
             .with("scheduler", scheduler)
             .with("reached", reached)
@@ -119,16 +130,12 @@ impl Record {
             .with_known("signal", signal.filter(|number| NAMED_SIGNALS.contains(number)).map(name))
             .with_known("by", self.by)
             .with_known("nodes", self.nodes)
-            .with_known("time", self.time.used.map(units::clock))
-            .with_known("time_limit", self.time.limit.map(units::clock))
-            .with_known("memory", memory.used.map(units::size))
-            .with_known("memory_limit", memory.limit.map(units::size));
+            .with_known("time", amount(Topic::TimeUsed).map(units::clock))
+            .with_known("time_limit", amount(Topic::TimeLimit).map(units::clock))
+            .with_known("memory", size(memory))
+            .with_known("memory_limit", size(memory_limit));
         for (topic, citation) in self.cited {
-            let matters = match topic {
-                Topic::State | Topic::Status => true,
-                Topic::TimeUsed | Topic::TimeLimit => reached == "time",
-                Topic::MemoryUsed | Topic::MemoryLimit => reached.ends_with("memory"),
-            };
+            let matters = matches!(topic, Topic::State | Topic::Status) || topics.contains(&topic);
             if matters && !fact.evidence.contains(&citation) {
                 fact.evidence.push(citation);
             }

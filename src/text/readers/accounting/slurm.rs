@@ -1,17 +1,17 @@
 //! Reads `sacct` tables, `seff` and `scontrol show job`.
 
 use super::record::{Record, Topic};
-use super::units;
 use crate::text::readers::format::{Format, Reach, Row, starts_with_any};
 use crate::text::readers::found::Found;
 use crate::text::readers::syntax::{after, between, number_after};
+use crate::units;
 use crate::words::first_word;
 
 pub const FORMAT: Format = Format {
     literals: &["jobid  ", "jobid|", "jobstate=", " (exit code "],
     opens: |text| {
         starts_with_any(text, &["JobID ", "JobID|", "JobId=", "JobState=", "State: "])
-            || is_row(text)
+            || text.starts_with(|c: char| c.is_ascii_digit()) && has_state(text)
     },
     reach: Reach::Log,
     read,
@@ -41,18 +41,12 @@ const STATES: &[&str] = &[
 /// `sacct` cuts a long word and ends it with a plus.
 fn state(word: &str) -> Option<&'static str> {
     let word = first_word(word);
-    let is = |state: &&str| {
-        *state == word
-            || word
-                .strip_suffix('+')
-                .is_some_and(|start| start.len() > 3 && state.starts_with(start))
-    };
-    STATES.iter().copied().find(is)
+    let start = word.strip_suffix('+').filter(|start| start.len() > 3);
+    STATES.iter().copied().find(|state| start.map_or(*state == word, |it| state.starts_with(it)))
 }
 
-fn is_row(text: &str) -> bool {
-    text.starts_with(|c: char| c.is_ascii_digit())
-        && text.split([' ', '|']).any(|word| state(word).is_some())
+fn has_state(text: &str) -> bool {
+    text.split([' ', '|']).any(|word| state(word).is_some())
 }
 
 fn read(rows: &[&Row], found: &mut Found) {
@@ -64,14 +58,11 @@ fn read(rows: &[&Row], found: &mut Found) {
         if text.contains("JobID") && names().any(|name| name == "jobid" || name == "jobidraw") {
             columns = names().collect();
             // A wrapped heading goes on until the rule under it.
-            let rest = rows
-                .iter()
-                .skip(at + 1)
-                .take(3)
-                .take_while(|next| next.text.starts_with(|c: char| c.is_ascii_uppercase()));
+            let is_heading = |next: &&&Row| next.text.starts_with(|c: char| c.is_ascii_uppercase());
+            let rest = rows[at + 1..].iter().take(3).take_while(is_heading);
             columns.extend(rest.flat_map(|next| next.text.split(' ').map(str::to_ascii_lowercase)));
             columns.truncate(MOST_COLUMNS);
-        } else if !columns.is_empty() && text.split([' ', '|']).any(|word| state(word).is_some()) {
+        } else if !columns.is_empty() && has_state(text) {
             table_row(row, &columns, &mut record, found);
         } else if let Some(job) = text.strip_prefix("JobId=").or(text.strip_prefix("Job ID: ")) {
             std::mem::take(&mut record).finish("Slurm", found);
@@ -101,20 +92,16 @@ fn field(row: &Row, record: &mut Record) {
     if let Some(code) = value(" ExitCode=").or(text.strip_prefix("ExitCode=")) {
         exit_code(first_word(code), record);
     }
-    if let Some(time) =
-        value("RunTime=").or(value("Job Wall-clock time: ")).and_then(units::seconds)
-    {
-        (record.time.used, record.time.limit) =
-            (Some(time), value("TimeLimit=").and_then(units::seconds));
-        record.cite(Topic::TimeUsed, row.citation());
-    } else if let Some(used) = text.strip_prefix("Memory Utilized: ") {
-        record.memory.used = units::bytes(used);
-        record.cite(Topic::MemoryUsed, row.citation());
-    } else if let Some(limit) =
-        text.strip_prefix("Memory Efficiency: ").and_then(|rest| after(rest, " of "))
-    {
-        record.memory.limit = units::bytes(limit);
-        record.cite(Topic::MemoryLimit, row.citation());
+    let time = value("RunTime=").or(value("Job Wall-clock time: ")).and_then(units::seconds);
+    let efficiency = text.strip_prefix("Memory Efficiency: ");
+    let amounts = [
+        (Topic::TimeUsed, time),
+        (Topic::TimeLimit, time.and(value("TimeLimit=")).and_then(units::seconds)),
+        (Topic::MemoryUsed, text.strip_prefix("Memory Utilized: ").and_then(units::bytes)),
+        (Topic::MemoryLimit, efficiency.and_then(|rest| units::bytes(after(rest, " of ")?))),
+    ];
+    for (topic, amount) in amounts.into_iter().filter(|(_, amount)| amount.is_some()) {
+        record.measure(topic, amount, row.citation());
     }
 }
 
@@ -142,8 +129,12 @@ fn table_row(row: &Row, columns: &[String], record: &mut Record, found: &mut Fou
         std::mem::take(record).finish("Slurm", found);
         (record.job, record.state) = (Some(job.into()), Some(state.into()));
         record.dialect = Some("sacct");
-        record.time.used = cell("elapsed").and_then(units::seconds);
-        record.time.limit = cell("timelimit").and_then(units::seconds);
+        record.measure(Topic::TimeUsed, cell("elapsed").and_then(units::seconds), row.citation());
+        record.measure(
+            Topic::TimeLimit,
+            cell("timelimit").and_then(units::seconds),
+            row.citation(),
+        );
         record.nodes = cell("nodelist").map(Into::into);
         record.by = between(&format!("{} ", row.text.replace('|', " ")), "CANCELLED by ", " ")
             .map(Into::into);
@@ -151,11 +142,12 @@ fn table_row(row: &Row, columns: &[String], record: &mut Record, found: &mut Fou
     }
     // A request for each CPU ends in `c`, and is not comparable with a task's peak.
     let request = cell("reqmem").filter(|request| !request.ends_with('c'));
-    record.memory.limit = record.memory.limit.or(request.and_then(units::bytes));
+    if let Some(limit) = request.and_then(units::bytes) {
+        record.amounts.entry(Topic::MemoryLimit).or_insert(limit);
+    }
     let peak = cell("maxrss").and_then(units::bytes);
-    if peak > record.memory.used {
-        record.memory.used = peak;
-        record.cite(Topic::MemoryUsed, row.citation());
+    if peak > record.amounts.get(&Topic::MemoryUsed).copied() {
+        record.measure(Topic::MemoryUsed, peak, row.citation());
     }
     // The scheduler itself ends the other steps of a job that it stops.
     if state == "OUT_OF_MEMORY" {

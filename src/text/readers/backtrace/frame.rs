@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use crate::evidence::{Address, Frame, Module, Numbering, Process};
 use crate::pattern::pattern;
+use crate::text::readers::draft::Draft;
+use crate::text::readers::format::Row;
 use crate::text::readers::found::Found;
 use crate::text::readers::signals;
 use crate::text::readers::syntax::Groups;
@@ -19,7 +21,12 @@ pub fn parse(text: &str, found: &mut Found) -> Option<Printed> {
     if !text.contains("0x") {
         return None;
     }
-    glibc(text, found).or_else(|| solaris(text, found)).or_else(|| macos(text, found))
+    glibc(text, found).or_else(|| {
+        Some(Printed {
+            frame: solaris(text, found).or_else(|| macos(text, found))?,
+            at_start: false,
+        })
+    })
 }
 
 /// `path(symbol+0x25)[0x55db]`, `path(+0x3c050) [0x7eff]`, `path[0x4004]` or `[0x4004]`.
@@ -55,7 +62,7 @@ fn glibc(text: &str, found: &mut Found) -> Option<Printed> {
 }
 
 /// `path:symbol+0x2c`, `path:0xd8b98 [ Signal 10 (BUS)]`; Solaris 11 has `'` for the colon.
-fn solaris(text: &str, found: &mut Found) -> Option<Printed> {
+fn solaris(text: &str, found: &mut Found) -> Option<Frame> {
     if !text.starts_with(['/', '.']) {
         return None;
     }
@@ -66,52 +73,48 @@ fn solaris(text: &str, found: &mut Found) -> Option<Printed> {
     .captures(text)?;
     let name = parts.text("name").unwrap_or_default();
     let signal = signals::named(name, parts.number("number"), Numbering::Solaris);
-    let frame = Frame {
+    Some(Frame {
         module: found.name(parts.text("module")?),
         offset: parts.address("offset"),
         function: parts.text("symbol").and_then(|symbol| found.function(symbol)),
         interrupted: signal.is_some(),
         signal: signal.filter(|_| name != "?").map(Box::new),
         ..Frame::default()
-    };
-    Some(Printed { frame, at_start: false })
+    })
 }
 
 /// `3 solver 0x0000000100003f50 step + 26`.
-fn macos(text: &str, found: &mut Found) -> Option<Printed> {
+fn macos(text: &str, found: &mut Found) -> Option<Frame> {
     if !text.contains(" + ") {
         return None;
     }
     let parts = pattern!(r"(?:^| )\d+ (?<module>[^ ]+) (?<pc>0x\h+) (?<symbol>.+) \+ \d+$")
         .captures(text)?;
     let symbol = parts.text("symbol").filter(|symbol| !symbol.starts_with("0x"));
-    let frame = Frame {
+    Some(Frame {
         pc: parts.address("pc"),
         module: found.name(parts.text("module")?),
         function: symbol.and_then(|symbol| found.function(symbol)),
         ..Frame::default()
-    };
-    Some(Printed { frame, at_start: false })
+    })
 }
 
 impl Printed {
     /// A return address at a function's start follows a call that never returns, and so
     /// belongs to the nameless function before.
-    pub fn into_frame(mut self, is_caller: bool) -> Frame {
+    pub fn push_to(mut self, draft: &mut Draft, row: &Row) {
+        // Only a frame below the one that faulted holds a return address.
+        let is_caller = matches!(draft.stack.innermost(), [_, .., last] if last.function.is_some());
         if self.at_start && is_caller {
             self.frame.function = None;
         }
-        self.frame
+        draft.push(row, self.frame);
     }
 }
 
-/// Whether the next frame lies below the one that faulted, and so holds a return address.
-pub fn next_is_caller(above: &[Frame]) -> bool {
-    above.iter().rev().take(1).any(|frame| frame.function.is_some() && above.len() > 1)
-}
-
 /// Marks the interrupted frame, and gives named frames the offset that nameless ones imply.
-pub fn complete(process: &mut Process, found: &mut Found) {
+pub fn complete(draft: Draft, found: &mut Found) -> Process {
+    let mut process = draft.finish();
     let mut bases = BTreeMap::new();
     for thread in &mut process.threads {
         if process.signal.is_some() {
@@ -129,15 +132,13 @@ pub fn complete(process: &mut Process, found: &mut Found) {
                 frame.pc.zip(base).and_then(|(pc, base)| pc.0.checked_sub(base)).map(Address);
         }
     }
-    let module = |(path, base): (_, Option<u64>)| Module {
-        path,
-        base: base.map(Address),
-        ..Module::default()
-    };
-    process.modules = bases.into_iter().map(module).collect();
+    for (path, base) in bases {
+        process.modules.push(Module { path, base: base.map(Address), ..Module::default() });
+    }
     let mut paths = process.threads.iter().flat_map(|thread| &thread.frames).rev();
     let program = paths.find_map(|frame| {
         frame.module.as_deref().filter(|path| !path.contains(".so") && !path.contains(".dylib"))
     });
     process.program = program.map(Into::into);
+    process
 }

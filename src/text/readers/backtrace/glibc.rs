@@ -39,8 +39,7 @@ fn read(rows: &[&Row], found: &mut Found) {
             in_run = true;
         }
         if let Some(draft) = &mut report {
-            let is_caller = frame::next_is_caller(draft.stack.innermost());
-            draft.push(row, printed.into_frame(is_caller));
+            printed.push_to(draft, row);
         }
     }
     finish(report, found);
@@ -50,13 +49,11 @@ fn read(rows: &[&Row], found: &mut Found) {
 fn open(before: &[&Row]) -> Option<Draft> {
     let unread = || before.iter().rev().filter(|row| row.is_unread());
     if let Some((row, signal)) = unread().find_map(|row| Some((row, signal(&row.text)?))) {
-        let mut draft = Draft::failure(row);
+        let mut draft = Draft::failure(row).signalled(Some(signal));
         let rank = pattern!(r"\[(?<host>[^:\] ]+):mpi_rank_(?<rank>\d+)\]").captures(&row.text);
         if let Some(label) = rank {
             (draft.process.host, draft.process.rank) = (label.owned("host"), label.number("rank"));
         }
-        draft.thread.crashed = signal.is_failure();
-        draft.process.signal = Some(signal);
         return Some(draft);
     }
     let fatal = unread().find(|row| contains_any(&row.text.to_ascii_lowercase(), FATAL));
@@ -75,8 +72,7 @@ fn signal(text: &str) -> Option<Signal> {
 }
 
 fn finish(report: Option<Draft>, found: &mut Found) {
-    let Some(mut process) = report.map(Draft::finish) else { return };
-    frame::complete(&mut process, found);
+    let Some(mut process) = report.map(|draft| frame::complete(draft, found)) else { return };
     // glibc aborts as soon as it has printed its own report.
     let is_glibcs = process.evidence.iter().any(|line| line.text.starts_with("*** "));
     if is_glibcs && process.signal.is_none() {

@@ -84,13 +84,10 @@ fn read(rows: &[&Row], found: &mut Found) {
     for mut report in reports.all {
         report.frames.sort_by_key(|(at, ..)| *at);
         for (_, row, printed) in report.frames {
-            let is_caller = frame::next_is_caller(report.draft.stack.innermost());
-            report.draft.push(row, printed.into_frame(is_caller));
+            printed.push_to(&mut report.draft, row);
         }
-        let signal = report.draft.process.signal.as_ref();
-        report.draft.thread.crashed = signal.is_none_or(|signal| signal.is_failure());
-        let mut process = report.draft.finish();
-        frame::complete(&mut process, found);
+        let signal = report.draft.process.signal.take();
+        let process = frame::complete(report.draft.signalled(signal), found);
         found.add(process);
     }
 }
@@ -132,18 +129,11 @@ impl<'a> Reports<'a> {
                 return;
             }
         }
-        self.frame(at, row, text, own, found);
+        self.frame(at, row, own, found);
     }
 
-    fn frame(
-        &mut self,
-        at: usize,
-        row: &'a Row<'a>,
-        text: &str,
-        own: Option<usize>,
-        found: &mut Found,
-    ) {
-        let (mut numbers, mut text) = (0, text);
+    fn frame(&mut self, at: usize, row: &'a Row<'a>, own: Option<usize>, found: &mut Found) {
+        let (mut numbers, mut text) = (0, labelled(row).1);
         while let Some(rest) = after_number(text) {
             (numbers, text) = (numbers + 1, rest);
         }
@@ -223,11 +213,8 @@ impl Report<'_> {
         let signal = &mut self.draft.process.signal;
         if text.starts_with("Signal: ") {
             *signal = numbered().and_then(|parts| {
-                signals::named(
-                    parts.text("words").unwrap_or_default(),
-                    parts.number("number"),
-                    Numbering::Linux,
-                )
+                let words = parts.text("words").unwrap_or_default();
+                signals::named(words, parts.number("number"), Numbering::Linux)
             });
         } else if let Some(signal) = signal.as_mut().filter(|_| text.starts_with("Signal code:")) {
             signal.code = numbered()

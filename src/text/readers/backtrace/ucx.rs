@@ -37,10 +37,8 @@ fn read(rows: &[&Row], found: &mut Found) {
     for (at, row) in rows.iter().enumerate().filter(|(_, row)| row.is_unread()) {
         let text = row.text.as_str();
         if text.contains("Caught signal ") {
-            announced.extend(announcement(
-                row,
-                &unwrapped(rows, at, |next| opens(next) || next.starts_with('[')),
-            ));
+            let whole = unwrapped(rows, at, |next| opens(next) || next.starts_with('['));
+            announced.extend(announcement(row, &whole));
         } else if text.starts_with("==== backtrace") {
             let tid = number_after(text, "tid:");
             let is_own = |draft: &Draft| {
@@ -55,11 +53,8 @@ fn read(rows: &[&Row], found: &mut Found) {
             draft.take(row);
             printing.push(draft);
         } else if let Some((number, _)) = numbered(text) {
-            let whole = if text.ends_with(']') || place(text).is_some() {
-                text.into()
-            } else {
-                unwrapped(rows, at, opens)
-            };
+            let is_whole = text.ends_with(']') || place(text).is_some();
+            let whole = if is_whole { text.into() } else { unwrapped(rows, at, opens) };
             let recent = printing.iter_mut().rev().take(MOST_COMPARED);
             let mut own = recent.filter(|draft| draft.process.rank == row.rank);
             // UCX 1.3 and older leave out frames 0 and 1, which are their handler's.
@@ -74,8 +69,7 @@ fn read(rows: &[&Row], found: &mut Found) {
         }
     }
     for draft in printing.into_iter().chain(announced) {
-        let mut process = draft.finish();
-        frame::complete(&mut process, found);
+        let process = frame::complete(draft, found);
         found.add(process);
     }
 }
@@ -95,12 +89,10 @@ fn announcement(row: &Row, text: &str) -> Option<Draft> {
     }
     signal.code = signals::code_in(&signal, detail);
     signal.address = address_after(detail, " at address ");
-    let mut draft = Draft::failure(row);
+    let mut draft = Draft::failure(row).signalled(Some(signal));
     draft.process.host = parts.owned("host").or(row.host.clone());
     draft.process.pid = parts.number("pid").or(row.pid);
     draft.thread.id = parts.number("tid");
-    draft.thread.crashed = signal.is_failure();
-    draft.process.signal = Some(signal);
     Some(draft)
 }
 
@@ -111,7 +103,5 @@ fn parse(text: &str, found: &mut Found) -> Option<Frame> {
         return frame::parse(text, found).map(|printed| printed.frame);
     };
     let (function, at) = rest.rsplit_once("()")?;
-    let mut frame = Frame { function: found.function(function), ..Frame::default() };
-    found.locate(&mut frame, place(at.trim()));
-    Some(frame)
+    Some(found.frame(function, place(at.trim())))
 }

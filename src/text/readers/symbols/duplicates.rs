@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use super::tables::{Definition, Table, Tables};
 use crate::evidence::{Citation, Fact, FactName};
 use crate::names::demangle;
+use crate::words::some_of;
 
 /// How many of a pair's symbols are named.
 const MOST_NAMED: usize = 4;
@@ -65,7 +66,10 @@ pub fn find(tables: &Tables) -> Vec<Fact> {
             names.push(demangle(symbol));
         }
     }
-    groups.into_values().map(|(fact, names)| fact.with("symbols", listed(&names))).collect()
+    groups
+        .into_values()
+        .map(|(fact, names)| fact.with("symbols", some_of(&names, MOST_NAMED)))
+        .collect()
 }
 
 /// What shows that the two definitions do harm; `None` where the listings show that they do not.
@@ -109,11 +113,4 @@ fn proof<'a>(
         return None;
     }
     Some((if read_as_zero.is_some() { "debugger" } else { "none" }, read_as_zero))
-}
-
-fn listed(names: &[String]) -> String {
-    match names.split_at_checked(MOST_NAMED).filter(|(_, rest)| !rest.is_empty()) {
-        Some((named, rest)) => format!("{} and {} more", named.join(", "), rest.len()),
-        None => names.join(", "),
-    }
 }

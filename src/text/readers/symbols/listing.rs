@@ -7,7 +7,7 @@ use crate::evidence::Citation;
 use crate::pattern::pattern;
 use crate::text::readers::flat::Flat;
 use crate::text::readers::syntax::Groups;
-use crate::words::file_name;
+use crate::words::{file_name, is_hex_word};
 
 /// Later modules are ignored, since each is compared with every other.
 const MOST_MODULES: usize = 64;
@@ -18,10 +18,7 @@ const MOST_ENTRIES: usize = 500_000;
 /// `0000000000004044 B name`.
 pub fn is_entry(text: &str) -> bool {
     let mut words = text.split(' ');
-    let is_value = |word: &str| {
-        matches!(word.len(), 8 | 16) && word.bytes().all(|byte| byte.is_ascii_hexdigit())
-    };
-    words.next().is_some_and(is_value) && words.next().is_some_and(|kind| kind.len() == 1)
+    words.next().is_some_and(is_hex_word) && words.next().is_some_and(|kind| kind.len() == 1)
 }
 
 /// Entries are found wherever they stand, since mail may have moved or lost every line break.

@@ -1,6 +1,4 @@
-//! Durations and sizes, as schedulers write them and as people read them.
-
-const KIB: f64 = 1024.0;
+//! Durations and sizes, as schedulers write them.
 
 /// `[days-]hours:minutes:seconds`, `minutes:seconds` or seconds, each with any fraction dropped.
 pub fn seconds(text: &str) -> Option<u64> {
@@ -16,22 +14,11 @@ pub fn seconds(text: &str) -> Option<u64> {
 pub fn bytes(text: &str) -> Option<u64> {
     let unit = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
     let number: f64 = text.strip_suffix(unit)?.parse().ok()?;
-    let power = match unit.trim_start().bytes().next().map(|letter| letter.to_ascii_uppercase()) {
-        None => 0,
-        Some(letter) => b"BKMGT".iter().position(|unit| *unit == letter)?,
-    };
-    Some((number * KIB.powi(i32::try_from(power).ok()?)) as u64)
+    let power =
+        "BKMGT".find(unit.trim_start().chars().next().unwrap_or('B').to_ascii_uppercase())?;
+    Some((number * 1024f64.powi(power as i32)) as u64)
 }
 
 pub fn clock(seconds: u64) -> String {
     format!("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)
-}
-
-pub fn size(bytes: u64) -> String {
-    let mebibytes = bytes as f64 / (KIB * KIB);
-    if mebibytes < KIB {
-        format!("{mebibytes:.0} MiB")
-    } else {
-        format!("{:.1} GiB", mebibytes / KIB)
-    }
 }
