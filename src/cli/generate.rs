@@ -32,13 +32,10 @@ pub struct Manual {
     folder: PathBuf,
 }
 
-pub fn completions(
-    Completions { shell }: Completions,
-    mut definition: Command,
-) -> Result<ExitCode> {
+pub fn completions(wanted: Completions, mut definition: Command) -> Result<ExitCode> {
     // The generator panics on a failed write, so it does not get the real stream.
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut definition, "hpcdiag", &mut script);
+    clap_complete::generate(wanted.shell, &mut definition, "hpcdiag", &mut script);
     print(&mut io::stdout(), |out| Ok(out.write_all(&script)?))?;
     Ok(ExitCode::SUCCESS)
 }

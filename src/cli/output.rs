@@ -46,15 +46,12 @@ struct Destination {
 fn destination(text: &str) -> Result<Destination, String> {
     let is_a_word =
         |name: &str| !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_lowercase());
-    match text.split_once('=').filter(|(name, _)| is_a_word(name)) {
-        Some((name, path)) => match Format::from_str(name, false) {
-            Ok(format) => Ok(Destination { format: Some(format), path: path.into() }),
-            Err(_) => {
-                Err(format!("`{name}` is no format; for a file of that name, write ./{text}"))
-            }
-        },
-        None => Ok(Destination { format: None, path: text.into() }),
-    }
+    let Some((name, path)) = text.split_once('=').filter(|(name, _)| is_a_word(name)) else {
+        return Ok(Destination { format: None, path: text.into() });
+    };
+    let unknown = |_| format!("`{name}` is no format; for a file of that name, write ./{text}");
+    let format = Some(Format::from_str(name, false).map_err(unknown)?);
+    Ok(Destination { format, path: path.into() })
 }
 
 impl Output {
@@ -88,18 +85,11 @@ impl Output {
     }
 
     /// Writes to each `--output`, and to `stream` unless one of them takes its place.
-    pub fn write_or(
-        &self,
-        document: &dyn Document,
-        mut stream: impl AsFd + RawStream,
-    ) -> Result<()> {
+    pub fn write_or(&self, document: &dyn Document, stream: impl AsFd + RawStream) -> Result<()> {
         let redacted = self.redact.then(|| document.redacted()).transpose()?;
         let document = redacted.as_deref().unwrap_or(document);
-        let plain = Look {
-            width: WIDTH_OF_A_PIPE,
-            colour: self.color == ColorChoice::Always,
-            all: self.all,
-        };
+        let colour = self.color == ColorChoice::Always;
+        let plain = Look { width: WIDTH_OF_A_PIPE, colour, all: self.all };
         let mut streamed = Some(self.format.unwrap_or(Format::Text));
         for Destination { format, path } in &self.destinations {
             let by_name = || Format::of_extension(path.extension()?.to_str()?);
@@ -108,14 +98,23 @@ impl Output {
                 streamed = None;
             }
             if path == Path::new("-") {
-                to_stream(document, chosen, self.look(&io::stdout()), &mut io::stdout())?;
+                self.show(document, chosen, io::stdout())?;
             } else {
                 to_file(path, |out| document.write(chosen, plain, out))
                     .with_context(|| format!("cannot write {}", path.display()))?;
             }
         }
-        streamed
-            .map_or(Ok(()), |format| to_stream(document, format, self.look(&stream), &mut stream))
+        streamed.map_or(Ok(()), |format| self.show(document, format, stream))
+    }
+
+    fn show(
+        &self,
+        result: &dyn Document,
+        format: Format,
+        mut to: impl AsFd + RawStream,
+    ) -> Result<()> {
+        let look = self.look(&to);
+        print(&mut to, |out| result.write(format, look, out))
     }
 
     pub fn look(&self, stream: &(impl AsFd + RawStream)) -> Look {
@@ -126,11 +125,8 @@ impl Output {
 pub fn look(stream: &(impl AsFd + RawStream), colour: ColorChoice, all: bool) -> Look {
     let measured =
         || terminal_size::terminal_size_of(stream).map(|(width, _)| usize::from(width.0));
-    let width = std::env::var("COLUMNS")
-        .ok()
-        .and_then(|columns| columns.parse().ok())
-        .or_else(measured)
-        .unwrap_or(WIDTH_OF_A_PIPE);
+    let stated = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+    let width = stated.or_else(measured).unwrap_or(WIDTH_OF_A_PIPE);
     let suits = AutoStream::choice(stream) != anstream::ColorChoice::Never;
     Look {
         width: width.clamp(NARROWEST, 1000),
@@ -139,30 +135,15 @@ pub fn look(stream: &(impl AsFd + RawStream), colour: ColorChoice, all: bool) ->
     }
 }
 
-fn to_stream(
-    document: &dyn Document,
-    format: Format,
-    look: Look,
-    stream: &mut impl Write,
-) -> Result<()> {
-    print(stream, |out| document.write(format, look, out))
-}
-
 /// A reader that has seen enough, as `head` has, is no error.
 pub fn print(
     stream: &mut impl Write,
     write: impl FnOnce(&mut dyn Write) -> Result<()>,
 ) -> Result<()> {
     let mut out = BufWriter::new(stream);
+    let is_closed = |cause: &io::Error| cause.kind() == io::ErrorKind::BrokenPipe;
     match write(&mut out).and_then(|()| Ok(out.flush()?)) {
-        Err(error)
-            if error
-                .chain()
-                .filter_map(|cause| cause.downcast_ref::<io::Error>())
-                .any(|cause| cause.kind() == io::ErrorKind::BrokenPipe) =>
-        {
-            Ok(())
-        }
+        Err(error) if error.chain().filter_map(|it| it.downcast_ref()).any(is_closed) => Ok(()),
         outcome => outcome.context("cannot write the result"),
     }
 }
@@ -177,14 +158,12 @@ fn to_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Res
     }
     let path = path.canonicalize().unwrap_or_else(|_| path.into());
     let mode = existing.map_or(0o666, |file| file.mode() & 0o777);
-    let mut draft = tempfile::Builder::new()
+    let draft = tempfile::Builder::new()
         .prefix(".hpcdiag-")
         .permissions(Permissions::from_mode(mode))
         .tempfile_in(folder_of(&path))?;
-    let mut out = BufWriter::new(draft.as_file_mut());
+    let mut out = BufWriter::new(draft);
     write(&mut out)?;
-    out.flush()?;
-    drop(out);
-    draft.persist(&path)?;
+    out.into_inner()?.persist(&path)?;
     Ok(())
 }

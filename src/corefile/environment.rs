@@ -13,22 +13,17 @@ const AUXV_WITHIN_BYTES: u64 = 2048;
 
 /// `NAME=value` entries, each ended by a zero byte. `array` is where their addresses are, if known.
 pub fn read(memory: &dyn Memory, machine: Machine, auxv: &Auxv, array: Option<u64>) -> Vec<u8> {
-    let word = machine.word_bytes as u64;
     let pointers: Vec<u64> = match array {
         Some(array) => machine
             .words(&memory.bytes(array, MOST_VARIABLES * machine.word_bytes))
             .take_while(|pointer| *pointer != 0)
             .collect(),
-        None => before_auxv(memory, machine, auxv, word).unwrap_or_default(),
+        None => before_auxv(memory, machine, auxv).unwrap_or_default(),
     };
     // The strings lie together, apart from any that `setenv` has replaced.
     let Some(&last) = pointers.iter().max() else { return Vec::new() };
-    let first = pointers
-        .iter()
-        .copied()
-        .filter(|pointer| last - pointer < MOST_BYTES)
-        .min()
-        .unwrap_or(last);
+    let near = pointers.iter().filter(|pointer| last - *pointer < MOST_BYTES);
+    let first = *near.min().unwrap_or(&last);
     let together = memory.bytes(first, (last - first) as usize + LONGEST_VARIABLE);
     let mut environment = Vec::new();
     for pointer in pointers {
@@ -48,7 +43,8 @@ pub fn read(memory: &dyn Memory, machine: Machine, auxv: &Auxv, array: Option<u6
 }
 
 /// Linux lays out the arguments' addresses, the variables' and the auxiliary vector, with a zero between them.
-fn before_auxv(memory: &dyn Memory, machine: Machine, auxv: &Auxv, word: u64) -> Option<Vec<u64>> {
+fn before_auxv(memory: &dyn Memory, machine: Machine, auxv: &Auxv) -> Option<Vec<u64>> {
+    let word = machine.word_bytes as u64;
     let above = auxv.get(auxv::RANDOM).or(auxv.get(auxv::PLATFORM))? & !(word - 1);
     let start = above.checked_sub(AUXV_WITHIN_BYTES)?;
     let words: Vec<u64> = machine.words(&memory.bytes(start, AUXV_WITHIN_BYTES as usize)).collect();

@@ -29,31 +29,22 @@ pub fn read(store: &Store, notes: &[Note], machine: Machine) -> Contents {
     let mut contents = Contents::default();
     let mut info = None;
     for note in notes.iter().filter(|note| note.owner == b"CORE") {
+        let content = || note.content(store, SHORT_NOTE);
         match note.kind {
+            // Every thread carries the signal; the one that took it comes first.
             NT_PRSTATUS if contents.threads.len() < MOST_THREADS => {
-                let Some((mut thread, number)) = status(&note.content(store, SHORT_NOTE), machine)
-                else {
-                    continue;
-                };
-                // Every thread carries the signal; the one that took it comes first.
-                if number != 0 && contents.signal.is_none() {
-                    contents.signal = Some(SignalInfo { number, ..SignalInfo::default() });
-                    thread.crashed = true;
-                }
-                contents.threads.push(thread);
+                status(&content(), machine).into_iter().for_each(|it| contents.add_thread(it));
             }
             NT_PRPSINFO => {
-                let bytes = note.content(store, SHORT_NOTE);
+                let bytes = content();
                 let pid_at = bytes.len().checked_sub(PID_BEFORE_END);
                 let pid = |index: usize| Some(machine.int_at(&bytes, pid_at? + 4 * index)? as u32);
                 (contents.pid, contents.parent_pid) = (pid(0), pid(1));
                 contents.name =
                     text_at(&bytes, bytes.len().saturating_sub(NAME_BEFORE_END), NAME_BYTES);
             }
-            NT_SIGINFO if info.is_none() => {
-                info = signal_info(&note.content(store, SHORT_NOTE), machine)
-            }
-            NT_AUXV => contents.auxv = Auxv::parse(&note.content(store, SHORT_NOTE), machine),
+            NT_SIGINFO if info.is_none() => info = signal_info(&content(), machine),
+            NT_AUXV => contents.auxv = Auxv::parse(&content(), machine),
             NT_FILE if contents.files.is_empty() => {
                 contents.files =
                     files(&note.content(store, usize::MAX), machine).unwrap_or_default();
@@ -67,7 +58,7 @@ pub fn read(store: &Store, notes: &[Note], machine: Machine) -> Contents {
 }
 
 /// `elf_prstatus`: the thread, and its current signal.
-fn status(bytes: &[u8], machine: Machine) -> Option<(StoppedThread, i32)> {
+fn status(bytes: &[u8], machine: Machine) -> Option<(StoppedThread, SignalInfo)> {
     let (id_at, registers_at) = if machine.word_bytes == 8 { (32, 112) } else { (24, 72) };
     // x32 has 32-bit structures around 64-bit registers.
     let wide =
@@ -78,7 +69,8 @@ fn status(bytes: &[u8], machine: Machine) -> Option<(StoppedThread, i32)> {
         registers: wide.words(bytes.get(registers_at..).unwrap_or_default()).collect(),
         ..StoppedThread::default()
     };
-    Some((thread, machine.number_at(bytes, CURRENT_SIGNAL_AT, 2)? as i32))
+    let number = machine.number_at(bytes, CURRENT_SIGNAL_AT, 2)? as i32;
+    Some((thread, SignalInfo { number, ..SignalInfo::default() }))
 }
 
 fn signal_info(bytes: &[u8], machine: Machine) -> Option<SignalInfo> {
@@ -103,11 +95,8 @@ fn files(bytes: &[u8], machine: Machine) -> Option<Vec<Mapping>> {
             previous = (name, String::from_utf8_lossy(name).into());
         }
         let (start, end, page) = (words.next()?, words.next()?, words.next()?);
-        let file = MappedFile {
-            path: Arc::clone(&previous.1),
-            offset: page.checked_mul(page_bytes)?,
-            stored_at: None,
-        };
+        let (path, offset) = (Arc::clone(&previous.1), page.checked_mul(page_bytes)?);
+        let file = MappedFile { path, offset, stored_at: None };
         Some(Mapping { start, end, access: None, file: Some(file) })
     });
     Some(files.filter(|mapping| mapping.start < mapping.end).collect())

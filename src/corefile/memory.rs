@@ -1,8 +1,8 @@
 //! The memory of the process, by address.
 
-use super::segments::Segments;
+use super::segments::{Segment, Segments};
 use super::store::Store;
-use crate::target::{Mapping, Memory};
+use crate::target::{Mapping, Memory, fill};
 
 pub struct CoreMemory<'a> {
     pub store: Store<'a>,
@@ -13,17 +13,10 @@ pub struct CoreMemory<'a> {
 
 impl Memory for CoreMemory<'_> {
     fn read(&self, address: u64, buffer: &mut [u8]) -> usize {
-        let mut done = 0;
-        while let Some(rest) = buffer.get_mut(done..).filter(|rest| !rest.is_empty())
-            && let Some(at) = address.checked_add(done as u64)
-            && let Some(segment) = self.segments.at(at)
-        {
-            let stored = segment.stored_from(at, rest.len() as u64);
-            match self.store.read(stored.start, &mut rest[..(stored.end - stored.start) as usize]) {
-                0 => break,
-                count => done += count,
-            }
-        }
+        let mut done = fill(address, buffer, |at, rest| {
+            let stored = self.segments.at(at)?.stored_from(at, rest.len() as u64);
+            Some(self.store.read(stored.start, &mut rest[..(stored.end - stored.start) as usize]))
+        });
         for (start, bytes) in &self.patches {
             let from = bytes.get(address.saturating_sub(*start) as usize..).unwrap_or_default();
             let within = start.saturating_sub(address) as usize;
@@ -46,19 +39,12 @@ impl CoreMemory<'_> {
         for file in &mut files {
             file.access = self.segments.at(file.start).map(|segment| segment.access);
         }
-        let unnamed = self
-            .segments
-            .loads
-            .iter()
-            .filter(|segment| Mapping::find(&files, segment.start).is_none());
-        let mut mappings: Vec<Mapping> = unnamed
-            .map(|segment| Mapping {
-                start: segment.start,
-                end: segment.end,
-                access: Some(segment.access),
-                file: None,
-            })
-            .collect();
+        let mut mappings = Vec::new();
+        for &Segment { start, end, access, .. } in &self.segments.loads {
+            if Mapping::find(&files, start).is_none() {
+                mappings.push(Mapping { start, end, access: Some(access), file: None });
+            }
+        }
         mappings.append(&mut files);
         mappings.sort_by_key(|mapping| mapping.start);
         mappings

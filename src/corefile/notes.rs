@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::store::Store;
 use crate::elf::Machine;
-use crate::target::{Auxv, Mapping, SignalInfo, StoppedThread};
+use crate::target::{Auxv, Mapping, Memory, SignalInfo, StoppedThread};
 
 const HEADER_BYTES: usize = 12;
 const LONGEST_OWNER: usize = 32;
@@ -38,6 +38,16 @@ pub struct Contents {
     pub environment_at: Option<u64>,
     /// Memory that the kernel could not write to the process, by address.
     pub patches: Vec<(u64, Vec<u8>)>,
+}
+
+impl Contents {
+    /// The first thread that has a signal is the one that took it.
+    pub fn add_thread(&mut self, (mut thread, signal): (StoppedThread, SignalInfo)) {
+        if signal.number != 0 && self.signal.is_none() {
+            (self.signal, thread.crashed) = (Some(signal), true);
+        }
+        self.threads.push(thread);
+    }
 }
 
 impl Note {

@@ -87,16 +87,12 @@ impl<'a> Core<'a> {
 
     /// What was missing from the core. Ask after reading it.
     pub fn warnings(&self) -> Vec<Warning> {
-        let warning = |code, message| Warning::new(code, &self.input.name, message);
         let shortfall = shortfall(&self.memory.store, &self.memory.segments);
-        let mut warnings = Vec::from_iter(shortfall.map(|(code, message)| warning(code, message)));
-        if self.contents.threads.len() == MOST_THREADS {
-            warnings.push(warning(
-                WarningCode::Limit,
-                format!("only the first {MOST_THREADS} threads were read"),
-            ));
-        }
-        warnings
+        let crowded = (self.contents.threads.len() == MOST_THREADS).then(|| {
+            (WarningCode::Limit, format!("only the first {MOST_THREADS} threads were read"))
+        });
+        let all = shortfall.into_iter().chain(crowded);
+        all.map(|(code, message)| Warning::new(code, &self.input.name, message)).collect()
     }
 }
 
@@ -114,7 +110,7 @@ fn why_no_threads(notes: &[Note], store: &Store, segments: &Segments) -> String 
 /// A warning's code and text.
 fn shortfall(store: &Store, segments: &Segments) -> Option<(WarningCode, String)> {
     let (length, full) = (store.length_within(segments.full_length), segments.full_length);
-    if store.met_limit() {
+    if store.streamed().is_some_and(|streamed| streamed.met_limit) {
         let message = "part of the core was not read, as inflating it would take too long; decompress it first";
         return Some((WarningCode::Limit, message.into()));
     }

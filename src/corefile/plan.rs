@@ -40,29 +40,22 @@ pub fn by_size(segments: &Segments) -> Vec<Range<u64>> {
 pub fn stacks(segments: &Segments, threads: &[StoppedThread]) -> Vec<Range<u64>> {
     let Some(cpu) = cpu::of(segments.machine) else { return Vec::new() };
     let each = STACK_BYTES / threads.len().max(1) as u64;
-    let stacks =
-        threads.iter().filter_map(|thread| {
-            let address = cpu.stack_address(&cpu.registers(&thread.registers)?)?;
-            // After an overflow the stack pointer is below the stack.
-            let above = segments.loads.partition_point(|segment| segment.end <= address);
-            let stack =
-                segments.loads.get(above..)?.iter().take(2).find(|segment| segment.access.write)?;
-            Some(stack.stored_from(
-                address.saturating_sub(BELOW_STACK_POINTER),
-                each + BELOW_STACK_POINTER,
-            ))
-        });
-    stacks.collect()
+    let stack = |thread: &StoppedThread| {
+        let address = cpu.stack_address(&cpu.registers(&thread.registers)?)?;
+        // After an overflow the stack pointer is below the stack.
+        let above = segments.loads.partition_point(|segment| segment.end <= address);
+        let stack = segments.loads[above..].iter().take(2).find(|segment| segment.access.write)?;
+        let start = address.saturating_sub(BELOW_STACK_POINTER);
+        Some(stack.stored_from(start, each + BELOW_STACK_POINTER))
+    };
+    threads.iter().filter_map(stack).collect()
 }
 
 /// What registers point at, such as a mutex or an exception in a large heap.
 pub fn pointed_at(segments: &Segments, threads: &[StoppedThread]) -> Vec<Range<u64>> {
     let pointers = threads.iter().flat_map(|thread| &thread.registers).filter_map(|value| {
-        Some(
-            segments
-                .at(*value)?
-                .stored_from(value.saturating_sub(AROUND_POINTER), 2 * AROUND_POINTER),
-        )
+        let start = value.saturating_sub(AROUND_POINTER);
+        Some(segments.at(*value)?.stored_from(start, 2 * AROUND_POINTER))
     });
     pointers.take(MOST_POINTERS).collect()
 }

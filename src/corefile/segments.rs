@@ -8,7 +8,7 @@ use goblin::elf::{Elf, ProgramHeader};
 
 use super::store::Store;
 use crate::elf::Machine;
-use crate::target::Access;
+use crate::target::{Access, Memory};
 
 const HEADER_BYTES: usize = 64;
 /// `e_phnum` for this many segments or more.
@@ -51,11 +51,8 @@ impl Segments {
         let mut headers = table(header.e_phnum.into());
         if headers.len() == PN_XNUM {
             // The true count is at the file's end, which may be lost; but the table runs up to the data.
-            let data = headers
-                .iter()
-                .filter(|header| header.p_filesz > 0)
-                .map(|header| header.p_offset)
-                .min();
+            let filled = headers.iter().filter(|header| header.p_filesz > 0);
+            let data = filled.map(|header| header.p_offset).min();
             let count = data.unwrap_or_default().saturating_sub(header.e_phoff) / size as u64;
             ensure!(count <= MOST_SEGMENTS as u64, "it has more than {MOST_SEGMENTS} segments");
             headers = table(count as usize);

@@ -70,12 +70,8 @@ pub fn read(store: &Store, notes: &[Note], machine: Machine) -> Contents {
             }
             NT_AUXV => contents.auxv = auxv(&content(), machine),
             NT_LWPSTATUS if contents.threads.len() < MOST_THREADS => {
-                let Some((mut thread, signal)) = status(&content(), machine) else { continue };
                 // Threads come in any order, and only the one that took the signal has it.
-                if signal.number != 0 && contents.signal.is_none() {
-                    (contents.signal, thread.crashed) = (Some(signal), true);
-                }
-                contents.threads.push(thread);
+                status(&content(), machine).into_iter().for_each(|it| contents.add_thread(it));
             }
             NT_GWINDOWS if contents.patches.len() < MOST_WINDOWS_IN_CORE => {
                 contents.patches.extend(windows(&content(), machine));
@@ -121,9 +117,5 @@ fn windows(bytes: &[u8], machine: Machine) -> Vec<(u64, Vec<u8>)> {
     // An odd pointer carries the stack bias.
     let address =
         |pointer: u64| if pointer % 2 == 1 { pointer.wrapping_add(BIAS) } else { pointer };
-    pointers
-        .zip(windows)
-        .take(count)
-        .map(|(pointer, window)| (address(pointer), window.into()))
-        .collect()
+    pointers.map(address).zip(windows.map(Vec::from)).take(count).collect()
 }

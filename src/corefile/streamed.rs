@@ -6,11 +6,11 @@
 use std::io::Read;
 use std::iter::once;
 use std::ops::Range;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
 
 use crate::input::{Compression, Input};
+use crate::target::fill;
 
 const BLOCK_BYTES: usize = 4096;
 const BLOCK: u64 = BLOCK_BYTES as u64;
@@ -30,9 +30,7 @@ const LARGEST_RATIO: u64 = 2000;
 const MOST_REPEATS: u64 = 2;
 const REPEAT_SLACK_BYTES: u64 = 512 << 20;
 
-pub struct Streamed<'a>(Mutex<State<'a>>);
-
-struct State<'a> {
+pub struct Streamed<'a> {
     input: &'a Input,
     stream: Option<Box<dyn Read + Send + 'a>>,
     /// Of the stream; a multiple of the block size, except at its end.
@@ -43,12 +41,13 @@ struct State<'a> {
     /// By number; `None` is a block of zeros.
     blocks: HashMap<u64, Option<Box<[u8]>>>,
     kept_bytes: usize,
-    met_limit: bool,
+    /// A limit on decompression kept part of the core from being read.
+    pub met_limit: bool,
 }
 
 impl<'a> Streamed<'a> {
     pub fn new(input: &'a Input) -> Self {
-        Streamed(Mutex::new(State {
+        Streamed {
             input,
             stream: input.stream().ok(),
             position: 0,
@@ -58,52 +57,28 @@ impl<'a> Streamed<'a> {
             blocks: HashMap::default(),
             kept_bytes: 0,
             met_limit: false,
-        }))
-    }
-
-    pub fn read(&self, offset: u64, buffer: &mut [u8]) -> usize {
-        let mut state = self.state();
-        let mut done = 0;
-        while let Some(rest) = buffer.get_mut(done..).filter(|rest| !rest.is_empty()) {
-            let at = offset.saturating_add(done as u64);
-            if !state.blocks.contains_key(&(at / BLOCK)) && state.end.is_none_or(|end| at < end) {
-                let start = if at < state.position { at.saturating_sub(READ_AROUND) } else { at };
-                state.gather(once(start..at.saturating_add(READ_AROUND)));
-            }
-            let Some(block) = state.blocks.get(&(at / BLOCK)) else { break };
-            let block = block.as_deref().unwrap_or(&[0; BLOCK_BYTES]);
-            let mut available = block.get((at % BLOCK) as usize..).unwrap_or_default();
-            match available.read(rest) {
-                Ok(count @ 1..) => done += count,
-                _ => break,
-            }
         }
-        done
     }
 
-    pub fn gather(&self, ranges: Vec<Range<u64>>) {
-        self.state().gather(ranges.into_iter());
+    pub fn read(&mut self, offset: u64, buffer: &mut [u8]) -> usize {
+        fill(offset, buffer, |at, rest| {
+            if !self.blocks.contains_key(&(at / BLOCK)) && self.end.is_none_or(|end| at < end) {
+                let start = if at < self.position { at.saturating_sub(READ_AROUND) } else { at };
+                self.gather(once(start..at.saturating_add(READ_AROUND)));
+            }
+            let block = self.blocks.get(&(at / BLOCK))?.as_deref().unwrap_or(&[0; BLOCK_BYTES]);
+            block.get((at % BLOCK) as usize..)?.read(rest).ok()
+        })
     }
 
-    pub fn length_within(&self, wanted: u64) -> u64 {
-        let mut state = self.state();
-        if state.furthest < wanted {
-            state.gather(once(wanted - 1..wanted));
+    pub fn length_within(&mut self, wanted: u64) -> u64 {
+        if self.furthest < wanted {
+            self.gather(once(wanted - 1..wanted));
         }
-        state.furthest.min(wanted)
+        self.furthest.min(wanted)
     }
 
-    pub fn met_limit(&self) -> bool {
-        self.state().met_limit
-    }
-
-    fn state(&self) -> MutexGuard<'_, State<'a>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl State<'_> {
-    fn gather(&mut self, ranges: impl Iterator<Item = Range<u64>>) {
+    pub fn gather(&mut self, ranges: impl Iterator<Item = Range<u64>>) {
         let end = self.end.unwrap_or(u64::MAX);
         let numbers =
             ranges.flat_map(|range| range.start / BLOCK..range.end.min(end).div_ceil(BLOCK));
@@ -141,14 +116,9 @@ impl State<'_> {
 
     /// Fills `chunk`, unless the stream ends. A damaged stream ends where the damage begins.
     fn advance(&mut self, chunk: &mut [u8]) -> usize {
-        let mut count = 0;
-        while let Some(stream) = &mut self.stream
-            && count < chunk.len()
-        {
-            match stream.read(&mut chunk[count..]) {
-                Ok(more @ 1..) => count += more,
-                _ => self.stream = None,
-            }
+        let count = fill(0, chunk, |_, rest| self.stream.as_mut()?.read(rest).ok());
+        if count < chunk.len() {
+            self.stream = None;
         }
         self.position += count as u64;
         self.repeated += if self.position <= self.furthest { count as u64 } else { 0 };

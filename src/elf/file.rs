@@ -86,7 +86,10 @@ impl Elf {
     }
 
     pub fn content(&self, section: &Section) -> Option<&'static [u8]> {
-        *section.content.get_or_init(|| self.inflate(section))
+        *section.content.get_or_init(|| match self.inflater(section) {
+            Some(inflater) => inflater?.finish(),
+            None => self.stored(section),
+        })
     }
 
     /// A debug file keeps the headers of code and data, but not their content.
@@ -126,24 +129,15 @@ impl Elf {
         let is_flagged = section.header.sh_flags & u64::from(SHF_COMPRESSED) != 0;
         (is_flagged || section.name.starts_with(b".zdebug")).then(|| {
             let stored = self.stored(section)?;
-            if is_flagged {
+            let (format, size, packed) = if is_flagged {
                 let header = CompressionHeader::parse(stored, 0, ctx).ok()?;
-                return Inflater::new(
-                    header.ch_type,
-                    header.ch_size,
-                    stored.get(CompressionHeader::size(ctx)..)?,
-                );
-            }
-            let (size, packed) = stored.strip_prefix(b"ZLIB")?.split_first_chunk()?;
-            Inflater::new(ELFCOMPRESS_ZLIB, u64::from_be_bytes(*size), packed)
+                (header.ch_type, header.ch_size, stored.get(CompressionHeader::size(ctx)..)?)
+            } else {
+                let (size, packed) = stored.strip_prefix(b"ZLIB")?.split_first_chunk()?;
+                (ELFCOMPRESS_ZLIB, u64::from_be_bytes(*size), packed)
+            };
+            Inflater::new(format, size, packed)
         })
-    }
-
-    fn inflate(&self, section: &Section) -> Option<&'static [u8]> {
-        match self.inflater(section) {
-            Some(inflater) => inflater?.finish(),
-            None => self.stored(section),
-        }
     }
 }
 

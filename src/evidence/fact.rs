@@ -51,11 +51,9 @@ impl Fact {
     }
 
     /// Like [`Fact::with`], for a value that may be unknown.
-    pub fn with_known(self, key: &str, value: Option<impl Into<Value>>) -> Self {
-        match value {
-            Some(value) => self.with(key, value),
-            None => self,
-        }
+    pub fn with_known(mut self, key: &str, value: Option<impl Into<Value>>) -> Self {
+        self.values.extend(value.map(|value| (key.into(), value.into())));
+        self
     }
 
     pub fn citing(mut self, citation: Citation) -> Self {

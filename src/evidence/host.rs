@@ -1,12 +1,12 @@
 //! A host's name or address.
 
-use std::cmp::Ordering;
 use std::fmt;
-use std::hash::{Hash, Hasher};
 use std::net::IpAddr;
 use std::ops::Deref;
 
 use serde::{Deserialize, Serialize};
+
+use super::compared::compared_by;
 
 /// It prints as it was read. Tools give a name with or without its domain, so two hosts are equal
 /// if their short names are.
@@ -49,31 +49,7 @@ impl fmt::Display for Host {
     }
 }
 
-impl PartialEq for Host {
-    fn eq(&self, other: &Self) -> bool {
-        self.short() == other.short()
-    }
-}
-
-impl Eq for Host {}
-
-impl Ord for Host {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.short().cmp(other.short())
-    }
-}
-
-impl PartialOrd for Host {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl Hash for Host {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.short().hash(state);
-    }
-}
+compared_by!(Host, short);
 
 #[cfg(test)]
 mod tests {

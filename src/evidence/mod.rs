@@ -5,6 +5,7 @@
 
 mod address;
 mod class;
+mod compared;
 mod cycle;
 mod diagnosis;
 mod ends;
@@ -20,7 +21,6 @@ mod preload;
 mod process;
 pub mod ranks;
 mod roster;
-pub use roster::Roster;
 pub mod shape;
 mod signal;
 mod telltale;
@@ -43,6 +43,7 @@ pub use log::{Departure, Line, Log};
 pub use moment::Moment;
 pub use preload::is_library;
 pub use process::{Blocked, LockWait, Module, Origin, Process, Sample, Thread};
+pub use roster::Roster;
 pub use signal::{Numbering, Sender, Signal, SignalName};
 pub use telltale::{Telltale, UsedAs};
 pub use tree::CallNode;

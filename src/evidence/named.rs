@@ -5,10 +5,10 @@
 macro_rules! named {
     ($(#[$about:meta])* $kind:ident { $($(#[$note:meta])* $variant:ident = $name:literal,)+ }) => {
         $(#[$about])*
-        #[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Deserialize)]
-        #[serde(from = "String")]
+        #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
         pub enum $kind {
-            $($(#[$note])* $variant,)+
+            $($(#[$note])* #[serde(rename = $name)] $variant,)+
+            #[serde(untagged)]
             Other(String),
         }
 
@@ -40,27 +40,11 @@ macro_rules! named {
             }
         }
 
-        impl Ord for $kind {
-            fn cmp(&self, other: &Self) -> std::cmp::Ordering {
-                self.as_str().cmp(other.as_str())
-            }
-        }
-
-        impl PartialOrd for $kind {
-            fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
-                Some(self.cmp(other))
-            }
-        }
+        super::compared::compared_by!($kind, as_str);
 
         impl std::fmt::Display for $kind {
             fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 out.write_str(self.as_str())
-            }
-        }
-
-        impl serde::Serialize for $kind {
-            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.serialize_str(self.as_str())
             }
         }
     };

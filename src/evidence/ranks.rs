@@ -9,9 +9,7 @@ const MOST_RANKS: usize = 1 << 22;
 pub const LONGEST_RANGES: usize = 40;
 
 pub fn format(ranks: impl IntoIterator<Item = u32>) -> String {
-    let mut ranks: Vec<u32> = ranks.into_iter().collect();
-    ranks.sort_unstable();
-    ranks.dedup();
+    let ranks = Vec::from_iter(BTreeSet::from_iter(ranks));
     let runs = ranks.chunk_by(|a, b| a.checked_add(1) == Some(*b));
     written(runs.filter_map(|run| Some((*run.first()?, *run.last()?))))
 }

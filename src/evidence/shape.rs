@@ -29,13 +29,9 @@ pub fn with_codes(text: &[u8]) -> u64 {
     let mut rest = text.trim_ascii_start();
     let mut is_label = true;
     while let Some(&byte) = rest.first() {
-        let mut length = 1;
-        if byte.is_ascii_digit() {
-            length = rest
-                .iter()
-                .take_while(|byte| byte.is_ascii_hexdigit() || b"x.+-".contains(byte))
-                .count();
-        }
+        let in_number = |byte: &&u8| byte.is_ascii_hexdigit() || b"x.+-".contains(byte);
+        let length =
+            if byte.is_ascii_digit() { rest.iter().take_while(in_number).count() } else { 1 };
         let (token, after) = rest.split_at(length);
         let is_figure = byte.is_ascii_digit() && (is_label || length > LONGEST_CODE);
         is_label &= byte != b' ';

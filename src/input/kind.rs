@@ -1,8 +1,6 @@
 //! Tells inputs apart by their first bytes, since names lie.
 
-use std::sync::LazyLock;
-
-use regex::bytes::Regex;
+use crate::pattern::pattern;
 
 pub const HEAD_BYTES: usize = 32 << 10;
 /// The head is judged in pieces of this size.
@@ -35,10 +33,8 @@ impl Kind {
                 Some(_) => Kind::Program,
             };
         }
-        if head
-            .get(TAR_MAGIC_AT..)
-            .is_some_and(|rest| rest.starts_with(b"ustar\0") || rest.starts_with(b"ustar  \0"))
-        {
+        let magic = head.get(TAR_MAGIC_AT..).unwrap_or_default();
+        if magic.starts_with(b"ustar\0") || magic.starts_with(b"ustar  \0") {
             return Kind::Tar;
         }
         saved_document(head).unwrap_or(if is_text(head) { Kind::Text } else { Kind::Binary })
@@ -47,16 +43,15 @@ impl Kind {
 
 /// Our documents open with `schema` and `kind`; a tool that sorts keys puts another of ours first.
 fn saved_document(head: &[u8]) -> Option<Kind> {
-    static OPENING: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r#"(?-u)^\s*\{\s*(?:"schema"\s*:\s*\d+\s*,\s*)?(?:"kind"\s*:\s*)?"(report|triage|diagnoses|call_tree|buckets)""#;
-        Regex::new(pattern).expect("a valid pattern")
-    });
     let head = head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(head);
     if !head.trim_ascii_start().starts_with(b"{") {
         return None;
     }
-    let word = OPENING.captures(head)?.get(1)?.as_bytes();
-    Some(if matches!(word, b"triage" | b"buckets") { Kind::Triage } else { Kind::Report })
+    let opening = pattern!(
+        r#"(?-u)^\s*\{\s*(?:"schema"\s*:\s*\d+\s*,\s*)?(?:"kind"\s*:\s*)?"(report|triage|diagnoses|call_tree|buckets)""#
+    );
+    let word = opening.captures(head.utf8_chunks().next()?.valid())?.get(1)?.as_str();
+    Some(if matches!(word, "triage" | "buckets") { Kind::Triage } else { Kind::Report })
 }
 
 /// Zero bytes alone do not make a file binary: UTF-16 has them, and so do logs written over NFS.

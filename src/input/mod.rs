@@ -5,7 +5,7 @@ mod kind;
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, FileTypeExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -29,8 +29,7 @@ pub struct Input {
 impl Input {
     /// Opens what the user named. `-` is standard input; it and other pipes are spooled.
     pub fn open(path: &Path) -> Result<Input> {
-        let name = path.to_string_lossy();
-        Input::open_as(path, &name)
+        Input::open_as(path, &path.to_string_lossy())
     }
 
     /// Like [`Input::open`], for a file that evidence cites under another name.
@@ -39,7 +38,6 @@ impl Input {
     }
 
     fn try_open(path: &Path, name: &str) -> Result<Input> {
-        use std::os::unix::fs::FileTypeExt;
         let (file, path) = if path == Path::new("-") {
             (spool(io::stdin().lock())?, None)
         } else {
@@ -54,11 +52,9 @@ impl Input {
         };
         let length = file.metadata()?.len();
         let compression = Compression::detect(&read_head(Cursor { file: &file, at: 0 })?);
-        let mut input =
-            Input { name: name.into(), path, kind: Kind::Text, compression, file, length };
-        let head = read_head(input.stream()?)?;
-        input.kind = Kind::detect(&head);
-        Ok(input)
+        let input = Input { name: name.into(), path, kind: Kind::Text, compression, file, length };
+        let kind = Kind::detect(&read_head(input.stream()?)?);
+        Ok(Input { kind, ..input })
     }
 
     /// The content from its start, decompressed. A damaged stream gives its sound prefix, then an error.

@@ -5,14 +5,14 @@ use std::cmp::Reverse;
 use anyhow::Result;
 
 use super::analyser::Analyser;
-use crate::evidence::{Evidence, Outcome, Report, Role};
+use crate::evidence::{Evidence, Fact, FactName, Outcome, Report, Role};
 use crate::linkcheck::{self, Request};
 
 /// Unlike a job's errors, these findings do not follow from one another: each needs its own fix,
 /// and so its own verdict. The surest come first.
 pub fn check(analyser: &Analyser, request: &Request) -> Result<Report> {
     let evidence = linkcheck::check(request, &analyser.rules.classes)?;
-    let is_one_list = |a: &_, b: &_| linkcheck::is_listing(a) && linkcheck::is_listing(b);
+    let is_one_list = |a: &Fact, b: &Fact| a.name == FactName::LoadedLibrary && a.name == b.name;
     let verdicts = evidence
         .facts
         .chunk_by(is_one_list)

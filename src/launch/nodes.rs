@@ -13,6 +13,7 @@ use anyhow::{Context, Result, bail};
 use super::wire::Inbox;
 use super::{scheduler, tool};
 use crate::evidence::{Host, Warning, WarningCode};
+use crate::words::some_of;
 
 /// These join their arguments and give them to a shell on the node.
 const REMOTE_SHELLS: [&str; 5] = ["ssh", "rsh", "pdsh", "clush", "dsh"];
@@ -130,9 +131,5 @@ impl Route {
 }
 
 fn list(nodes: &BTreeSet<&str>) -> String {
-    let named = Vec::from_iter(nodes.iter().copied().take(MOST_NODES_NAMED)).join(", ");
-    match nodes.len().saturating_sub(MOST_NODES_NAMED) {
-        0 => named,
-        more => format!("{named} and {more} more"),
-    }
+    some_of(&Vec::from_iter(nodes.iter().map(ToString::to_string)), MOST_NODES_NAMED)
 }

@@ -12,7 +12,6 @@ use anyhow::Result;
 use crate::evidence::Evidence;
 use crate::rules::Classes;
 
-pub use findings::is_listing;
 pub use load::Request;
 
 pub fn check(request: &Request, classes: &Classes) -> Result<Evidence> {

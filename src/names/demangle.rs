@@ -18,6 +18,11 @@ pub fn demangle(symbol: &str) -> String {
     })
 }
 
+/// A symbol as an ELF file has it.
+pub fn demangled(symbol: &[u8]) -> String {
+    demangle(&String::from_utf8_lossy(symbol))
+}
+
 /// `poll@@GLIBC_2.2.5`; a stub's `poll@plt` stays, as it is not `poll`.
 fn without_version(symbol: &str) -> &str {
     match symbol.split_once('@') {
@@ -83,13 +88,8 @@ fn fortran(symbol: &str) -> Option<String> {
     }
     // Intel writes `module_mp_name_` and `host_IP_name_`; every compiler writes `external_`.
     let name = symbol.replace("_IP_", "_mp_");
-    if !is_lower(&name) {
-        return None;
-    }
-    match name.strip_suffix('_') {
-        Some(name) if !name.ends_with('_') => Some(name.replace("_mp_", "::")),
-        _ => None,
-    }
+    let name = name.strip_suffix('_').filter(|name| is_lower(name) && !name.ends_with('_'))?;
+    Some(name.replace("_mp_", "::"))
 }
 
 #[cfg(test)]

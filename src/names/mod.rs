@@ -3,5 +3,5 @@
 mod demangle;
 mod simplify;
 
-pub use demangle::demangle;
+pub use demangle::{demangle, demangled};
 pub use simplify::{bare, mpi_call, without_parameters, without_templates};

@@ -1,7 +1,6 @@
 //! The rules in force, as a table, as JSON or as the Markdown of `docs/catalogue.md`.
 
 use std::collections::BTreeMap;
-use std::fmt::Write as _;
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -42,11 +41,8 @@ pub fn as_json(set: &RuleSet) -> impl Serialize {
 pub fn as_text(set: &RuleSet, look: Look) -> String {
     let mut page = Page::new(look);
     let row = |rule: &Rule| {
-        vec![
-            rule.id.clone(),
-            rule.cause.clone().unwrap_or(format!("({})", rule.kind.name())),
-            plain_title(rule),
-        ]
+        let cause = rule.cause.clone().unwrap_or(format!("({})", rule.kind.name()));
+        vec![rule.id.clone(), cause, plain_title(rule)]
     };
     page.table(set.rules.iter().map(row).collect());
     page.finish()
@@ -61,47 +57,31 @@ pub fn as_markdown(set: &RuleSet) -> String {
         "# Catalogue\n\nMade by `hpcdiag rules list --format markdown`. `hpcdiag rules show ID` prints a whole rule, and\n\
          [Writing rules](rules.md) explains the columns.\n",
     );
-    let mut table = |heading: &str, columns: &[&str], rows: Vec<Vec<String>>| {
-        let _ = write!(
-            page,
-            "\n{heading}\n\n| {} |\n|{}\n",
-            columns.join(" | "),
-            "---|".repeat(columns.len())
-        );
-        rows.iter().for_each(|row| page.extend(["| ", &row.join(" | "), " |\n"]));
+    let mut table = |heading: &str, columns: &str, rows: Vec<String>| {
+        let rule = "---|".repeat(columns.split('|').count());
+        page += &format!("\n## {heading}\n\n| {columns} |\n|{rule}\n");
+        rows.iter().for_each(|row| page.extend(["| ", row, " |\n"]));
     };
-    let causes = set
-        .causes
-        .iter()
-        .map(|cause| vec![format!("`{}`", cause.name), cell(&cause.about), code(&cause.explains)]);
-    table("## Causes", &["cause", "meaning", "explains"], causes.collect());
-    let facts = set
-        .facts
-        .values()
-        .map(|fact| vec![format!("`{}`", fact.name), code(&fact.values), cell(&fact.about)]);
-    table("## Facts", &["fact", "values", "meaning"], facts.collect());
+    let row = |name: &str, cells: &[String]| format!("`{name}` | {}", cells.join(" | "));
+    let causes = set.causes.iter().map(|it| row(&it.name, &[cell(&it.about), code(&it.explains)]));
+    table("Causes", "cause | meaning | explains", causes.collect());
+    let facts = set.facts.values().map(|it| row(&it.name, &[code(&it.values), cell(&it.about)]));
+    table("Facts", "fact | values | meaning", facts.collect());
     let classes =
-        set.classes.list.iter().map(|class| {
-            vec![format!("`{}`", class.name), code(&class.part_of), cell(&class.about)]
-        });
-    table("## Frame classes", &["class", "part of", "frames"], classes.collect());
-    let settings =
-        set.settings.list.iter().map(|it| vec![format!("`{}`", it.name), cell(&it.about)]);
-    table("## Settings", &["setting", "meaning"], settings.collect());
-    let wordings = set.wordings.list.iter().map(|it| vec![it.tone.name(), cell(&it.about)]);
-    table("## Wordings", &["tone", "lines"], wordings.collect());
-    let mut by_file = BTreeMap::<&str, Vec<Vec<String>>>::new();
+        set.classes.list.iter().map(|it| row(&it.name, &[code(&it.part_of), cell(&it.about)]));
+    table("Frame classes", "class | part of | frames", classes.collect());
+    let settings = set.settings.list.iter().map(|it| row(&it.name, &[cell(&it.about)]));
+    table("Settings", "setting | meaning", settings.collect());
+    let wordings = set.wordings.list.iter().map(|it| [it.tone.name(), cell(&it.about)].join(" | "));
+    table("Wordings", "tone | lines", wordings.collect());
+    let mut by_file = BTreeMap::<&str, Vec<String>>::new();
     for rule in &set.rules {
-        let row = vec![
-            format!("`{}`", rule.id),
-            rule.kind.name(),
-            rule.cause.clone().unwrap_or_default(),
-            cell(&plain_title(rule)),
-        ];
-        by_file.entry(&rule.origin.file).or_default().push(row);
+        let cause = rule.cause.clone().unwrap_or_default();
+        let cells = [rule.kind.name(), cause, cell(&plain_title(rule))];
+        by_file.entry(&rule.origin.file).or_default().push(row(&rule.id, &cells));
     }
     for (file, rows) in by_file {
-        table(&format!("## {}", cell(file)), &["rule", "kind", "cause", "title"], rows);
+        table(&cell(file), "rule | kind | cause | title", rows);
     }
     page
 }

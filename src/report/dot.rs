@@ -3,23 +3,20 @@
 use std::io::{self, Write};
 
 use super::printable::printable;
-use crate::evidence::{CallNode, Report, ranks};
+use crate::evidence::{CallNode, Frame, Report, ranks};
 use crate::names;
 
+const OPENING: &str = r#"digraph calls {
+  node [shape=box, style="rounded,filled", fillcolor=white, fontname=Helvetica];
+  edge [fontname=Helvetica, fontsize=10];
+"#;
+
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    writeln!(out, "digraph calls {{")?;
-    writeln!(
-        out,
-        "  node [shape=box, style=\"rounded,filled\", fillcolor=white, fontname=Helvetica];"
-    )?;
-    writeln!(out, "  edge [fontname=Helvetica, fontsize=10];")?;
+    out.write_all(OPENING.as_bytes())?;
     let root = report.root_cause();
     if let Some(root) = root {
-        writeln!(
-            out,
-            "  label={}; labelloc=t; fontname=Helvetica;",
-            quoted([root.title.as_str()])
-        )?;
+        let title = quoted([root.title.as_str()]);
+        writeln!(out, "  label={title}; labelloc=t; fontname=Helvetica;")?;
     }
     writeln!(out, "  job [label=\"job\", shape=ellipse];")?;
     let at_fault = root
@@ -31,11 +28,8 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let name = names::without_templates(&node.function, "<…>");
         let fill =
             if at_fault.as_ref() == Some(&node.ranks) { ", fillcolor=\"#ffd9d0\"" } else { "" };
-        writeln!(
-            out,
-            "  n{at} [label={}{fill}];",
-            quoted([&*name].into_iter().chain(node.place.as_deref()))
-        )?;
+        let label = quoted([&*name].into_iter().chain(node.place.as_deref()));
+        writeln!(out, "  n{at} [label={label}{fill}];")?;
         callers.truncate(node.depth);
         let caller = callers.last().map_or("job".into(), |caller| format!("n{caller}"));
         writeln!(out, "  {caller} -> n{at} [label={}];", quoted([node.members().as_str()]))?;
@@ -47,24 +41,14 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 /// A job of one process has no merged tree; its stack is drawn as one branch.
 fn lone_stack(report: &Report) -> Vec<CallNode> {
     let blamed = report.root_cause().and_then(|root| report.thread_of(root));
-    let thread = blamed.or_else(|| {
-        report
-            .evidence
-            .processes
-            .iter()
-            .flat_map(|process| &process.threads)
-            .find(|thread| !thread.idle)
-    });
+    let mut threads = report.evidence.processes.iter().flat_map(|process| &process.threads);
+    let thread = blamed.or_else(|| threads.find(|thread| !thread.idle));
     let frames = thread.into_iter().flat_map(|thread| thread.frames.iter().rev()).enumerate();
-    frames
-        .map(|(depth, frame)| CallNode {
-            depth,
-            function: frame.label(),
-            place: frame.place(),
-            processes: 1,
-            ranks: String::new(),
-        })
-        .collect()
+    let node = |(depth, frame): (usize, &Frame)| {
+        let (function, place) = (frame.label(), frame.place());
+        CallNode { depth, function, place, processes: 1, ranks: String::new() }
+    };
+    frames.map(node).collect()
 }
 
 /// Graphviz reads entities in labels, as well as backslashes.

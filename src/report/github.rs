@@ -4,10 +4,9 @@ use std::io::{self, Write};
 
 use super::location::Location;
 use super::printable::{printable, without_commands};
-use super::summary::{headline, sick_host};
-use super::text::{counted, reference, shortened};
+use super::summary::{headline, jobs, sick_host};
+use super::text::{reference, shortened};
 use crate::triage::Triage;
-use crate::words::some_of;
 
 const MOST_JOBS_NAMED: usize = 5;
 const LONGEST_LINE: usize = 600;
@@ -18,7 +17,6 @@ pub fn write(triage: &Triage, out: &mut dyn Write) -> io::Result<()> {
             let line = line.map(|line| format!("line={line},")).unwrap_or_default();
             format!("file={},{line}", property(&path))
         });
-        let jobs = some_of(&bucket.jobs, MOST_JOBS_NAMED);
         let mut lines =
             vec![format!("{} ({})", failure.title, bucket.cause), failure.explanation.clone()];
         lines.extend(
@@ -26,22 +24,15 @@ pub fn write(triage: &Triage, out: &mut dyn Write) -> io::Result<()> {
         );
         lines.extend(failure.advice.first().cloned());
         lines.push(bucket.signature.clone());
-        lines.push(format!("{}: {jobs}", counted(bucket.jobs.len(), "job")));
+        lines.push(jobs(&bucket.jobs, MOST_JOBS_NAMED));
         let level = if bucket.new { "error" } else { "warning" };
         let title = property(&bucket.title);
-        writeln!(
-            out,
-            "::{level} {}title=hpcdiag%3A {title}::{}",
-            place.unwrap_or_default(),
-            message(&lines)
-        )?;
+        let (place, text) = (place.unwrap_or_default(), message(&lines));
+        writeln!(out, "::{level} {place}title=hpcdiag%3A {title}::{text}")?;
     }
     for sick in &triage.sick_hosts {
-        writeln!(
-            out,
-            "::warning title=hpcdiag%3A sick node::{}",
-            message(&[sick_host(triage, sick)])
-        )?;
+        let text = message(&[sick_host(triage, sick)]);
+        writeln!(out, "::warning title=hpcdiag%3A sick node::{text}")?;
     }
     writeln!(out, "::notice title=hpcdiag::{}", message(&[headline(triage)]))
 }

@@ -2,11 +2,10 @@
 
 use super::document::Look;
 use super::printable::{printable, without_commands};
-use super::summary::{headline, sick_host, standing};
-use super::text::{self, counted, reference, shortened, whereabouts};
+use super::summary::{headline, jobs, sick_host, standing};
+use super::text::{self, reference, shortened, whereabouts};
 use crate::evidence::{Diagnosis, Report, Role};
 use crate::triage::Triage;
-use crate::words::some_of;
 
 /// By this a later walk knows the file for ours.
 const MARK: &str = "<!-- hpcdiag -->";
@@ -53,8 +52,8 @@ pub fn of_batch(triage: &Triage, all: bool) -> String {
         blocks.push(format!("### {}", escaped(&bucket.title)));
         blocks.push(code(&bucket.signature));
         let names: Vec<String> = bucket.jobs.iter().map(|name| code(name)).collect();
-        let (count, names) = (counted(names.len(), "job"), some_of(&names, most(MOST_JOBS_NAMED)));
-        blocks.push(format!("{count}: {names}. The example is {}.", code(&job.name)));
+        let jobs = jobs(&names, most(MOST_JOBS_NAMED));
+        blocks.push(format!("{jobs}. The example is {}.", code(&job.name)));
         blocks.extend(in_full(failure));
     }
     let gone = triage
@@ -77,11 +76,8 @@ fn table(triage: &Triage, most: usize) -> String {
         let standing =
             standing(triage, bucket).map(|word| format!("**{word}** ")).unwrap_or_default();
         let (title, cause) = (escaped(&bucket.title), escaped(&bucket.cause));
-        format!(
-            "| {} | {standing}{title} | {cause} | `{}` |",
-            bucket.jobs.len(),
-            bucket.fingerprint
-        )
+        let (jobs, fingerprint) = (bucket.jobs.len(), &bucket.fingerprint);
+        format!("| {jobs} | {standing}{title} | {cause} | `{fingerprint}` |")
     }));
     let more = triage.buckets.len().saturating_sub(most);
     rows.extend((more > 0).then(|| format!("| | and {more} more | | |")));
@@ -144,14 +140,11 @@ fn escaped(text: &str) -> String {
 }
 
 fn literal(text: &str) -> String {
-    let mut shown = String::new();
+    let (mut shown, is_word) = (String::new(), char::is_alphanumeric);
     for (at, character) in text.char_indices() {
         let (before, after) = (&text[..at], &text[at + character.len_utf8()..]);
         let is_markup = match character {
-            '_' => {
-                !(before.ends_with(char::is_alphanumeric)
-                    && after.starts_with(char::is_alphanumeric))
-            }
+            '_' => !(before.ends_with(is_word) && after.starts_with(is_word)),
             '-' | '+' | '=' => at == 0,
             // These would start a list or a link.
             '.' | ')' if at > 0 && before.bytes().all(|byte| byte.is_ascii_digit()) => true,

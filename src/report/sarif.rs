@@ -9,11 +9,9 @@ use serde_json::{Value, json};
 use super::json;
 use super::location::Location;
 use super::printable::printable;
-use super::summary::sick_host;
-use super::text::counted;
+use super::summary::{jobs, sick_host};
 use crate::evidence::{Diagnosis, Frame};
 use crate::triage::{Bucket, Job, Triage};
-use crate::words::some_of;
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
@@ -45,11 +43,7 @@ pub fn write(triage: &Triage, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn result(bucket: &Bucket, job: &Job, failure: &Diagnosis) -> Value {
-    let jobs = format!(
-        "{}: {}",
-        counted(bucket.jobs.len(), "job"),
-        some_of(&bucket.jobs, MOST_JOBS_NAMED)
-    );
+    let jobs = jobs(&bucket.jobs, MOST_JOBS_NAMED);
     let text =
         format!("{}. {} {} ({jobs})", failure.title, failure.explanation, failure.advice.join(" "));
     let mut place =

@@ -2,6 +2,7 @@
 
 use super::text::counted;
 use crate::triage::{Bucket, SickHost, Triage};
+use crate::words::some_of;
 
 /// `31 of 40 jobs failed, from 4 bugs; 1 is new`.
 pub fn headline(triage: &Triage) -> String {
@@ -28,6 +29,11 @@ pub fn headline(triage: &Triage) -> String {
 /// `new` or `known`, where there is a baseline.
 pub fn standing(triage: &Triage, bucket: &Bucket) -> Option<&'static str> {
     triage.compared.then_some(if bucket.new { "new" } else { "known" })
+}
+
+/// `12 jobs: a, b and 10 more`.
+pub fn jobs(names: &[String], most: usize) -> String {
+    format!("{}: {}", counted(names.len(), "job"), some_of(names, most))
 }
 
 pub fn sick_host(triage: &Triage, sick: &SickHost) -> String {

@@ -35,10 +35,8 @@ impl Table {
     }
 
     fn classes(&self, name: &str) -> ClassSet {
-        let matching = self
-            .globs
-            .iter()
-            .filter(|(start, glob, _)| name.starts_with(start) && glob.matches(name));
+        let likely = self.globs.iter().filter(|(start, ..)| name.starts_with(start));
+        let matching = likely.filter(|(_, glob, _)| glob.matches(name));
         matching.fold(self.exact.get(name).copied().unwrap_or(0), |all, (.., bits)| all | bits)
     }
 }
@@ -46,10 +44,8 @@ impl Table {
 impl Classes {
     /// Tables of one name add up.
     pub fn new(tables: Vec<Class>) -> Result<Self> {
-        let mut list: Vec<Class> = ClassRole::NAMES
-            .split(' ')
-            .map(|name| Class { name: name.into(), ..Class::default() })
-            .collect();
+        let empty = |name: &str| Class { name: name.into(), ..Class::default() };
+        let mut list: Vec<Class> = ClassRole::NAMES.split(' ').map(empty).collect();
         for table in tables {
             match list.iter_mut().find(|class| class.name == table.name) {
                 Some(class) => {
@@ -64,14 +60,9 @@ impl Classes {
                 None => list.push(table),
             }
         }
-        ensure!(
-            list.len() <= ClassSet::BITS as usize,
-            "the rule files may define {} classes of frames, not {}",
-            ClassSet::BITS,
-            list.len()
-        );
-        let (mut functions, mut modules, mut files) =
-            (Table::default(), Table::default(), Table::default());
+        let (count, most) = (list.len(), ClassSet::BITS as usize);
+        ensure!(count <= most, "the rule files may define {most} classes of frames, not {count}");
+        let [mut functions, mut modules, mut files] = <[Table; 3]>::default();
         for class in &list {
             let bits = with_wholes(&list, bit_of(&list, &class.name));
             let bare: Vec<String> =

@@ -1,5 +1,7 @@
 //! Derives from a regex the plain texts of which every match holds at least one.
 
+use std::collections::BTreeSet;
+
 use regex_syntax::hir::{Class, ClassBytes, Hir, HirKind};
 
 pub const SHORTEST: usize = 4;
@@ -13,13 +15,8 @@ type Texts = Vec<Vec<u8>>;
 /// In lower case, and without blanks at their ends. `None` if some match could hold no literal.
 pub fn required(regex: &Hir) -> Option<Vec<String>> {
     let texts = best_within(regex).filter(|texts| shortest(texts) >= SHORTEST)?;
-    let mut texts: Vec<String> = texts
-        .iter()
-        .map(|text| String::from_utf8(text.trim_ascii().into()).ok())
-        .collect::<Option<_>>()?;
-    texts.sort();
-    texts.dedup();
-    Some(texts)
+    let texts = texts.iter().map(|text| String::from_utf8(text.trim_ascii().into()).ok());
+    Some(Vec::from_iter(texts.collect::<Option<BTreeSet<_>>>()?))
 }
 
 fn shortest(texts: &Texts) -> usize {
@@ -95,16 +92,10 @@ fn exactly(regex: &Hir) -> Option<Texts> {
 }
 
 fn few_bytes(class: &ClassBytes) -> Option<Texts> {
-    let mut bytes: Vec<u8> = class
-        .iter()
-        .flat_map(|range| range.start()..=range.end())
-        .take(LARGEST_CLASS + 1)
-        .collect();
+    let bytes = class.iter().flat_map(|range| range.start()..=range.end());
+    let bytes: Vec<u8> = bytes.take(LARGEST_CLASS + 1).collect();
     (bytes.len() <= LARGEST_CLASS && bytes.is_ascii()).then_some(())?;
-    bytes.make_ascii_lowercase();
-    bytes.sort_unstable();
-    bytes.dedup();
-    Some(bytes.into_iter().map(|byte| vec![byte]).collect())
+    Some(BTreeSet::from_iter(bytes.to_ascii_lowercase()).into_iter().map(|it| vec![it]).collect())
 }
 
 fn joined(heads: &Texts, tails: &Texts) -> Option<Texts> {

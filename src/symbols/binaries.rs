@@ -12,6 +12,7 @@ use super::search::SearchPaths;
 use crate::elf::{Elf, Layout, Machine};
 
 /// The binaries that have been opened so far. One serves all threads, cores and jobs of a run.
+#[derive(Default)]
 pub struct Binaries {
     pub(super) search: Arc<SearchPaths>,
     files: Mutex<HashMap<FileKey, Arc<Elf>>>,
@@ -56,13 +57,7 @@ pub struct Found {
 
 impl Binaries {
     pub fn new(search: SearchPaths) -> Self {
-        let search = Arc::new(search);
-        Binaries {
-            search,
-            files: Mutex::default(),
-            parsed: Mutex::default(),
-            given: OnceLock::new(),
-        }
+        Binaries { search: Arc::new(search), ..Binaries::default() }
     }
 
     pub fn find(&self, wanted: &Wanted) -> Found {
@@ -70,10 +65,8 @@ impl Binaries {
         let id = wanted.layout.and_then(|layout| layout.build_id.as_deref());
         let mut found = Found::default();
         let mut debug_only = None;
-        let given = id.and_then(|id| self.given().get(id)).into_iter().flatten();
-        let mut paths: Vec<PathBuf> = given.map(|elf| elf.path.clone()).collect();
-        paths.extend(self.paths(wanted, id));
-        for path in paths {
+        let given = self.given(id).iter().map(|elf| elf.path.clone());
+        for path in given.chain(self.paths(wanted, id)) {
             if found.looked_in.contains(&path) {
                 continue;
             }
@@ -130,7 +123,7 @@ impl Binaries {
 
     pub(super) fn binary(&self, elf: Arc<Elf>, recorded: &Path) -> Arc<Binary> {
         let id = elf.layout.build_id.clone();
-        let mut same_build = id.as_ref().and_then(|id| self.given().get(id)).into_iter().flatten();
+        let mut same_build = self.given(id.as_deref()).iter();
         let debug = same_build.find(|other| other.section(".debug_info").is_some()).cloned();
         let key = match id {
             Some(id) => BinaryKey::Build(id, elf.bytes.len()),
@@ -146,31 +139,28 @@ impl Binaries {
             search.exe.iter().filter(|_| wanted.is_program).cloned().collect();
         paths.extend(wanted.stored_at.map(PathBuf::from));
         paths.extend(search.given_paths(recorded, wanted.beside));
-        paths.extend(
-            search.programs.iter().filter(|path| path.file_name() == recorded.file_name()).cloned(),
-        );
+        let is_named = |path: &&PathBuf| path.file_name() == recorded.file_name();
+        paths.extend(search.programs.iter().filter(is_named).cloned());
         if search.sysroot.is_this_machine() && recorded.is_absolute() {
             paths.push(recorded.into());
         }
-        paths.extend(
-            id.iter()
-                .flat_map(|id| [false, true].map(|is_debug| search.by_build_id(id, is_debug)))
-                .flatten(),
-        );
+        if let Some(id) = id {
+            paths.extend([search.by_build_id(id, false), search.by_build_id(id, true)].concat());
+        }
         paths
     }
 
-    fn given(&self) -> &HashMap<String, Vec<Arc<Elf>>> {
-        self.given.get_or_init(|| {
+    fn given(&self, id: Option<&str>) -> &[Arc<Elf>] {
+        let Some(id) = id else { return &[] };
+        let by_id = self.given.get_or_init(|| {
             let mut given: HashMap<_, Vec<_>> = HashMap::default();
             let paths = self.search.exe.iter().chain(&self.search.programs);
             for elf in paths.filter_map(|path| self.open(path).ok()) {
-                if let Some(id) = elf.layout.build_id.clone() {
-                    given.entry(id).or_default().push(elf);
-                }
+                given.entry(elf.layout.build_id.clone().unwrap_or_default()).or_default().push(elf);
             }
             given
-        })
+        });
+        by_id.get(id).map_or(&[], Vec::as_slice)
     }
 }
 

@@ -14,7 +14,7 @@ use super::stubs;
 use super::table::{self, SymbolTable};
 use crate::elf::{Elf, Layout};
 use crate::evidence::Variable;
-use crate::names::demangle;
+use crate::names::demangled;
 use crate::unwind::{CallFrames, Function, Rule, Section};
 
 /// All addresses here are the linker's, whatever address a process loaded the file at.
@@ -180,10 +180,6 @@ impl Binary {
             .get_or_init(|| DebugInfo::new(self.debug()?, &self.elf.path, &self.search))
             .as_ref()
     }
-}
-
-fn demangled(symbol: &[u8]) -> String {
-    demangle(&String::from_utf8_lossy(symbol))
 }
 
 fn eh_frame(elf: &Elf) -> Option<CallFrames> {

@@ -19,9 +19,7 @@ pub fn separate(elf: &Elf, recorded: &Path, search: &SearchPaths) -> Option<Elf>
     let own_name = elf.path.file_name().map(|name| Path::new(name).with_added_extension("debug"));
     for name in link.map(|(name, _)| name).into_iter().chain(own_name.as_deref()) {
         let real = elf.path.canonicalize().ok();
-        for folder in
-            [Some(&elf.path), real.as_ref()].into_iter().flatten().filter_map(|path| path.parent())
-        {
+        for folder in [&elf.path].into_iter().chain(&real).filter_map(|path| path.parent()) {
             paths.extend([folder.join(name), folder.join(".debug").join(name)]);
         }
         for root in search.debug_roots() {
@@ -81,11 +79,7 @@ fn supplement_link(elf: &Elf) -> Option<(&'static [u8], Option<String>)> {
 pub fn embedded(elf: &Elf) -> Option<Elf> {
     let packed = elf.data(".gnu_debugdata")?;
     let mut bytes = Vec::new();
-    Compression::Xz
-        .decoder(packed)
-        .ok()?
-        .take(most_inflated(packed))
-        .read_to_end(&mut bytes)
-        .ok()?;
+    let stream = Compression::Xz.decoder(packed).ok()?;
+    stream.take(most_inflated(packed)).read_to_end(&mut bytes).ok()?;
     Elf::parse(bytes.leak(), &elf.path)
 }

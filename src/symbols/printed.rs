@@ -31,14 +31,8 @@ impl Binaries {
         }
         let mut symboliser =
             Symboliser { binaries: self, by_module: HashMap::default(), named: HashMap::default() };
-        for process in
-            evidence.processes.iter_mut().filter(|process| process.origin == Origin::Text)
-        {
-            for warning in symboliser.complete(process) {
-                if !evidence.warnings.contains(&warning) {
-                    evidence.warnings.push(warning);
-                }
-            }
+        for process in evidence.processes.iter_mut().filter(|it| it.origin == Origin::Text) {
+            symboliser.complete(process, &mut evidence.warnings);
         }
     }
 }
@@ -56,7 +50,7 @@ type ModulePath = Option<Arc<str>>;
 type Bases = HashMap<Arc<str>, u64>;
 
 impl Symboliser<'_> {
-    fn complete(&mut self, process: &mut Process) -> Vec<Warning> {
+    fn complete(&mut self, process: &mut Process, warnings: &mut Vec<Warning>) {
         let listed =
             process.modules.iter().filter_map(|module| Some((module.path.clone(), module.base?.0)));
         let implied =
@@ -64,7 +58,6 @@ impl Symboliser<'_> {
                 Some((frame.module.clone()?, frame.pc?.0.checked_sub(frame.offset?.0)?))
             });
         let bases: Bases = listed.chain(implied).collect();
-        let mut warnings = Vec::new();
         let earlier = process.samples.iter_mut().flat_map(|sample| &mut sample.threads);
         for thread in process.threads.iter_mut().chain(earlier) {
             if let Some(other_build) = self.complete_thread(thread, &bases) {
@@ -72,10 +65,10 @@ impl Symboliser<'_> {
                     "{} does not fit the addresses in this log; pass the very build that ran",
                     other_build.path().display()
                 );
-                warnings.push(Warning::new(WarningCode::BinaryMismatch, &process.source, message));
+                let warning = Warning::new(WarningCode::BinaryMismatch, &process.source, message);
+                warnings.extend((!warnings.contains(&warning)).then_some(warning));
             }
         }
-        warnings
     }
 
     /// Returns a binary that was left unused, because it contradicts a name in the stack.
@@ -94,28 +87,25 @@ impl Symboliser<'_> {
                 Some((binary, address, site))
             }));
         }
-        let omitted_at = thread.omitted_at;
-        for (index, (mut frame, found)) in
-            std::mem::take(&mut thread.frames).into_iter().zip(located).enumerate()
-        {
+        let (frames, omitted_at) = (std::mem::take(&mut thread.frames), thread.omitted_at);
+        for (index, (mut frame, found)) in frames.into_iter().zip(located).enumerate() {
             if omitted_at == Some(index) {
                 thread.omitted_at = Some(thread.frames.len());
             }
             let is_refused =
                 |binary| other_build.as_ref().is_some_and(|other| Arc::ptr_eq(other, binary));
-            match found.as_ref().filter(|(binary, ..)| !is_refused(binary)) {
-                Some((binary, address, site)) => {
-                    let places = binary.places(*site);
-                    if !places.is_empty() {
-                        frame.module.get_or_insert_with(|| binary.path().to_string_lossy().into());
-                        frame.offset.get_or_insert(Address(
-                            address.wrapping_sub(binary.layout().first_address()),
-                        ));
-                    }
-                    thread.frames.extend(Place::frames(&places, &frame));
-                }
-                None => thread.frames.push(frame),
+            let Some((binary, address, site)) = found.as_ref().filter(|it| !is_refused(&it.0))
+            else {
+                thread.frames.push(frame);
+                continue;
+            };
+            let places = binary.places(*site);
+            if !places.is_empty() {
+                frame.module.get_or_insert_with(|| binary.path().to_string_lossy().into());
+                let offset = address.wrapping_sub(binary.layout().first_address());
+                frame.offset.get_or_insert(Address(offset));
             }
+            thread.frames.extend(Place::frames(&places, &frame));
         }
         other_build
     }
@@ -161,15 +151,12 @@ impl Symboliser<'_> {
     /// Whether the binary has the frame's function, but somewhere else.
     fn contradicts(&mut self, binary: &Binary, frame: &Frame, address: u64) -> bool {
         let functions = self.functions(binary, frame);
-        let is_inlined_here = || {
-            binary
-                .places(address.saturating_sub(1))
-                .iter()
-                .any(|place| place.function == frame.function)
-        };
+        let places = || binary.places(address.saturating_sub(1));
         !functions.is_empty()
             && !functions.iter().any(|function| (function.start..=function.end).contains(&address))
-            && !is_inlined_here()
+            // It may be inlined here.
+&&
+!places().iter().any(|place| place.function == frame.function)
     }
 
     fn functions(&mut self, binary: &Binary, frame: &Frame) -> &[Function] {

@@ -24,10 +24,8 @@ impl SearchPaths {
     /// Where the user's own options lead for a binary that a process knew as `recorded`.
     pub(super) fn given_paths(&self, recorded: &Path, beside: Option<&Path>) -> Vec<PathBuf> {
         let folders = self.exe.as_deref().and_then(Path::parent).into_iter().chain(beside);
-        let mut paths: Vec<PathBuf> = Vec::new();
-        paths.extend(
-            recorded.file_name().iter().flat_map(|name| folders.clone().map(move |f| f.join(name))),
-        );
+        let in_folders = |name| folders.clone().map(move |folder| folder.join(name));
+        let mut paths = Vec::from_iter(recorded.file_name().into_iter().flat_map(in_folders));
         paths.extend(usr_variants(recorded).iter().filter_map(|path| self.sysroot.inside(path)));
         for name in shorter_names(recorded) {
             paths.extend(self.lib_paths.iter().map(|folder| folder.join(name)));
@@ -84,13 +82,11 @@ fn shorter_names(path: &Path) -> impl Iterator<Item = &str> {
 
 /// As debuginfod-client-config(7) gives them.
 fn debuginfod_caches() -> impl Iterator<Item = PathBuf> {
-    let under = |variable, rest| Some(PathBuf::from(env::var_os(variable)?).join(rest));
-    [
-        under("DEBUGINFOD_CACHE_PATH", ""),
-        under("XDG_CACHE_HOME", "debuginfod_client"),
-        under("HOME", ".cache/debuginfod_client"),
-        under("HOME", ".debuginfod_client_cache"),
-    ]
-    .into_iter()
-    .flatten()
+    let places = [
+        ("DEBUGINFOD_CACHE_PATH", ""),
+        ("XDG_CACHE_HOME", "debuginfod_client"),
+        ("HOME", ".cache/debuginfod_client"),
+        ("HOME", ".debuginfod_client_cache"),
+    ];
+    places.into_iter().filter_map(|(name, rest)| Some(Path::new(&env::var_os(name)?).join(rest)))
 }

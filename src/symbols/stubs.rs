@@ -5,7 +5,7 @@ use goblin::elf::reloc::RelocSection;
 use goblin::elf::sym::{Sym, Symtab};
 
 use crate::elf::{Elf, string_at};
-use crate::names::demangle;
+use crate::names::demangled;
 
 const LONGEST_SYMBOL: usize = 16 << 10;
 
@@ -40,5 +40,5 @@ fn callee(elf: &Elf, offset: u64, table_bytes: u64) -> Option<String> {
     let symbols = elf.data(".dynsym").filter(|_| table_bytes.is_multiple_of(stub_bytes))?;
     let symbols = Symtab::parse(symbols, 0, symbols.len() / Sym::size(ctx.container), ctx).ok()?;
     let name = string_at(elf.data(".dynstr")?, symbols.get(*index)?.st_name, LONGEST_SYMBOL);
-    (!name.is_empty()).then(|| demangle(&String::from_utf8_lossy(name)))
+    (!name.is_empty()).then(|| demangled(name))
 }

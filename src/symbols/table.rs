@@ -67,16 +67,9 @@ impl SymbolTable {
             symbol.is_code == is_code && address < symbol.end && reaches
         });
         covering.min_by_key(|symbol| {
-            let name = symbol.name();
+            let (name, distance) = (symbol.name(), address - symbol.start);
             let underscores = name.iter().take_while(|byte| **byte == b'_').count();
-            (
-                symbol.is_label,
-                address - symbol.start,
-                underscores,
-                symbol.is_local,
-                name.len(),
-                name,
-            )
+            (symbol.is_label, distance, underscores, symbol.is_local, name.len(), name)
         })
     }
 }
@@ -93,14 +86,10 @@ impl Symbol {
             sym::STT_OBJECT => !is_code && !is_label,
             _ => false,
         };
-        let (from, size) = if is_label {
-            (section.sh_addr, section.sh_size)
-        } else {
-            (symbol.st_value, symbol.st_size)
-        };
+        let from = if is_label { section.sh_addr } else { symbol.st_value };
         (is_wanted && name.first().is_some_and(|first| *first != 0)).then(|| Symbol {
             start: symbol.st_value,
-            end: from.saturating_add(size),
+            end: from.saturating_add(if is_label { section.sh_size } else { symbol.st_size }),
             name,
             is_code,
             is_label,

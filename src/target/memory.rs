@@ -27,3 +27,18 @@ pub trait Memory: Sync {
         Some(String::from_utf8_lossy(bytes.get(..end)?).into_owned())
     }
 }
+
+/// Fills `buffer` piece by piece from `start` on, until a piece is empty or fails. Returns the count.
+pub fn fill(
+    start: u64,
+    buffer: &mut [u8],
+    mut read: impl FnMut(u64, &mut [u8]) -> Option<usize>,
+) -> usize {
+    let mut done = 0;
+    while let Some(rest) = buffer.get_mut(done..).filter(|rest| !rest.is_empty())
+        && let Some(count @ 1..) = start.checked_add(done as u64).and_then(|at| read(at, rest))
+    {
+        done += count;
+    }
+    done
+}

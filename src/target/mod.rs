@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 pub use auxv::Auxv;
 pub use mapping::{Access, MappedFile, Mapping};
-pub use memory::Memory;
+pub use memory::{Memory, fill};
 pub use signal_info::SignalInfo;
 
 use crate::elf::Machine;

@@ -44,11 +44,8 @@ impl<'a> Code<'a> {
         let mut slots = HashMap::default();
         relocations(elf, |relocation, _| {
             let symbol = object.symbols.all.get(relocation.r_sym);
-            if let Some(symbol) =
-                symbol.filter(|_| relocation.r_sym != 0 && slots.len() < MOST_ADDRESSES)
-            {
-                slots.insert(relocation.r_offset, symbol);
-            }
+            let is_kept = relocation.r_sym != 0 && slots.len() < MOST_ADDRESSES;
+            slots.extend(symbol.filter(|_| is_kept).map(|symbol| (relocation.r_offset, symbol)));
         })
         .ok()?;
         let sections =
@@ -86,10 +83,9 @@ impl<'a> Code<'a> {
                 FlowControl::Next | FlowControl::ConditionalBranch => {}
                 FlowControl::Return => held.clear(),
                 _ => {
+                    let is_atexit = |callee| self.name(callee) == b"__cxa_atexit";
                     if let Some(address) = held.get(&Register::RSI)
-                        && self
-                            .callee(&instruction)
-                            .is_some_and(|callee| self.name(callee) == b"__cxa_atexit")
+                        && self.callee(&instruction).is_some_and(is_atexit)
                         && constructed.len() < MOST_ADDRESSES
                     {
                         constructed.insert(*address);
@@ -140,9 +136,8 @@ impl<'a> Code<'a> {
 
     fn instruction_at(&self, address: u64) -> Option<Instruction> {
         let bytes = self.sections.iter().find_map(|(start, bytes)| {
-            bytes
-                .get(usize::try_from(address.checked_sub(*start)?).ok()?..)
-                .filter(|rest| !rest.is_empty())
+            let within = usize::try_from(address.checked_sub(*start)?).ok()?;
+            bytes.get(within..).filter(|rest| !rest.is_empty())
         })?;
         Some(Decoder::with_ip(64, bytes, address, DecoderOptions::NONE).decode())
     }

@@ -1,8 +1,5 @@
 //! A program or a shared library, as its dynamic section describes it.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-
 use anyhow::{Context, Result, ensure};
 use goblin::elf::dynamic::{
     DF_1_NODEFLIB, DF_1_NOW, DF_BIND_NOW, DF_SYMBOLIC, DT_BIND_NOW, DT_FLAGS, DT_FLAGS_1,
@@ -14,6 +11,7 @@ use goblin::elf::{Dyn, Dynamic, ProgramHeader};
 use super::symbols::Symbols;
 use super::tables::{name_at, part};
 use crate::elf::{Elf, slice, string_at};
+use crate::evidence::Citation;
 
 /// Names the library that holds a filter's real definitions; it is loaded like a needed one.
 const DT_FILTER: u64 = 0x7fff_ffff;
@@ -48,30 +46,14 @@ impl Object {
             segment.map(|segment| part(&elf, segment.p_offset, segment.p_filesz)).transpose()
         };
         let (interpreter, dynamic) = (segment(PT_INTERP)?, segment(PT_DYNAMIC)?);
-        let mut object = Object {
-            elf,
-            interpreter: interpreter.map(|bytes| text(name_at(bytes, 0))),
-            soname: None,
-            needed: Vec::new(),
-            rpath: None,
-            runpath: None,
-            symbolic: false,
-            shuns_default_folders: false,
-            symbols: Symbols::default(),
-            unread: None,
-        };
-        if let Some(bytes) = dynamic {
-            object.read_dynamic(&entries(bytes, &object.elf)?)?;
-        }
-        Ok(object)
-    }
-
-    fn read_dynamic(&mut self, entries: &[Dyn]) -> Result<()> {
+        let entries = dynamic.map_or(Ok(Vec::new()), |bytes| entries(bytes, &elf))?;
         let value = |tag| entries.iter().find(|entry| entry.d_tag == tag).map(|entry| entry.d_val);
         let flag = |tag, bit| value(tag).is_some_and(|flags| flags & bit != 0);
-        let strings = value(DT_STRTAB).and_then(|address| self.elf.loaded(address));
+        let strings = value(DT_STRTAB).and_then(|address| elf.loaded(address));
         let strings = strings.and_then(|rest| slice(rest, 0, value(DT_STRSZ)?));
-        let strings = strings.context("its dynamic section is damaged")?;
+        let strings = strings
+            .or(dynamic.is_none().then_some(&[]))
+            .context("its dynamic section is damaged")?;
         let name = |offset: u64| text(name_at(strings, offset as usize));
         let search_path = |tag| {
             value(tag).map(|offset| string_at(strings, offset as usize, LONGEST_SEARCH_PATH + 1))
@@ -80,31 +62,41 @@ impl Object {
         let runpath = search_path(DT_RUNPATH);
         let rpath = search_path(DT_RPATH).filter(|_| runpath.is_none());
         let length = runpath.or(rpath).map_or(0, <[u8]>::len);
-        ensure!(
-            length <= LONGEST_SEARCH_PATH,
-            "its run path is over {} KiB",
-            LONGEST_SEARCH_PATH >> 10
-        );
-        (self.runpath, self.rpath) = (runpath.map(text), rpath.map(text));
-        self.soname = value(DT_SONAME).map(name);
+        let most = LONGEST_SEARCH_PATH >> 10;
+        ensure!(length <= LONGEST_SEARCH_PATH, "its run path is over {most} KiB");
         let needed = entries.iter().filter(|entry| matches!(entry.d_tag, DT_NEEDED | DT_FILTER));
-        self.needed = needed.map(|entry| name(entry.d_val)).collect();
-        self.symbolic = value(DT_SYMBOLIC).is_some() || flag(DT_FLAGS, DF_SYMBOLIC);
-        self.shuns_default_folders = flag(DT_FLAGS_1, DF_1_NODEFLIB);
-
         let binds_now = value(DT_BIND_NOW).is_some()
             || flag(DT_FLAGS, DF_BIND_NOW)
             || flag(DT_FLAGS_1, DF_1_NOW);
-        match Symbols::dynamic(&self.elf, value(DT_JMPREL).filter(|_| !binds_now)) {
-            Ok(symbols) => self.symbols = symbols,
-            Err(error) => self.unread = Some(error.to_string()),
-        }
-        Ok(())
+        let symbols = dynamic
+            .map(|_| Symbols::dynamic(&elf, value(DT_JMPREL).filter(|_| !binds_now)))
+            .transpose();
+        Ok(Object {
+            interpreter: interpreter.map(|bytes| text(name_at(bytes, 0))),
+            soname: value(DT_SONAME).map(name),
+            needed: needed.map(|entry| name(entry.d_val)).collect(),
+            rpath: rpath.map(text),
+            runpath: runpath.map(text),
+            symbolic: value(DT_SYMBOLIC).is_some() || flag(DT_FLAGS, DF_SYMBOLIC),
+            shuns_default_folders: flag(DT_FLAGS_1, DF_1_NODEFLIB),
+            unread: symbols.as_ref().err().map(ToString::to_string),
+            symbols: symbols.ok().flatten().unwrap_or_default(),
+            elf,
+        })
+    }
+
+    pub fn path(&self) -> String {
+        self.elf.path.to_string_lossy().into_owned()
+    }
+
+    /// Names the file as the source of a statement.
+    pub fn cite(&self, statement: impl Into<String>) -> Citation {
+        Citation::new(&self.path(), None, statement)
     }
 
     /// The file's name, without its folder.
     pub fn name(&self) -> String {
-        text(self.elf.path.file_name().map(OsStr::as_bytes).unwrap_or_default())
+        self.elf.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
     /// Whether what lies at an address can change once the loader has finished.
@@ -126,9 +118,8 @@ fn entries(bytes: &[u8], elf: &Elf) -> Result<Vec<Dyn>> {
     let p_filesz = bytes.len() as u64;
     ensure!(p_filesz <= LARGEST_DYNAMIC_SECTION, "its dynamic section is damaged");
     let alone = ProgramHeader { p_type: PT_DYNAMIC, p_filesz, ..ProgramHeader::default() };
-    Ok(Dynamic::parse(bytes, &[alone], elf.layout.machine.goblin())?
-        .map(|dynamic| dynamic.dyns)
-        .unwrap_or_default())
+    let dynamic = Dynamic::parse(bytes, &[alone], elf.layout.machine.goblin())?;
+    Ok(dynamic.map(|dynamic| dynamic.dyns).unwrap_or_default())
 }
 
 fn text(bytes: &[u8]) -> String {

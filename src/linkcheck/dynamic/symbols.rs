@@ -12,7 +12,7 @@ use super::abi;
 use super::tables::{name_at, relocations, table};
 use super::versions::{self, Version};
 use crate::elf::Elf;
-use crate::names::demangle;
+use crate::names::demangled;
 
 /// How a file's relocations refer to a symbol. Later ones outrank earlier ones.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -80,16 +80,14 @@ impl Symbols {
         }
         let copy = abi::copy_relocation(machine);
         relocations(elf, |relocation, table| {
-            if let Some(symbol) =
-                symbols.all.get_mut(relocation.r_sym).filter(|_| relocation.r_sym != 0)
+            let binding = match relocation.r_type {
+                kind if Some(kind) == copy => Binding::Copy,
+                _ if Some(table) == lazy_table => Binding::Lazy,
+                _ => Binding::Eager,
+            };
+            if let Some(symbol) = symbols.all.get_mut(relocation.r_sym)
+                && relocation.r_sym != 0
             {
-                let binding = if Some(relocation.r_type) == copy {
-                    Binding::Copy
-                } else if Some(table) == lazy_table {
-                    Binding::Lazy
-                } else {
-                    Binding::Eager
-                };
                 symbol.binding = symbol.binding.max(binding);
             }
         })?;
@@ -107,11 +105,8 @@ impl Symbols {
         let (bytes, layout) = (table(elf, section)?, elf.layout.machine.goblin());
         let entries = Symtab::parse(bytes, 0, bytes.len() / Sym::size(layout.container), layout)?;
         let all = entries.iter().map(|entry| Symbol { entry, binding: Binding::None, version: 0 });
-        Ok(Symbols {
-            all: all.collect(),
-            versions: BTreeMap::new(),
-            strings: table(elf, &names.header)?,
-        })
+        let strings = table(elf, &names.header)?;
+        Ok(Symbols { all: all.collect(), versions: BTreeMap::new(), strings })
     }
 
     pub fn name(&self, symbol: &Symbol) -> &[u8] {
@@ -119,7 +114,7 @@ impl Symbols {
     }
 
     pub fn demangled(&self, symbol: &Symbol) -> String {
-        demangle(&String::from_utf8_lossy(self.name(symbol)))
+        demangled(self.name(symbol))
     }
 
     pub fn version(&self, symbol: &Symbol) -> Option<&Version> {

@@ -25,9 +25,10 @@ pub fn read(elf: &Elf, strings: &[u8]) -> Result<BTreeMap<u16, Version>> {
     let text = |offset| String::from_utf8_lossy(name_at(strings, offset)).into_owned();
     let mut versions = BTreeMap::new();
     let mut entries = 0;
-    let mut add = |index: u16, version| {
+    let mut add = |index: u16, name, library: Option<usize>, weak| {
         entries += 1;
         ensure!(entries <= MOST_VERSIONS, "it has over {MOST_VERSIONS} symbol versions");
+        let version = Version { name: text(name), needed_from: library.map(text), weak };
         versions.insert(index & VERSYM_VERSION, version);
         Ok(())
     };
@@ -37,10 +38,7 @@ pub fn read(elf: &Elf, strings: &[u8]) -> Result<BTreeMap<u16, Version>> {
         for entry in table.iter().filter(|entry| entry.vd_flags & VER_FLG_BASE == 0) {
             // Names after the first are those of the version's parents.
             if let Some(first) = entry.iter().next() {
-                add(
-                    entry.vd_ndx,
-                    Version { name: text(first.vda_name), needed_from: None, weak: false },
-                )?;
+                add(entry.vd_ndx, first.vda_name, None, false)?;
             }
         }
     }
@@ -49,11 +47,8 @@ pub fn read(elf: &Elf, strings: &[u8]) -> Result<BTreeMap<u16, Version>> {
     if let Some(table) = VerneedSection::parse(bytes, &header, elf.layout.machine.goblin())? {
         for library in table.iter() {
             for entry in library.iter() {
-                let (name, needed_from) = (text(entry.vna_name), Some(text(library.vn_file)));
-                add(
-                    entry.vna_other,
-                    Version { name, needed_from, weak: entry.vna_flags & VER_FLG_WEAK != 0 },
-                )?;
+                let weak = entry.vna_flags & VER_FLG_WEAK != 0;
+                add(entry.vna_other, entry.vna_name, Some(library.vn_file), weak)?;
             }
         }
     }
@@ -62,10 +57,7 @@ pub fn read(elf: &Elf, strings: &[u8]) -> Result<BTreeMap<u16, Version>> {
 
 /// A section as a file that holds nothing else, with its header: goblin's parsers want both.
 fn alone(elf: &Elf, kind: u32) -> Result<(&'static [u8], Vec<SectionHeader>)> {
-    Ok(match elf.headers().find(|section| section.sh_type == kind) {
-        Some(section) => {
-            (table(elf, section)?, vec![SectionHeader { sh_offset: 0, ..section.clone() }])
-        }
-        None => Default::default(),
-    })
+    let Some(section) = elf.of_kind(kind).next() else { return Ok(Default::default()) };
+    let header = SectionHeader { sh_offset: 0, ..section.header.clone() };
+    Ok((table(elf, &section.header)?, vec![header]))
 }

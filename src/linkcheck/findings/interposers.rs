@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use super::citing::cite;
 use crate::evidence::{Fact, FactName};
 use crate::linkcheck::dynamic::{Code, Object};
 use crate::linkcheck::load::{Image, Role};
@@ -49,11 +48,7 @@ fn wrappers(
     let lazy: Vec<_> = lazy.map(|(name, _)| name).take(MOST_NAMED).collect();
     let functions = (!lazy.is_empty()).then(|| lazy.join(", "))?;
     let how = if code.is_some() { "which can call dlsym" } else { "and imports dlsym" };
-    Some(
-        Fact::new(FactName::LazyInterposer)
-            .with("library", object.name())
-            .with("calls", calls)
-            .with("functions", &functions)
-            .citing(cite(object, format!("defines {functions}, {how}"))),
-    )
+    let fact = Fact::new(FactName::LazyInterposer)
+        .citing(object.cite(format!("defines {functions}, {how}")));
+    Some(fact.with("library", object.name()).with("calls", calls).with("functions", functions))
 }

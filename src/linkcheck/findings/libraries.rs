@@ -3,20 +3,14 @@
 use std::iter::successors;
 use std::path::Path;
 
-use super::citing::{cite, path};
 use crate::evidence::{Citation, Fact, FactName};
 use crate::linkcheck::dynamic::abi;
 use crate::linkcheck::load::{Failure, Image, Problem, Role};
 
-/// Whether a fact only lists a library that loads, and finds no fault.
-pub fn is_listing(fact: &Fact) -> bool {
-    fact.name == FactName::LoadedLibrary
-}
-
 pub fn loaded(image: &Image) -> impl Iterator<Item = Fact> {
     image.objects.iter().filter_map(|loaded| {
         let parent = &image.objects.get(loaded.parent?)?.object;
-        let fact = Fact::new(FactName::LoadedLibrary).with("path", path(&loaded.object));
+        let fact = Fact::new(FactName::LoadedLibrary).with("path", loaded.object.path());
         Some(fact.with("needed_by", parent.name()).with("found_by", loaded.found_by))
     })
 }
@@ -31,7 +25,7 @@ pub fn failures(image: &Image) -> impl Iterator<Item = Fact> {
         };
         let asking = &image.objects[failure.parent].object;
         let mut fact = problem(image, failure).with("library", &failure.name).with("role", role);
-        fact.evidence.insert(0, cite(asking, asks_for(failure.role, &failure.name)));
+        fact.evidence.insert(0, asking.cite(asks_for(failure.role, &failure.name)));
         fact.evidence.extend(chain(image, failure.parent));
         fact.with("needed_by", asking.name())
     })
@@ -39,6 +33,7 @@ pub fn failures(image: &Image) -> impl Iterator<Item = Fact> {
 
 fn problem(image: &Image, failure: &Failure) -> Fact {
     let shown = |path: &Path| path.to_string_lossy().into_owned();
+    let wanted = abi::describe(image.machine);
     match &failure.problem {
         Problem::Missing { unsearched, similar } => {
             let asking = &image.objects[failure.parent].object;
@@ -49,22 +44,16 @@ fn problem(image: &Image, failure: &Failure) -> Fact {
             let mut fact = Fact::new(FactName::MissingLibrary)
                 .with_known("folder", unsearched.as_deref().and_then(Path::parent).map(shown))
                 .with_known("similar", similar.as_deref().map(shown))
-                .with_known(
-                    "built_for",
-                    (!abi::is_this_cpu(image.machine)).then(|| abi::describe(image.machine)),
-                );
-            fact.evidence.extend(lists.map(|statement| cite(asking, statement)));
+                .with_known("built_for", (!abi::is_this_cpu(image.machine)).then_some(wanted));
+            fact.evidence.extend(lists.map(|statement| asking.cite(statement)));
             fact
         }
-        Problem::Foreign { path, machine } => Fact::new(FactName::ForeignLibrary)
-            .with("path", shown(path))
-            .with("found", abi::describe(*machine))
-            .with("wanted", abi::describe(image.machine))
-            .citing(Citation::new(
-                &shown(path),
-                None,
-                format!("is built for {}", abi::describe(*machine)),
-            )),
+        Problem::Foreign { path, machine } => {
+            let found = abi::describe(*machine);
+            let fact = Fact::new(FactName::ForeignLibrary).with("path", shown(path));
+            let cited = Citation::new(&shown(path), None, format!("is built for {found}"));
+            fact.with("found", found).with("wanted", wanted).citing(cited)
+        }
         Problem::Unusable { path, reason } => Fact::new(FactName::UnusableLibrary)
             .with("path", shown(path))
             .with("reason", reason)
@@ -78,7 +67,7 @@ pub fn chain(image: &Image, index: usize) -> impl Iterator<Item = Citation> {
     let line = successors(image.objects.get(index), |loaded| image.objects.get(loaded.parent?));
     line.take(LONGEST_CHAIN).filter_map(|loaded| {
         let parent = &image.objects.get(loaded.parent?)?.object;
-        Some(cite(parent, asks_for(loaded.role, &loaded.object.name())))
+        Some(parent.cite(asks_for(loaded.role, &loaded.object.name())))
     })
 }
 

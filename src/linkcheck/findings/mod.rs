@@ -1,6 +1,5 @@
 //! States as facts what would go wrong in a loaded image.
 
-mod citing;
 mod definitions;
 mod interposers;
 mod libraries;
@@ -14,7 +13,6 @@ use super::load::Image;
 use crate::evidence::{Evidence, Fact, Value, Warning, WarningCode};
 use crate::rules::Classes;
 use definitions::Definitions;
-pub use libraries::is_listing;
 
 /// How many findings of each check are looked at, and how many of those that merge are cited.
 const MOST_FINDINGS: usize = 1000;
@@ -41,11 +39,8 @@ pub fn gather(image: &Image, classes: &Classes) -> Evidence {
         if let Some(next) = findings.next() {
             let message =
                 format!("only the first {MOST_FINDINGS} findings like {} are counted", next.name);
-            evidence.warnings.push(Warning::new(
-                WarningCode::FindingsTruncated,
-                &citing::path(image.program()),
-                message,
-            ));
+            let source = image.program().path();
+            evidence.warnings.push(Warning::new(WarningCode::FindingsTruncated, &source, message));
         }
     }
     evidence.facts.extend(libraries::loaded(image));
@@ -59,10 +54,8 @@ fn merge(findings: impl Iterator<Item = Fact>) -> impl Iterator<Item = Fact> {
     }
     let mut groups: Vec<(Fact, usize)> = Vec::new();
     for fact in findings {
-        match groups
-            .iter_mut()
-            .find(|(first, _)| first.name == fact.name && general(first).eq(general(&fact)))
-        {
+        let is_alike = |first: &Fact| first.name == fact.name && general(first).eq(general(&fact));
+        match groups.iter_mut().find(|(first, _)| is_alike(first)) {
             Some((first, others)) => {
                 *others += 1;
                 if first.evidence.len() + fact.evidence.len() <= MOST_CITATIONS {

@@ -1,6 +1,5 @@
 //! Two MPI implementations in one process.
 
-use super::citing::{cite, path};
 use super::definitions::Definitions;
 use super::libraries::chain;
 use crate::evidence::{Fact, FactName};
@@ -23,12 +22,9 @@ pub fn clash(image: &Image, definitions: &Definitions) -> Option<Fact> {
         let parent = loaded.parent.and_then(|parent| image.objects.get(parent));
         fact = fact
             .with(key, loaded.object.name())
-            .with(&format!("{key}_path"), path(&loaded.object))
+            .with(&format!("{key}_path"), loaded.object.path())
             .with_known(&format!("{key}_needed_by"), parent.map(|parent| parent.object.name()))
-            .citing(cite(
-                &loaded.object,
-                "implements MPI: it defines PMPI_Init and PMPI_Comm_rank",
-            ));
+            .citing(loaded.object.cite("implements MPI: it defines PMPI_Init and PMPI_Comm_rank"));
         fact.evidence.extend(chain(image, index));
     }
     Some(fact)

@@ -3,7 +3,6 @@
 use foldhash::HashMap;
 use goblin::elf::sym::{STB_GLOBAL, STV_DEFAULT};
 
-use super::citing::cite;
 use super::uses::Uses;
 use crate::evidence::{Fact, FactName};
 use crate::linkcheck::dynamic::{Object, Symbol, Symbols};
@@ -19,15 +18,13 @@ pub fn unexported(image: &Image) -> impl Iterator<Item = Fact> {
     plugins.into_iter().flat_map(move |Loaded { object: plugin, .. }| {
         unexported_to(program, &full, plugin).into_iter().map(move |own| {
             let name = plugin.symbols.demangled(own);
+            let hidden = format!("defines {name}, but not in its dynamic symbol table");
             Fact::new(FactName::UnexportedVariable)
                 .with("symbol", &name)
                 .with("owner", program.name())
                 .with("library", plugin.name())
-                .citing(cite(
-                    program,
-                    format!("defines {name}, but not in its dynamic symbol table"),
-                ))
-                .citing(cite(plugin, format!("defines and uses {name}")))
+                .citing(program.cite(hidden))
+                .citing(plugin.cite(format!("defines and uses {name}")))
         })
     })
 }
@@ -39,12 +36,8 @@ fn unexported_to<'a>(program: &Object, full: &Symbols, plugin: &'a Object) -> Ve
             && symbol.entry.st_visibility() == STV_DEFAULT
     };
     let (symbols, uses) = (&plugin.symbols, Uses::of(plugin));
-    let mut candidates: HashMap<_, _> = symbols
-        .all
-        .iter()
-        .filter(|symbol| symbol.is_variable())
-        .map(|own| (symbols.name(own), own))
-        .collect();
+    let variables = symbols.all.iter().filter(|symbol| symbol.is_variable());
+    let mut candidates: HashMap<_, _> = variables.map(|own| (symbols.name(own), own)).collect();
     for exported in &program.symbols.all {
         candidates.remove(program.symbols.name(exported));
     }

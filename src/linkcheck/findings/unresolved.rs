@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 
-use super::citing::{cite, path};
 use super::definitions::Definitions;
 use crate::evidence::{Fact, FactName};
 use crate::linkcheck::dynamic::{Binding, Symbol, Version};
@@ -36,27 +35,23 @@ fn missing_version(asking: &Loaded, version: &Version, library: &Loaded) -> Fact
         .filter(|name| family(name) == family(&version.name))
         .max_by_key(|name| numbers(name));
     // Of a library with no versions at all, the loader only warns.
-    let (fact, statement) = match (offered().next(), newest) {
-        (None, _) => (FactName::UnversionedLibrary, "defines no symbol versions".into()),
-        (_, None) => (FactName::MissingVersion, format!("does not define {}", version.name)),
-        (_, Some(newest)) => (
-            FactName::MissingVersion,
-            format!("does not define {}; its newest is {newest}", version.name),
-        ),
+    let (fact, statement) = if offered().next().is_none() {
+        (FactName::UnversionedLibrary, "defines no symbol versions".into())
+    } else {
+        let newest = newest.map(|newest| format!("; its newest is {newest}")).unwrap_or_default();
+        (FactName::MissingVersion, format!("does not define {}{newest}", version.name))
     };
+    let need = format!("needs version {} of {}", version.name, library.object.name());
     Fact::new(fact)
         .with("version", &version.name)
         .with_known("newest", newest)
         .with("glibc", version.name.starts_with("GLIBC_"))
         .with("library", library.object.name())
-        .with("path", path(&library.object))
+        .with("path", library.object.path())
         .with("found_by", library.found_by)
         .with("needed_by", asking.object.name())
-        .citing(cite(
-            &asking.object,
-            format!("needs version {} of {}", version.name, library.object.name()),
-        ))
-        .citing(cite(&library.object, statement))
+        .citing(asking.object.cite(need))
+        .citing(library.object.cite(statement))
 }
 
 /// `GLIBC_2.34` is newer than `GLIBC_2.4`.
@@ -103,18 +98,14 @@ fn undefined_symbol(image: &Image, asking: &Loaded, symbol: &Symbol) -> Fact {
     };
     let mangled = String::from_utf8_lossy(symbols.name(symbol));
     let at_version = version.map(|version| format!("@{}", version.name)).unwrap_or_default();
+    let statement = format!("uses {mangled}{at_version}, which no loaded file defines");
+    let string_abi = mangled.contains(NEW_STRING_ABI).then_some("_GLIBCXX_USE_CXX11_ABI");
     Fact::new(FactName::UndefinedSymbol)
         .with("symbol", name)
         .with("needed_by", asking.object.name())
         .with("fails", fails)
         .with_known("version", version.map(|version| &version.name))
-        .with_known("expected_in", expected_in.map(|library| path(&library.object)))
-        .with_known(
-            "string_abi",
-            mangled.contains(NEW_STRING_ABI).then_some("_GLIBCXX_USE_CXX11_ABI"),
-        )
-        .citing(cite(
-            &asking.object,
-            format!("uses {mangled}{at_version}, which no loaded file defines"),
-        ))
+        .with_known("expected_in", expected_in.map(|library| library.object.path()))
+        .with_known("string_abi", string_abi)
+        .citing(asking.object.cite(statement))
 }

@@ -26,22 +26,16 @@ struct Addressed {
 
 impl<'a> Uses<'a> {
     pub fn of(object: &'a Object) -> Self {
-        Uses {
-            object,
-            relocated: OnceCell::new(),
-            addressed: OnceCell::new(),
-            constructed: OnceCell::new(),
-        }
+        let (relocated, addressed, constructed) = Default::default();
+        Uses { object, relocated, addressed, constructed }
     }
 
     /// By this name or by an alias, as `environ` is of `__environ`.
     pub fn relocates(&self, variable: &Symbol) -> bool {
         let relocated = self.relocated.get_or_init(|| {
             let variables = self.object.symbols.all.iter().filter(|symbol| symbol.is_variable());
-            variables
-                .filter(|symbol| symbol.binding != Binding::None)
-                .map(|symbol| symbol.entry.st_value)
-                .collect()
+            let bound = variables.filter(|symbol| symbol.binding != Binding::None);
+            bound.map(|symbol| symbol.entry.st_value).collect()
         });
         relocated.contains(&variable.entry.st_value)
     }

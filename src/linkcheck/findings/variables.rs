@@ -8,7 +8,6 @@ use std::rc::Rc;
 
 use goblin::elf::sym::{STB_GLOBAL, STB_GNU_UNIQUE};
 
-use super::citing::cite;
 use super::definitions::Definitions;
 use super::uses::Uses;
 use crate::evidence::{Fact, FactName};
@@ -119,14 +118,13 @@ impl Pair<'_> {
         let (program, library) = (self.program.object, self.library.object);
         let name = library.symbols.demangled(self.own);
         let (size, library_size) = self.sizes();
-        let (copied, has) =
-            if self.is_copied { ("yes", "holds a copy relocation of") } else { ("no", "defines") };
+        let has = if self.is_copied { "holds a copy relocation of" } else { "defines" };
         Fact::new(kind)
             .with("symbol", &name)
             .with("owner", program.name())
             .with("library", library.name())
-            .with("copied", copied)
-            .citing(cite(program, format!("{has} {name}, of {size} bytes")))
-            .citing(cite(library, format!("defines {name}, of {library_size} bytes, {in_library}")))
+            .with("copied", self.is_copied)
+            .citing(program.cite(format!("{has} {name}, of {size} bytes")))
+            .citing(library.cite(format!("defines {name}, of {library_size} bytes, {in_library}")))
     }
 }

@@ -49,23 +49,15 @@ fn load_under(root: Sysroot, request: &Request) -> Result<Image> {
     // The variables describe this machine, and the loader drops them for a set-ID program.
     let heeds_environment = root.is_this_machine() && file.mode() & SET_ID == 0 && !is_static;
     let variable = |value| if heeds_environment { value } else { "" };
-    let listed = format!(
-        "{} {}",
-        variable(&request.ld_preload),
-        if is_static { String::new() } else { system::preloads(&root) }
-    );
+    let of_system = if is_static { String::new() } else { system::preloads(&root) };
+    let listed = format!("{} {of_system}", variable(&request.ld_preload));
+    let library_path = variable(&request.ld_library_path);
 
     // For the program alone, `$ORIGIN` is where its links lead.
     let path = request.program.canonicalize()?;
     let machine = program.elf.layout.machine;
     let mut loader = Loader {
-        finder: LibraryFinder::new(
-            root,
-            machine,
-            request,
-            variable(&request.ld_library_path),
-            folder_of(&path),
-        ),
+        finder: LibraryFinder::new(root, machine, request, library_path, folder_of(&path)),
         image: Image { machine, objects: Vec::new(), failures: Vec::new(), warnings: Vec::new() },
         interpreter: None,
         settled: 0,
@@ -77,8 +69,8 @@ fn load_under(root: Sysroot, request: &Request) -> Result<Image> {
     }
 
     if is_static && !request.preloads.is_empty() {
-        let source = request.program.to_string_lossy();
         let message = "it is linked statically, so nothing is preloaded into it";
+        let source = request.program.to_string_lossy();
         loader.image.warnings.push(Warning::new(WarningCode::StaticProgram, &source, message));
     } else {
         for name in &request.preloads {
@@ -108,12 +100,7 @@ impl Loader {
                 self.finder.use_loader(&found.elf.path);
                 self.interpreter = Some(found);
             }
-            Err(problem) => self.image.failures.push(Failure {
-                name,
-                role: Role::Interpreter,
-                parent: 0,
-                problem,
-            }),
+            Err(problem) => self.admit(&name, Role::Interpreter, 0, Err(problem))?,
         }
         Ok(self.interpreter.is_some())
     }
@@ -194,18 +181,12 @@ impl Loader {
         parent: Option<usize>,
     ) -> Result<&mut Loaded> {
         self.symbol_bytes += object.weight();
-        ensure!(
-            self.symbol_bytes <= MOST_SYMBOL_BYTES,
-            "it and its libraries have over {} MiB of symbols",
-            MOST_SYMBOL_BYTES >> 20
-        );
+        let (fits, most) = (self.symbol_bytes <= MOST_SYMBOL_BYTES, MOST_SYMBOL_BYTES >> 20);
+        ensure!(fits, "it and its libraries have over {most} MiB of symbols");
         if let Some(reason) = &object.unread {
             let message = format!("its symbols are not checked: {reason}");
-            self.image.warnings.push(Warning::new(
-                WarningCode::SymbolsUnread,
-                &object.elf.path.to_string_lossy(),
-                message,
-            ));
+            let warning = Warning::new(WarningCode::SymbolsUnread, &object.path(), message);
+            self.image.warnings.push(warning);
         }
         Ok(self.image.objects.push_mut(Loaded {
             names: BTreeSet::from_iter(object.soname.clone()),

@@ -30,13 +30,13 @@ pub struct Found {
     pub found_by: &'static str,
 }
 
-/// A folder, with the name of the list that holds it.
-type Folder = (PathBuf, &'static str);
+/// A folder or a file in it, with the name of the list that holds it.
+type Place = (PathBuf, &'static str);
 
 pub struct LibraryFinder {
     pub root: Sysroot,
     machine: Machine,
-    library_path: Vec<Folder>,
+    library_path: Vec<Place>,
     cache: Option<Cache>,
     configured: Vec<PathBuf>,
     defaults: Vec<PathBuf>,
@@ -58,11 +58,7 @@ impl LibraryFinder {
         let defaults = defaults.iter().flat_map(|lib| [format!("/{lib}"), format!("/usr/{lib}")]);
         let mut search = LibraryFinder {
             machine,
-            library_path: request
-                .lib_paths
-                .iter()
-                .map(|folder| (folder.clone(), "--lib-path"))
-                .collect(),
+            library_path: listed(&request.lib_paths, "--lib-path").collect(),
             cache: system::cache(&root, !machine.big_endian),
             configured: system::configured_folders(&root),
             defaults: defaults.map(|folder| root.place(folder)).collect(),
@@ -80,12 +76,9 @@ impl LibraryFinder {
     /// built in as its default.
     pub fn use_loader(&mut self, loader: &Path) {
         let real = loader.canonicalize().unwrap_or_else(|_| loader.into());
-        let is_default = |folder: &Path| {
-            self.defaults
-                .iter()
-                .any(|default| default.canonicalize().is_ok_and(|real| real == folder))
-        };
-        if let Some(folder) = real.parent().filter(|folder| !is_default(folder)) {
+        let defaults = Vec::from_iter(self.defaults.iter().flat_map(|it| it.canonicalize()));
+        if let Some(folder) = real.parent().filter(|folder| !defaults.iter().any(|it| it == folder))
+        {
             self.defaults.insert(0, folder.into());
         }
     }
@@ -118,17 +111,13 @@ impl LibraryFinder {
         let mut places: Vec<_> = self.places_in(&folders, name).collect();
         let shuns_defaults = objects[parent].object.shuns_default_folders;
         let cached = self.cache.as_ref().and_then(|cache| cache.get(name)).into_iter().flatten();
-        places.extend(cached.map(|path| (self.root.place(path), "ld.so.cache")).filter(
-            |(path, _)| {
-                !shuns_defaults || !self.defaults.iter().any(|folder| path.starts_with(folder))
-            },
-        ));
+        let is_default = |path: &Path| self.defaults.iter().any(|folder| path.starts_with(folder));
+        let cached = cached.map(|path| (self.root.place(path), "ld.so.cache"));
+        places.extend(cached.filter(|(path, _)| !shuns_defaults || !is_default(path)));
         // A copied sysroot often lacks the cache, which `ldconfig` would make from these folders.
-        let configured = self.configured.iter().filter(|_| self.cache.is_none());
-        let mut system: Vec<_> = configured.map(|folder| (folder.clone(), "ld.so.conf")).collect();
-        if !shuns_defaults {
-            system.extend(self.defaults.iter().map(|folder| (folder.clone(), "default folder")));
-        }
+        let configured = listed(&self.configured, "ld.so.conf").filter(|_| self.cache.is_none());
+        let defaults = listed(&self.defaults, "default folder").filter(|_| !shuns_defaults);
+        let system: Vec<_> = configured.chain(defaults).collect();
         places.extend(self.places_in(&system, name));
 
         Ok(match self.first_of(places)? {
@@ -140,7 +129,7 @@ impl LibraryFinder {
     }
 
     /// The loader passes over a file for another CPU, and gives up at one that is not ELF.
-    pub fn first_of(&self, places: Vec<(PathBuf, &'static str)>) -> Result<Result<Found, Problem>> {
+    pub fn first_of(&self, places: Vec<Place>) -> Result<Result<Found, Problem>> {
         let mut problem = Problem::Missing { unsearched: None, similar: None };
         for (path, found_by) in places {
             self.count_tries(1)?;
@@ -154,16 +143,12 @@ impl LibraryFinder {
                 }
                 Ok(_) => {}
                 Err(error) if is_forbidden(&error) => {
-                    problem = Problem::Unusable {
-                        path: real_path,
-                        reason: "this user may not read it".into(),
-                    };
+                    let reason = "this user may not read it".into();
+                    problem = Problem::Unusable { path: real_path, reason };
                 }
                 Err(error) => {
-                    return Ok(Err(Problem::Unusable {
-                        path: real_path,
-                        reason: error.to_string(),
-                    }));
+                    let reason = error.to_string();
+                    return Ok(Err(Problem::Unusable { path: real_path, reason }));
                 }
             }
         }
@@ -171,17 +156,15 @@ impl LibraryFinder {
     }
 
     /// RPATH is inherited from each object that led here; RUNPATH serves its own object alone.
-    fn folders(&self, objects: &[Loaded], parent: usize) -> Result<Vec<Folder>> {
+    fn folders(&self, objects: &[Loaded], parent: usize) -> Result<Vec<Place>> {
         let asking = &objects[parent];
         let mut folders = Vec::new();
         if asking.object.runpath.is_none() {
             for loaded in successors(Some(asking), |loaded| objects.get(loaded.parent?)) {
                 folders.extend(self.existing(&loaded.object.rpath, loaded, "RPATH")?);
                 folders.retain(first_mention());
-                ensure!(
-                    folders.len() <= MOST_FOLDERS,
-                    "its RPATHs name over {MOST_FOLDERS} folders"
-                );
+                let fit = folders.len() <= MOST_FOLDERS;
+                ensure!(fit, "its RPATHs name over {MOST_FOLDERS} folders");
             }
         }
         folders.extend(self.library_path.iter().cloned());
@@ -194,7 +177,7 @@ impl LibraryFinder {
         list: &Option<String>,
         owner: &Loaded,
         kind: &'static str,
-    ) -> Result<Vec<Folder>> {
+    ) -> Result<Vec<Place>> {
         let mut folders = self.list(list.as_deref().unwrap_or_default(), &owner.origin, kind);
         ensure!(folders.len() <= MOST_FOLDERS, "a run path names over {MOST_FOLDERS} folders");
         self.count_tries(folders.len())?;
@@ -203,7 +186,7 @@ impl LibraryFinder {
     }
 
     /// An empty item in a list stands for the working directory.
-    fn list(&self, list: &str, origin: &Path, kind: &'static str) -> Vec<Folder> {
+    fn list(&self, list: &str, origin: &Path, kind: &'static str) -> Vec<Place> {
         let items = list.split(':').filter(|_| !list.is_empty());
         let folders =
             items.flat_map(|item| self.expand(if item.is_empty() { "." } else { item }, origin));
@@ -211,11 +194,7 @@ impl LibraryFinder {
     }
 
     /// The loader prefers `glibc-hwcaps`; here it is the fallback, since the CPU is not known.
-    fn places_in(
-        &self,
-        folders: &[Folder],
-        name: &str,
-    ) -> impl Iterator<Item = (PathBuf, &'static str)> {
+    fn places_in(&self, folders: &[Place], name: &str) -> impl Iterator<Item = Place> {
         folders.iter().flat_map(move |(folder, kind)| {
             let tuned = folder.join("glibc-hwcaps");
             let levels = if self.exists(&tuned) { abi::cpu_levels(self.machine) } else { &[] };
@@ -238,32 +217,32 @@ impl LibraryFinder {
     }
 
     /// Looks where the loader does not: beside the other libraries, and in folders newer than the cache.
-    fn hint(&self, name: &str, objects: &[Loaded], searched: &[Folder]) -> Problem {
+    fn hint(&self, name: &str, objects: &[Loaded], searched: &[Place]) -> Problem {
         self.hints.set(self.hints.get() + 1);
         if self.hints.get() > MOST_HINTS {
             return Problem::Missing { unsearched: None, similar: None };
         }
-        let own = self.list(
-            objects[0].object.runpath.as_deref().unwrap_or_default(),
-            &objects[0].origin,
-            "RUNPATH",
-        );
+        let Loaded { object, origin, .. } = &objects[0];
+        let own = self.list(object.runpath.as_deref().unwrap_or_default(), origin, "RUNPATH");
         let beside = objects.iter().map(|loaded| &loaded.origin);
         let others = own.iter().map(|(folder, _)| folder).chain(beside).chain(&self.configured);
         let unsearched = others
             .filter_map(|folder| self.root.follow(&folder.join(name)))
             .find(|path| tables::open(path).is_ok_and(|elf| elf.layout.machine == self.machine));
-        let mut folders: Vec<_> =
-            searched.iter().map(|(folder, _)| folder).chain(&self.configured).collect();
-        let mut seen = HashSet::default();
-        folders.retain(|folder| seen.insert(*folder));
+        let mut folders =
+            Vec::from_iter(searched.iter().cloned().chain(listed(&self.configured, "")));
+        folders.retain(first_mention());
         let similar =
-            folders.iter().find_map(|folder| other_version(&self.root.follow(folder)?, name));
+            folders.iter().find_map(|(folder, _)| other_version(&self.root.follow(folder)?, name));
         Problem::Missing { unsearched, similar }
     }
 }
 
-fn first_mention() -> impl FnMut(&Folder) -> bool {
+fn listed(folders: &[PathBuf], kind: &'static str) -> impl Iterator<Item = Place> {
+    folders.iter().map(move |folder| (folder.clone(), kind))
+}
+
+fn first_mention() -> impl FnMut(&Place) -> bool {
     let mut seen = HashSet::default();
     move |(folder, _)| seen.insert(folder.clone())
 }
@@ -274,7 +253,7 @@ fn other_version(folder: &Path, name: &str) -> Option<PathBuf> {
     let names =
         folder.read_dir().ok()?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
     let versions = names.filter(|other| other.starts_with(&stem) && other != name);
-    Some(folder.join(versions.min_by(|a, b| (a.len(), a).cmp(&(b.len(), b)))?))
+    Some(folder.join(versions.min_by_key(|name| (name.len(), name.clone()))?))
 }
 
 fn substitute(path: &str, token: &str, value: &str) -> String {

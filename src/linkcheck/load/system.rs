@@ -96,11 +96,9 @@ impl Conf {
     fn include(&mut self, root: &Sysroot, from: &Path, pattern: &str) {
         self.patterns += 1;
         if self.patterns <= MOST_CONF_FILES {
-            let pattern = if pattern.starts_with('/') {
-                root.place(pattern)
-            } else {
-                from.with_file_name(pattern)
-            };
+            let placed = root.place(pattern);
+            let pattern =
+                if pattern.starts_with('/') { placed } else { from.with_file_name(pattern) };
             matching(root, &pattern).iter().for_each(|file| self.read(root, file));
         }
     }
