@@ -4,10 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::frame::Frame;
-
-/// One bit for each class.
-pub type ClassSet = u128;
+use super::frame::{ClassSet, Frame};
 
 /// The classes that the program itself assigns or relies on. Each has the bit of its place here.
 #[derive(Clone, Copy)]

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::address::Address;
-use super::class::ClassSet;
 use super::omission::is_default;
 use super::signal::Signal;
 use crate::words::file_name;
+
+/// One bit for each class of frames.
+pub type ClassSet = u128;
 
 /// Names are shared, because a thousand ranks repeat the same few.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -29,14 +29,14 @@ mod value;
 mod warning;
 
 pub use address::Address;
-pub use class::{ClassCache, ClassRole, ClassSet, Classifier, Named};
+pub use class::{ClassCache, ClassRole, Classifier, Named};
 pub use cycle::Cycle;
 pub use diagnosis::{
     Blame, Confidence, Diagnosis, Outcome, Report, Role, SCHEMA, SetAside, StackRef,
 };
 pub use ends::Ends;
 pub use fact::{Citation, Fact, FactName};
-pub use frame::{FoundBy, Frame, Language, Variable};
+pub use frame::{ClassSet, FoundBy, Frame, Language, Variable};
 pub use host::Host;
 pub use job::Evidence;
 pub use log::{Departure, Line, Log};

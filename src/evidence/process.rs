@@ -6,9 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::address::Address;
-use super::class::ClassSet;
 use super::fact::{Citation, Fact, FactName};
-use super::frame::Frame;
+use super::frame::{ClassSet, Frame};
 use super::host::Host;
 use super::omission::is_default;
 use super::signal::Signal;

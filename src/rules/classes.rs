@@ -2,12 +2,31 @@
 
 use anyhow::{Result, ensure};
 use foldhash::HashMap;
+use serde::Deserialize;
 use wildmatch::WildMatch;
 
-use super::format::Class;
+use super::list::List;
 use crate::evidence::{ClassRole, ClassSet, Classifier, Named};
 use crate::names;
 use crate::words::file_name;
+
+/// A kind of frame, such as an allocator's.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Class {
+    pub name: String,
+    #[serde(default)]
+    pub about: String,
+    /// Classes that each frame of this one is in too.
+    #[serde(default)]
+    pub part_of: List<String>,
+    #[serde(default)]
+    pub functions: Vec<String>,
+    #[serde(default)]
+    pub modules: Vec<String>,
+    #[serde(default)]
+    pub files: Vec<String>,
+}
 
 pub struct Classes {
     /// A class has the bit of its index.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::classes::Class;
 use super::condition::Condition;
 use super::launcher::Launcher;
 use super::list::{List, TextOr};
@@ -193,24 +194,6 @@ pub struct Specimen {
     pub earlier: Option<Vec<String>>,
     pub facts: BTreeMap<String, BTreeMap<String, String>>,
     pub preload: Option<String>,
-}
-
-/// A kind of frame, such as an allocator's.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Class {
-    pub name: String,
-    #[serde(default)]
-    pub about: String,
-    /// Classes that each frame of this one is in too.
-    #[serde(default)]
-    pub part_of: List<String>,
-    #[serde(default)]
-    pub functions: Vec<String>,
-    #[serde(default)]
-    pub modules: Vec<String>,
-    #[serde(default)]
-    pub files: Vec<String>,
 }
 
 #[derive(Debug, Deserialize)]

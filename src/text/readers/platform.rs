@@ -1,6 +1,5 @@
 //! Tells the CPU and the operating system from a target triple, a version string or a path.
 
-use super::format::{contains_any, starts_with_any};
 use crate::evidence::{Numbering, Process};
 
 /// Each name, with the texts that show it. The first that fits is taken.
@@ -28,7 +27,9 @@ const SYSTEMS: &Signs = &[
 /// Fills in what is not yet known.
 pub fn learn(process: &mut Process, text: &str) {
     let text = text.to_ascii_lowercase();
-    let find = |table: &Signs| Some(table.iter().find(|row| contains_any(&text, row.1))?.0.into());
+    let find = |table: &Signs| {
+        Some(table.iter().find(|(_, signs)| signs.iter().any(|it| text.contains(it)))?.0.into())
+    };
     process.arch = process.arch.take().or_else(|| find(CPUS));
     process.os = process.os.take().or_else(|| find(SYSTEMS));
 }
@@ -37,7 +38,7 @@ pub fn learn(process: &mut Process, text: &str) {
 pub fn learn_from_modules(process: &mut Process) {
     let frames = process.threads.iter().flat_map(|thread| &thread.frames);
     let mut paths: Vec<_> = frames.filter_map(|frame| frame.module.clone()).collect();
-    paths.retain(|path| starts_with_any(path, &["/lib", "/usr/lib"]) || !path.contains('/'));
+    paths.retain(|path| path.trim_start_matches("/usr").starts_with("/lib") || !path.contains('/'));
     paths.sort_unstable();
     paths.dedup();
     // A bare name is the program's, unless it is a library's.
