@@ -3,17 +3,14 @@
 use std::sync::Arc;
 
 use goblin::elf::header::{EM_MIPS, EM_X86_64};
+use goblin::elf::note::{NT_FILE, NT_PRPSINFO, NT_PRSTATUS, NT_SIGINFO};
 
 use super::notes::{Contents, MOST_THREADS, Note, text_at};
 use super::store::Store;
 use crate::elf::Machine;
 use crate::target::{Auxv, MappedFile, Mapping, SignalInfo, StoppedThread};
 
-const NT_PRSTATUS: u32 = 1;
-const NT_PRPSINFO: u32 = 3;
 const NT_AUXV: u32 = 6;
-const NT_SIGINFO: u32 = 0x5349_4749;
-const NT_FILE: u32 = 0x4649_4c45;
 
 /// Every note but `NT_FILE` is shorter.
 const SHORT_NOTE: usize = 1024;

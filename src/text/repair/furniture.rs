@@ -17,13 +17,10 @@ pub fn remove(rows: Vec<Row>) -> Vec<Row> {
     while let Some(mut row) = rows.next() {
         remove_fence(&mut row.text);
         if row.text.contains(PROMPT_START) {
-            if without_prompt(&row.text).is_none() {
-                let whole = |next: &Row| format!("{} {}", row.text.trim_ascii_end(), next.text);
-                if let Some(next) = rows.next_if(|next| without_prompt(&whole(next)).is_some()) {
-                    row.text = whole(&next);
-                }
-            }
-            row.text = without_prompt(&row.text).unwrap_or(row.text);
+            let whole = |next: &Row| format!("{} {}", row.text.trim_ascii_end(), next.text);
+            let is_rest = |next: &Row| without_prompt(&whole(next)).is_some();
+            let wrapped = || without_prompt(&whole(&rows.next_if(is_rest)?));
+            row.text = without_prompt(&row.text).or_else(wrapped).unwrap_or(row.text);
             // The prompt may stand in the middle of a frame, so it leaves no blank row.
             if row.is_blank() {
                 continue;

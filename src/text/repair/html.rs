@@ -1,5 +1,7 @@
 //! Takes the text out of HTML, and leaves alone what only looks like a tag: `<module>`, `vector<b>`.
 
+use std::collections::BTreeSet;
+
 use super::row::Row;
 
 /// Tags that end a line.
@@ -49,12 +51,8 @@ fn tag(text: &str) -> Option<Tag> {
         return None;
     }
     let has_attributes = rest[..end.unwrap_or(rest.len())].contains('=');
-    Some(Tag {
-        name,
-        closes,
-        has_attributes,
-        length: end.map(|end| text.len() - rest.len() + end + 1),
-    })
+    let length = end.map(|end| text.len() - rest.len() + end + 1);
+    Some(Tag { name, closes, has_attributes, length })
 }
 
 fn tags(text: &str) -> impl Iterator<Item = Tag> {
@@ -76,10 +74,8 @@ struct Piece {
 
 pub fn decode(rows: Vec<Row>) -> Vec<Row> {
     let all_tags = || rows.iter().flat_map(|row| tags(&row.text));
-    let mut closed: Vec<&str> = all_tags().filter(|tag| tag.closes).map(|tag| tag.name).collect();
-    closed.extend(NEVER_CLOSED);
-    closed.sort_unstable();
-    closed.dedup();
+    let closing = all_tags().filter(|tag| tag.closes).map(|tag| tag.name);
+    let closed: BTreeSet<&str> = closing.chain(NEVER_CLOSED).collect();
     // Where breaks are marked, a raw line feed is only a space. A few marks prove nothing.
     let breaks = all_tags().filter(|tag| matches!(tag.name, "br" | "div")).count();
     let folds = breaks * 5 >= rows.len() && breaks > 1;
@@ -101,7 +97,7 @@ pub fn decode(rows: Vec<Row>) -> Vec<Row> {
     decoded
 }
 
-fn pieces(rows: Vec<Row>, closed: &[&str], folds: bool) -> Vec<Piece> {
+fn pieces(rows: Vec<Row>, closed: &BTreeSet<&str>, folds: bool) -> Vec<Piece> {
     let mut pieces = Vec::new();
     let mut preformatted = false;
     let mut rows = rows.into_iter();

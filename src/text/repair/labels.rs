@@ -93,11 +93,8 @@ pub fn pals(text: &str) -> Option<Label<'_>> {
 /// `cn017: `, from pdsh and clush. Programs put their own names before messages like this too.
 pub fn shell(text: &str) -> Option<Label<'_>> {
     let (host, rest) = node(text, 1)?;
-    Some(Label {
-        host: Some(host),
-        rest: after_blank(rest.strip_prefix(':')?)?,
-        ..Label::default()
-    })
+    let rest = after_blank(rest.strip_prefix(':')?)?;
+    Some(Label { host: Some(host), rest, ..Label::default() })
 }
 
 fn host_and_pid(text: &str) -> Option<Label<'_>> {

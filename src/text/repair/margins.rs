@@ -29,9 +29,9 @@ pub fn strip_indent(rows: &mut [Row], known: &Vocabulary) {
                         || labels::unmistakable(text).or_else(|| labels::pals(text)).is_some())
             };
             if block.iter().filter_map(|row| row.text.strip_prefix(indent)).any(is_flush) {
-                block
-                    .iter_mut()
-                    .for_each(|row| row.keep_last(row.text.len().saturating_sub(indent.len())));
+                for row in block {
+                    row.keep_last(row.text.len().saturating_sub(indent.len()));
+                }
             }
         }
     }

@@ -109,11 +109,8 @@ pub fn leading(text: &str) -> Option<Stamp<'_>> {
 fn syslog(text: &str) -> Option<Stamp<'_>> {
     let (host, rest) = text.strip_prefix(' ')?.split_once(' ')?;
     tag(text)?.ends_with(':').then_some(())?;
-    Some(Stamp {
-        time: None,
-        host: Some(host),
-        rest: rest.strip_prefix("kernel: ").unwrap_or(rest),
-    })
+    let rest = rest.strip_prefix("kernel: ").unwrap_or(rest);
+    Some(Stamp { time: None, host: Some(host), rest })
 }
 
 fn tag(text: &str) -> Option<&str> {
@@ -134,12 +131,9 @@ pub fn strip_shared(rows: &mut [Row], known: &Vocabulary) -> bool {
     fn stamp(text: &str) -> Option<(String, &str)> {
         // `gh run view --log` puts the job and the step first.
         let text = text.splitn(3, '\t').nth(2).filter(|last| iso(last).is_some()).unwrap_or(text);
-        let (time, rest) = match text.strip_prefix('[') {
-            Some(inside) => {
-                iso(inside).and_then(|(time, rest)| Some((time, rest.strip_prefix(']')?)))?
-            }
-            None => iso(text)?,
-        };
+        let inside = text.strip_prefix('[');
+        let (time, rest) = iso(inside.unwrap_or(text))?;
+        let rest = if inside.is_some() { rest.strip_prefix(']')? } else { rest };
         let is_syslog = leading(text).is_some_and(|stamp| stamp.host.is_some());
         (!is_syslog).then_some((time, rest.strip_prefix(' ').or(rest.is_empty().then_some(""))?))
     }
