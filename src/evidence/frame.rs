@@ -59,6 +59,9 @@ pub struct Frame {
     /// The frame is the program's own, and not a runtime's, a handler's or a guess.
     #[serde(skip_serializing_if = "is_default")]
     pub own: bool,
+    /// It is the program's first function, so the frames after it only started the program.
+    #[serde(skip_serializing_if = "is_default")]
+    pub main: bool,
     /// The classes that the rules in force put it in.
     #[serde(skip)]
     pub classes: ClassSet,
@@ -99,7 +102,7 @@ impl Serialize for Frame {
 }
 
 impl<'de> Deserialize<'de> for Frame {
-    /// Release 0.1.0 stored no language, and took it from the file's name.
+    /// Release 0.1.0 stored no language, and took it from the file's name. It knew `main` by name.
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let frame = Frame::deserialize(deserializer)?;
         let language = match (frame.language, frame.file.as_deref()) {
@@ -107,7 +110,8 @@ impl<'de> Deserialize<'de> for Frame {
             (Language::Native, Some(file)) if file.ends_with(".java") => Language::Java,
             (stored, _) => stored,
         };
-        Ok(Frame { language, ..frame })
+        let main = frame.main || frame.function.as_deref() == Some("main");
+        Ok(Frame { language, main, ..frame })
     }
 }
 

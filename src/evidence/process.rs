@@ -144,9 +144,7 @@ impl Thread {
 
     /// Its frames without those that started the program, if it has a `main`.
     pub fn up_to_main(&self) -> Option<&[Frame]> {
-        self.frames.get(
-            ..=self.frames.iter().rposition(|frame| frame.function.as_deref() == Some("main"))?,
-        )
+        self.frames.get(..=self.frames.iter().rposition(|frame| frame.main)?)
     }
 }
 

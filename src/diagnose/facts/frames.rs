@@ -135,6 +135,7 @@ fn mark_frames(thread: &mut Thread, has_failed: bool) {
             || Is::Library.has(frame)
             || runtime.is_some_and(|runtime| at > runtime);
         let is_placed = frame.function.is_some() || frame.module.is_some() || frame.file.is_some();
+        frame.main = Is::Main.has(frame) && !Is::Entry.has(frame);
         frame.own = is_placed && !is_foreign && !is_handler && !frame.is_guess();
         let marks = [
             (Is::Own, frame.own),
