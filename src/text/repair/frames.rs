@@ -2,7 +2,7 @@
 //!
 //! A frame is `#1 0x… in NAME (ARGUMENTS)`, then `at FILE:LINE`, `from LIBRARY` or nothing.
 
-use super::row::{Row, digits, last_word};
+use super::row::{FileRow, digits, last_word};
 use crate::words::first_word;
 
 /// A frame of nested templates fills dozens of rows, but not more than this.
@@ -27,7 +27,7 @@ pub fn ends(text: &str) -> bool {
     is_place || (is_library && !word.ends_with([',', '"']))
 }
 
-pub fn join(rows: Vec<Row>) -> Vec<Row> {
+pub fn join(rows: Vec<FileRow>) -> Vec<FileRow> {
     let mut joined = Vec::with_capacity(rows.len());
     let mut rows = rows.into_iter();
     while let length = length(rows.as_slice())
@@ -40,7 +40,7 @@ pub fn join(rows: Vec<Row>) -> Vec<Row> {
 }
 
 /// How many rows the frame that starts `rows` fills: 1 unless they make a whole frame.
-fn length(rows: &[Row]) -> usize {
+fn length(rows: &[FileRow]) -> usize {
     if !rows.first().is_some_and(|row| opens(&row.text)) {
         return 1;
     }
@@ -79,7 +79,7 @@ fn length(rows: &[Row]) -> usize {
     whole
 }
 
-fn interrupts(row: &Row) -> bool {
+fn interrupts(row: &FileRow) -> bool {
     let text = row.text.trim_ascii_start();
     text.is_empty()
         || opens(text)

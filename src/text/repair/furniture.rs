@@ -1,6 +1,6 @@
 //! Removes what stands around and between pasted lines: pager prompts and code fences.
 
-use super::row::Row;
+use super::row::FileRow;
 
 const PROMPT_START: &str = "--Type <";
 /// gdb's prompts before and since version 8.2, from `PROMPT_START` on.
@@ -11,14 +11,14 @@ const PROMPTS: [&str; 2] = [
 /// Markdown's and Jira's.
 const FENCES: [&str; 3] = ["```", "{noformat}", "{code}"];
 
-pub fn remove(rows: Vec<Row>) -> Vec<Row> {
+pub fn remove(rows: Vec<FileRow>) -> Vec<FileRow> {
     let mut kept = Vec::with_capacity(rows.len());
     let mut rows = rows.into_iter().peekable();
     while let Some(mut row) = rows.next() {
         remove_fence(&mut row.text);
         if row.text.contains(PROMPT_START) {
-            let whole = |next: &Row| format!("{} {}", row.text.trim_ascii_end(), next.text);
-            let is_rest = |next: &Row| without_prompt(&whole(next)).is_some();
+            let whole = |next: &FileRow| format!("{} {}", row.text.trim_ascii_end(), next.text);
+            let is_rest = |next: &FileRow| without_prompt(&whole(next)).is_some();
             let wrapped = || without_prompt(&whole(&rows.next_if(is_rest)?));
             row.text = without_prompt(&row.text).or_else(wrapped).unwrap_or(row.text);
             // The prompt may stand in the middle of a frame, so it leaves no blank row.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::row::Row;
+use super::row::FileRow;
 
 /// Tags that end a line.
 const BREAKS: [&str; 14] = [
@@ -59,7 +59,7 @@ fn tags(text: &str) -> impl Iterator<Item = Tag> {
     text.match_indices('<').filter_map(|(at, _)| tag(&text[at + 1..]))
 }
 
-pub fn is_used(rows: &[Row]) -> bool {
+pub fn is_used(rows: &[FileRow]) -> bool {
     let is_markup = |tag: Tag| tag.length.is_some() && (tag.closes || tag.name == "br");
     let has_entity =
         |text: &str| text.contains('&') && ENTITIES.iter().any(|name| text.contains(name));
@@ -68,11 +68,11 @@ pub fn is_used(rows: &[Row]) -> bool {
 
 /// Text up to a break, or up to the end of a row.
 struct Piece {
-    row: Row,
+    row: FileRow,
     ends_line: bool,
 }
 
-pub fn decode(rows: Vec<Row>) -> Vec<Row> {
+pub fn decode(rows: Vec<FileRow>) -> Vec<FileRow> {
     let all_tags = || rows.iter().flat_map(|row| tags(&row.text));
     let closing = all_tags().filter(|tag| tag.closes).map(|tag| tag.name);
     let closed: BTreeSet<&str> = closing.chain(NEVER_CLOSED).collect();
@@ -80,8 +80,8 @@ pub fn decode(rows: Vec<Row>) -> Vec<Row> {
     let breaks = all_tags().filter(|tag| matches!(tag.name, "br" | "div")).count();
     let folds = breaks * 5 >= rows.len() && breaks > 1;
 
-    let mut decoded: Vec<Row> = Vec::with_capacity(rows.len());
-    let mut line: Vec<Row> = Vec::new();
+    let mut decoded: Vec<FileRow> = Vec::with_capacity(rows.len());
+    let mut line: Vec<FileRow> = Vec::new();
     for piece in pieces(rows, &closed, folds) {
         line.push(piece.row);
         if piece.ends_line {
@@ -97,7 +97,7 @@ pub fn decode(rows: Vec<Row>) -> Vec<Row> {
     decoded
 }
 
-fn pieces(rows: Vec<Row>, closed: &BTreeSet<&str>, folds: bool) -> Vec<Piece> {
+fn pieces(rows: Vec<FileRow>, closed: &BTreeSet<&str>, folds: bool) -> Vec<Piece> {
     let mut pieces = Vec::new();
     let mut preformatted = false;
     let mut rows = rows.into_iter();
@@ -144,7 +144,7 @@ fn ends_in_tag(text: &str) -> bool {
 }
 
 /// Makes one row of the pieces between two breaks.
-fn finish(line: &mut Vec<Row>, decoded: &mut Vec<Row>) {
+fn finish(line: &mut Vec<FileRow>, decoded: &mut Vec<FileRow>) {
     if line.len() > MOST_FOLDS {
         return decoded.append(line);
     }

@@ -1,15 +1,15 @@
 //! Takes off what a paste put to the left of a log: line numbers, and the indent of a code block.
 
 use super::labels;
-use super::row::{Row, digits};
+use super::row::{FileRow, digits};
 use crate::text::vocabulary::Vocabulary;
 
 /// Markdown's code blocks are indented by this, or by a tab.
 const CODE_INDENT: &str = "    ";
 
 /// Takes off the numbers of `cat -n`, if every row has one.
-pub fn strip_numbers(rows: &mut [Row]) -> bool {
-    fn rest(row: &Row) -> Option<&str> {
+pub fn strip_numbers(rows: &mut [FileRow]) -> bool {
+    fn rest(row: &FileRow) -> Option<&str> {
         digits(row.text.strip_prefix(' ')?.trim_ascii_start())?.1.strip_prefix('\t')
     }
     let is_numbered = rows.len() > 1 && rows.iter().all(|row| rest(row).is_some());
@@ -20,7 +20,7 @@ pub fn strip_numbers(rows: &mut [Row]) -> bool {
 }
 
 /// An indented block is a pasted log if it holds a line that programs print with no indent.
-pub fn strip_indent(rows: &mut [Row], known: &Vocabulary) {
+pub fn strip_indent(rows: &mut [FileRow], known: &Vocabulary) {
     for indent in [CODE_INDENT, "\t"] {
         for block in rows.split_mut(|row| !row.is_blank() && !row.text.starts_with(indent)) {
             let is_flush = |text: &str| {

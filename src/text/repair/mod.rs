@@ -20,7 +20,7 @@ mod untangle;
 mod wraps;
 
 use numbering::Trust;
-use row::Row;
+use row::FileRow;
 pub use terminal::strip_controls;
 pub use untangle::{LONGEST_LINE, was_shortened};
 
@@ -64,24 +64,24 @@ pub fn alone(raw: &[u8], known: &Vocabulary, lines: &mut Vec<Line>) {
 }
 
 /// Lines that are left out, or blank, leave one blank row.
-fn rows(raw: impl Iterator<Item = (u64, Vec<u8>)>) -> Vec<Row> {
-    let mut rows: Vec<Row> = Vec::new();
+fn rows(raw: impl Iterator<Item = (u64, Vec<u8>)>) -> Vec<FileRow> {
+    let mut rows: Vec<FileRow> = Vec::new();
     for (number, bytes) in raw.filter(|(_, bytes)| !bytes.is_empty()) {
         if rows.last().is_some_and(|last| last.number + 1 < number) {
-            rows.push(Row::new(number - 1, String::new()));
+            rows.push(FileRow::new(number - 1, String::new()));
         }
         let mut text = terminal::text_of(bytes);
         if text.starts_with('\u{feff}') {
             text.remove(0);
         }
         terminal::strip_shown_colours(&mut text);
-        terminal::push_redrawn(&mut rows, Row::new(number, text));
+        terminal::push_redrawn(&mut rows, FileRow::new(number, text));
     }
     rows
 }
 
 /// Undoes what was done to all rows alike, from the outermost layer in.
-fn peel(mut rows: Vec<Row>, known: &Vocabulary) -> Vec<Row> {
+fn peel(mut rows: Vec<FileRow>, known: &Vocabulary) -> Vec<FileRow> {
     let mut is_decoded = false;
     for _ in 0..MOST_LAYERS {
         if stamps::strip_shared(&mut rows, known)
@@ -105,7 +105,7 @@ fn peel(mut rows: Vec<Row>, known: &Vocabulary) -> Vec<Row> {
     rows
 }
 
-fn lines(rows: Vec<Row>, known: &Vocabulary) -> Vec<Line> {
+fn lines(rows: Vec<FileRow>, known: &Vocabulary) -> Vec<Line> {
     let trust = numbering::trust(&rows, known);
     let mut lines = Vec::with_capacity(rows.len());
     for (row, trust) in rows.into_iter().zip(trust) {

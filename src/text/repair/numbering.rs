@@ -1,7 +1,7 @@
 //! Decides which of a file's `12: `, `[12] ` and `name: ` prefixes are labels.
 
 use super::labels::{self, Label};
-use super::row::Row;
+use super::row::FileRow;
 use super::stamps;
 use crate::evidence::shape;
 use crate::text::vocabulary::{Vocabulary, has_start};
@@ -25,7 +25,7 @@ struct Numbered<'a> {
     is_item: bool,
 }
 
-pub fn trust(rows: &[Row], known: &Vocabulary) -> Vec<Trust> {
+pub fn trust(rows: &[FileRow], known: &Vocabulary) -> Vec<Trust> {
     let host = has_host_labels(rows);
     let mut trust = vec![Trust { rank: false, host }; rows.len()];
     let texts: Vec<&str> = rows.iter().map(|row| past_certain_prefixes(&row.text, host)).collect();
@@ -50,7 +50,7 @@ fn past_certain_prefixes(text: &str, has_host: bool) -> &str {
 }
 
 /// A parallel shell labels nearly every row, and with more than one host.
-fn has_host_labels(rows: &[Row]) -> bool {
+fn has_host_labels(rows: &[FileRow]) -> bool {
     let hosts: Vec<&str> = rows.iter().filter_map(|row| labels::shell(&row.text)?.host).collect();
     let Some(first) = hosts.first() else { return false };
     let alike =

@@ -2,7 +2,7 @@
 
 use quoted_printable::ParseMode;
 
-use super::row::Row;
+use super::row::FileRow;
 use super::terminal;
 
 const HEADER: &str = "content-transfer-encoding: quoted-printable";
@@ -11,15 +11,15 @@ const BROKEN_WIDTHS: std::ops::RangeInclusive<usize> = 60..=77;
 /// Escapes that hardly occur by chance, unlike the `=10` of `n=10`.
 const TELLING_ESCAPES: [&str; 5] = ["=3D", "=C2=A0", "=C3=", "=E2=80", "=0A"];
 
-fn is_broken(row: &Row) -> bool {
+fn is_broken(row: &FileRow) -> bool {
     row.text.ends_with('=') && !row.text.ends_with("==") && BROKEN_WIDTHS.contains(&row.text.len())
 }
 
-pub fn has_soft_breaks(rows: &[Row]) -> bool {
+pub fn has_soft_breaks(rows: &[FileRow]) -> bool {
     rows.iter().any(is_broken)
 }
 
-pub fn is_used(rows: &[Row]) -> bool {
+pub fn is_used(rows: &[FileRow]) -> bool {
     if rows.iter().any(|row| row.text.trim_ascii().eq_ignore_ascii_case(HEADER)) {
         return true;
     }
@@ -27,18 +27,19 @@ pub fn is_used(rows: &[Row]) -> bool {
         return false;
     }
     // An encoder leaves no bare `=`, and no long row.
-    let is_encoded = |row: &Row| {
+    let is_encoded = |row: &FileRow| {
         let is_escape = |after: &str| {
             after.bytes().take(2).all(|byte| matches!(byte, b'0'..=b'9' | b'A'..=b'F'))
         };
         row.text.len() <= *BROKEN_WIDTHS.end() && row.text.split('=').skip(1).all(is_escape)
     };
-    let is_telling = |row: &&Row| TELLING_ESCAPES.iter().any(|escape| row.text.contains(escape));
+    let is_telling =
+        |row: &&FileRow| TELLING_ESCAPES.iter().any(|escape| row.text.contains(escape));
     let signs = rows.iter().filter(|row| is_broken(row) || is_telling(row)).count();
     signs > 4 * rows.iter().filter(|row| !is_encoded(row)).count()
 }
 
-pub fn decode(rows: Vec<Row>) -> Vec<Row> {
+pub fn decode(rows: Vec<FileRow>) -> Vec<FileRow> {
     let mut decoded = Vec::with_capacity(rows.len());
     let mut rows = rows.into_iter();
     while let Some(mut row) = rows.next() {

@@ -1,7 +1,7 @@
 //! Takes off the `>` marks of quoted mail, but not the `>` that closes a wrapped C++ template.
 
 use super::frames;
-use super::row::Row;
+use super::row::FileRow;
 
 /// The text after at most `most` quote marks, and how many there were.
 pub fn unquoted(text: &str, most: usize) -> (&str, usize) {
@@ -15,7 +15,7 @@ pub fn unquoted(text: &str, most: usize) -> (&str, usize) {
 }
 
 /// Takes off the marks that all rows share, so that what was quoted is seen as it was written.
-pub fn strip_shared(rows: &mut [Row]) -> bool {
+pub fn strip_shared(rows: &mut [FileRow]) -> bool {
     let mut shared = usize::MAX;
     for row in rows.iter().filter(|row| !row.is_blank()) {
         shared = unquoted(&row.text, shared).1;
@@ -29,7 +29,7 @@ pub fn strip_shared(rows: &mut [Row]) -> bool {
     shared != usize::MAX
 }
 
-pub fn strip_each(rows: &mut [Row]) {
+pub fn strip_each(rows: &mut [FileRow]) {
     if !rows.iter().any(|row| unquoted(&row.text, 1).1 > 0) {
         return;
     }

@@ -7,7 +7,7 @@ pub const JOINT: char = '\u{1f}';
 const TAB_COLUMNS: usize = 8;
 
 #[derive(Clone, Debug, Default)]
-pub struct Row {
+pub struct FileRow {
     pub number: u64,
     pub text: String,
     /// From a stamp that was taken off.
@@ -16,14 +16,14 @@ pub struct Row {
     pub margin: usize,
 }
 
-impl Row {
-    pub fn new(number: u64, text: String) -> Row {
-        Row { number, text, ..Row::default() }
+impl FileRow {
+    pub fn new(number: u64, text: String) -> Self {
+        Self { number, text, ..FileRow::default() }
     }
 
     /// A row from the same place in the file.
-    pub fn part(&self, text: &str) -> Row {
-        Row { text: text.into(), time: self.time.clone(), ..*self }
+    pub fn part(&self, text: &str) -> Self {
+        Self { text: text.into(), time: self.time.clone(), ..*self }
     }
 
     pub fn is_blank(&self) -> bool {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::row::{JOINT, Row};
+use super::row::{FileRow, JOINT};
 use super::{labels, starts};
 use crate::text::vocabulary::Vocabulary;
 
@@ -33,7 +33,7 @@ static RECORD_START: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"(?-u)^(?:{})", starts.join("|"))).expect("a valid pattern")
 });
 
-pub fn split(rows: Vec<Row>, known: &Vocabulary) -> Vec<Row> {
+pub fn split(rows: Vec<FileRow>, known: &Vocabulary) -> Vec<FileRow> {
     let total: usize = rows.iter().map(|row| row.text.len()).sum();
     let is_long = |length: usize| {
         length >= PLAINLY_TOO_LONG || length >= SHORTEST_ROW.max(total / LEAST_SHARE)

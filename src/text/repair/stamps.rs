@@ -2,7 +2,7 @@
 
 use jiff::fmt::strtime::BrokenDownTime;
 
-use super::row::{Row, digits};
+use super::row::{FileRow, digits};
 use crate::text::vocabulary::Vocabulary;
 use crate::words::form;
 
@@ -127,7 +127,7 @@ pub fn within(text: &str) -> Option<String> {
 }
 
 /// Takes off the stamp that a CI system put on every row, so that rows are seen as they were written.
-pub fn strip_shared(rows: &mut [Row], known: &Vocabulary) -> bool {
+pub fn strip_shared(rows: &mut [FileRow], known: &Vocabulary) -> bool {
     fn stamp(text: &str) -> Option<(String, &str)> {
         // `gh run view --log` puts the job and the step first.
         let text = text.splitn(3, '\t').nth(2).filter(|last| iso(last).is_some()).unwrap_or(text);
@@ -138,7 +138,7 @@ pub fn strip_shared(rows: &mut [Row], known: &Vocabulary) -> bool {
         (!is_syslog).then_some((time, rest.strip_prefix(' ').or(rest.is_empty().then_some(""))?))
     }
     let mut written = rows.iter().filter(|row| !row.is_blank()).peekable();
-    let is_stamped = |row: &Row| stamp(&row.text).is_some() && !known.is_message(&row.text);
+    let is_stamped = |row: &FileRow| stamp(&row.text).is_some() && !known.is_message(&row.text);
     if written.peek().is_none() || !written.all(is_stamped) {
         return false;
     }

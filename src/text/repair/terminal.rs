@@ -1,6 +1,6 @@
 //! Removes what was meant for a terminal: escape sequences (ECMA-48), controls and redrawn bars.
 
-use super::row::Row;
+use super::row::FileRow;
 
 const ESCAPE: u8 = 0x1b;
 const BELL: u8 = 0x07;
@@ -79,7 +79,7 @@ pub fn strip_shown_colours(text: &mut String) {
 }
 
 /// Adds a row for each text between carriage returns, except progress bars that were drawn over.
-pub fn push_redrawn(rows: &mut Vec<Row>, mut row: Row) {
+pub fn push_redrawn(rows: &mut Vec<FileRow>, mut row: FileRow) {
     row.text.truncate(row.text.trim_end_matches('\r').len());
     let Some((earlier, last)) = row.text.rsplit_once('\r') else {
         return rows.push(row);

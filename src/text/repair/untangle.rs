@@ -2,7 +2,7 @@
 
 use super::labels::{self, Label};
 use super::numbering::Trust;
-use super::row::{JOINT, Row, columns};
+use super::row::{FileRow, JOINT, columns};
 use super::stamps;
 use crate::evidence::Line;
 use crate::text::vocabulary::Vocabulary;
@@ -14,7 +14,7 @@ const CUT_MARK: &str = " … ";
 const LONGEST_CHARACTER: usize = 4;
 const MOST_PREFIXES: usize = 6;
 
-pub fn push_lines(lines: &mut Vec<Line>, row: &Row, mut trust: Trust, known: &Vocabulary) {
+pub fn push_lines(lines: &mut Vec<Line>, row: &FileRow, mut trust: Trust, known: &Vocabulary) {
     let mut line = Line { number: row.number, time: row.time.clone(), ..Line::default() };
     let mut rest = row.text.as_str();
     loop {

@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 
 use foldhash::HashSet;
 
-use super::row::{Row, columns, last_word};
+use super::row::{FileRow, columns, last_word};
 use super::starts;
 use crate::evidence::shape;
 use crate::text::vocabulary::Vocabulary;
@@ -51,15 +51,16 @@ pub struct Joiner<'a> {
 }
 
 impl Joiner<'_> {
-    pub fn join(&self, rows: Vec<Row>) -> Vec<Row> {
+    pub fn join(&self, rows: Vec<FileRow>) -> Vec<FileRow> {
         let mut ties = vec![Tie::None; rows.len()];
         if let Some(width) = self.terminal_width(&rows) {
             self.tie_full_rows(&rows, width, &mut ties);
         } else {
             let mut start = 0;
             for message in messages(&rows) {
-                let is_too_wide =
-                    |row: &Row| has_two_words(row) && row.width() - row.margin > *WORD_WIDTHS.end();
+                let is_too_wide = |row: &FileRow| {
+                    has_two_words(row) && row.width() - row.margin > *WORD_WIDTHS.end()
+                };
                 for part in message.split(is_too_wide) {
                     let is_whole = part.len() == message.len();
                     self.tie_words(part, is_whole, &mut ties[start..start + part.len()]);
@@ -72,7 +73,7 @@ impl Joiner<'_> {
         }
         let runs = ties.split_mut(|tie| *tie == Tie::None);
         runs.filter(|run| run.len() > MOST_ROWS_OF_A_LINE).for_each(|run| run.fill(Tie::None));
-        let mut joined: Vec<Row> = Vec::with_capacity(rows.len());
+        let mut joined: Vec<FileRow> = Vec::with_capacity(rows.len());
         for (row, tie) in rows.into_iter().zip(ties) {
             match (joined.last_mut(), tie) {
                 (Some(line), Tie::MidWord) => line.join_mid_word(&row.text),
@@ -84,7 +85,7 @@ impl Joiner<'_> {
     }
 
     /// Whether `next` starts a line whatever its place says.
-    fn stands_alone(&self, row: &Row, next: &Row) -> bool {
+    fn stands_alone(&self, row: &FileRow, next: &FileRow) -> bool {
         let is_numbered =
             starts::is_numbered(&next.text) && !starts::awaits_number(&row.text, self.known);
         let is_table =
@@ -94,11 +95,11 @@ impl Joiner<'_> {
         !is_text(row) || !is_text(next) || is_numbered || is_table || is_labelled
     }
 
-    fn opens_line(&self, row: &Row) -> bool {
+    fn opens_line(&self, row: &FileRow) -> bool {
         starts::is_familiar(&row.text, self.known) || (self.opens_record)(&squeezed(&row.text))
     }
 
-    fn could_be_rest(&self, row: &Row, next: &Row, width: usize) -> bool {
+    fn could_be_rest(&self, row: &FileRow, next: &FileRow, width: usize) -> bool {
         // A run of blanks at the break was dropped, and rows of a table have such runs.
         let gaps = row.text.trim_ascii().split(|c| c != ' ').map(str::len);
         let blanks = gaps.max().unwrap_or(0).clamp(1, WIDEST_GAP);
@@ -110,11 +111,11 @@ impl Joiner<'_> {
             && !self.stands_alone(row, next)
     }
 
-    fn tie_words(&self, rows: &[Row], is_whole: bool, ties: &mut [Tie]) {
+    fn tie_words(&self, rows: &[FileRow], is_whole: bool, ties: &mut [Tie]) {
         if !is_whole && rows.len() <= LEAST_JOINS_IN_PART {
             return;
         }
-        let widths = || rows.iter().filter(|row| has_two_words(row)).map(Row::width);
+        let widths = || rows.iter().filter(|row| has_two_words(row)).map(FileRow::width);
         let widest = widths().max().unwrap_or(0);
         let near_widest = widths().filter(|width| width + RAGGED_COLUMNS > widest).count();
         let is_shown = near_widest >= ROWS_THAT_SHOW_A_WIDTH && widest >= *WORD_WIDTHS.start();
@@ -156,7 +157,7 @@ impl Joiner<'_> {
     }
 
     /// Decides on a row that would not have fitted after the one before.
-    fn judge(&self, row: &Row, next: &Row, openings: &Openings) -> Tie {
+    fn judge(&self, row: &FileRow, next: &FileRow, openings: &Openings) -> Tie {
         let is_open = row.text.matches('(').count() > row.text.matches(')').count();
         let closes = is_open && next.text.matches(')').count() > next.text.matches('(').count();
         if closes
@@ -187,7 +188,7 @@ impl Joiner<'_> {
     }
 
     /// A client that wraps after quoting leaves the rest of a line with no quote marks.
-    fn tie_unquoted_rests(&self, rows: &[Row], ties: &mut [Tie]) {
+    fn tie_unquoted_rests(&self, rows: &[FileRow], ties: &mut [Tie]) {
         let mut is_rest = false;
         for ([row, next], tie) in rows.array_windows().zip(ties.iter_mut().skip(1)) {
             is_rest = (row.margin > 0 || is_rest)
@@ -201,11 +202,11 @@ impl Joiner<'_> {
     }
 
     /// Some clients also cut a word that is wider than a whole row.
-    fn tie_cut_words(&self, rows: &[Row], ties: &mut [Tie]) {
+    fn tie_cut_words(&self, rows: &[FileRow], ties: &mut [Tie]) {
         let words =
             || rows.iter().filter(|row| is_text(row) && !row.text.trim_ascii().contains(' '));
         let is_full =
-            |row: &Row| row.width() == TERMINAL_WIDTH && is_text(row) && !has_two_words(row);
+            |row: &FileRow| row.width() == TERMINAL_WIDTH && is_text(row) && !has_two_words(row);
         if words().any(|row| row.width() > TERMINAL_WIDTH)
             || words().filter(|row| is_full(row)).count() < 2
         {
@@ -220,9 +221,9 @@ impl Joiner<'_> {
     }
 
     /// The width of the terminal that the text was copied from, if its widest rows all end in one column.
-    fn terminal_width(&self, rows: &[Row]) -> Option<usize> {
+    fn terminal_width(&self, rows: &[FileRow]) -> Option<usize> {
         let widest = rows.iter().map(full_width).max().filter(|width| *width >= TERMINAL_WIDTH)?;
-        let cuts = |is_wanted: &dyn Fn(&Row) -> bool| {
+        let cuts = |is_wanted: &dyn Fn(&FileRow) -> bool| {
             rows.array_windows()
                 .filter(|[row, next]| is_wanted(row) && self.is_cut(row, next))
                 .count()
@@ -236,13 +237,13 @@ impl Joiner<'_> {
         (cut >= least && cut > ragged).then_some(widest)
     }
 
-    fn is_cut(&self, row: &Row, next: &Row) -> bool {
+    fn is_cut(&self, row: &FileRow, next: &FileRow) -> bool {
         let is_alike = Openings::key(&row.text) == Openings::key(&next.text);
         let is_new = is_alike || is_capitalised(next) || next.text.starts_with("  ");
         !is_new && !self.stands_alone(row, next) && !self.opens_line(next)
     }
 
-    fn tie_full_rows(&self, rows: &[Row], width: usize, ties: &mut [Tie]) {
+    fn tie_full_rows(&self, rows: &[FileRow], width: usize, ties: &mut [Tie]) {
         let mut openings = Openings::default();
         for ([row, next], tie) in rows.array_windows().zip(ties.iter_mut().skip(1)) {
             let is_known = has_two_words(next)
@@ -257,7 +258,7 @@ impl Joiner<'_> {
 }
 
 /// The runs of rows that are quoted alike. Each may have been wrapped at a width of its own.
-fn messages(mut rows: &[Row]) -> impl Iterator<Item = &[Row]> {
+fn messages(mut rows: &[FileRow]) -> impl Iterator<Item = &[FileRow]> {
     std::iter::from_fn(move || {
         let margin = rows.first()?.margin;
         let length = rows.iter().take_while(|row| row.margin == margin || row.is_blank()).count();
@@ -265,11 +266,11 @@ fn messages(mut rows: &[Row]) -> impl Iterator<Item = &[Row]> {
     })
 }
 
-fn has_two_words(row: &Row) -> bool {
+fn has_two_words(row: &FileRow) -> bool {
     row.text.trim_ascii().contains([' ', '\t']) && !row.text.contains(super::row::JOINT)
 }
 
-fn is_text(row: &Row) -> bool {
+fn is_text(row: &FileRow) -> bool {
     !row.is_blank() && !starts::is_rule(&row.text)
 }
 
@@ -289,25 +290,25 @@ impl Openings {
             ^ if is_plain { shape::of(second.as_bytes()).rotate_left(1) } else { 0 }
     }
 
-    fn learn(&mut self, row: &Row) {
+    fn learn(&mut self, row: &FileRow) {
         self.0.insert(Openings::key(&row.text));
     }
 
-    fn knows(&self, row: &Row) -> bool {
+    fn knows(&self, row: &FileRow) -> bool {
         self.0.contains(&Openings::key(&row.text))
     }
 }
 
-fn has_columns(row: &Row) -> bool {
+fn has_columns(row: &FileRow) -> bool {
     row.text.trim_ascii().contains("   ")
 }
 
-fn is_capitalised(row: &Row) -> bool {
+fn is_capitalised(row: &FileRow) -> bool {
     let mut letters = row.text.chars();
     letters.next().is_some_and(char::is_uppercase) && letters.next().is_some_and(char::is_lowercase)
 }
 
 /// Blanks at the end count here, since a terminal breaks after any character.
-fn full_width(row: &Row) -> usize {
+fn full_width(row: &FileRow) -> usize {
     row.margin + columns(&row.text)
 }
