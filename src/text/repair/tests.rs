@@ -223,7 +223,6 @@ fn processes_that_share_a_line_are_parted() {
 fn the_time_comes_from_a_prefix_or_from_the_message_but_not_from_a_models_date() {
     let time = |text: &str| lines(text).remove(0).time;
     let stamped = [
-        "2024-05-07T21:02:19.1234567Z oops",
         "3: [2024-05-07 21:02:19,120] oops",
         "[Tue May  7 21:02:19 2024] oops",
         "*** JOB 1 ON n1 CANCELLED AT 2024-05-07T21:02:19 ***",
@@ -232,6 +231,7 @@ fn the_time_comes_from_a_prefix_or_from_the_message_but_not_from_a_models_date()
     for line in stamped {
         assert_eq!(time(line).as_deref(), Some("2024-05-07T21:02:19"), "{line}");
     }
+    assert_eq!(time("2024-05-07T21:02:19.1234567Z oops").unwrap(), "2024-05-07T21:02:19Z");
     assert_eq!(time("output step 1850-01-31 23:30:00"), None);
 }
 
