@@ -19,6 +19,7 @@ mod why;
 
 use std::collections::BTreeMap;
 
+pub use self::facts::activity::is_at_work;
 use self::setting::Setting;
 use self::why::Why;
 use crate::evidence::{Evidence, FactName, Outcome, Report};

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::address::Address;
 use super::fact::Citation;
+use super::fact::FactName;
 use super::frame::Frame;
 use super::host::Host;
 use super::job::Evidence;
@@ -56,6 +57,15 @@ impl Report {
     /// `None` for a healthy job.
     pub fn root_cause(&self) -> Option<&Diagnosis> {
         self.diagnoses.iter().find(|diagnosis| diagnosis.role == Role::Cause)
+    }
+
+    /// Of a job that stands still for no known cause, the note that says where.
+    pub fn standstill(&self) -> Option<&Diagnosis> {
+        let names = [FactName::Standstill, FactName::Motionless, FactName::MpiWait];
+        let mut facts = self.evidence.processes.iter().flat_map(|process| &process.facts);
+        let fact = facts.find(|fact| names.contains(&fact.name))?;
+        let tells_it = |note: &&Diagnosis| note.evidence.first() == fact.evidence.first();
+        self.diagnoses.iter().filter(|_| self.root_cause().is_none()).find(tells_it)
     }
 
     /// Release 0.1.0 stored no index of the blamed frame, so it is found by its description.

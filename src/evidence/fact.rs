@@ -95,6 +95,7 @@ named! {
         MissingLibrary = "missing-library",
         MissingRank = "missing-rank",
         MissingVersion = "missing-version",
+        Motionless = "motionless",
         MpiWait = "mpi-wait",
         NullArgument = "null-argument",
         Pace = "pace",
@@ -110,6 +111,7 @@ named! {
         SplitVariable = "split-variable",
         Standstill = "standstill",
         Straggler = "straggler",
+        Traffic = "traffic",
         TwoMpiLibraries = "two-mpi-libraries",
         UndefinedSymbol = "undefined-symbol",
         UnexportedVariable = "unexported-variable",
@@ -117,5 +119,7 @@ named! {
         UnversionedLibrary = "unversioned-library",
         ValgrindError = "valgrind-error",
         VariableConstructedTwice = "variable-constructed-twice",
+        Watched = "watched",
+        Written = "written",
     }
 }

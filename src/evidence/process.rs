@@ -56,6 +56,9 @@ pub struct Process {
 }
 
 impl Process {
+    /// Set for a watched command, to tell its processes and their cores from others.
+    pub const WATCH_VARIABLE: &str = "HPCDIAG_WATCH";
+
     pub fn crashed_thread(&self) -> Option<&Thread> {
         self.threads.iter().find(|thread| thread.crashed)
     }

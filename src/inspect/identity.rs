@@ -7,7 +7,7 @@ use crate::rules::Launchers;
 
 const SLURM_RANK: &str = "SLURM_PROCID";
 const SLURM_NODE: &str = "SLURMD_NODENAME";
-const OTHERS: &[&str] = &[SLURM_NODE, "OMP_NUM_THREADS", "OMP_STACKSIZE"];
+const OTHERS: &[&str] = &[SLURM_NODE, "OMP_NUM_THREADS", "OMP_STACKSIZE", Process::WATCH_VARIABLE];
 
 /// Fills in the environment, and whichever of rank, job size, job id and host are still unknown.
 /// `environment` is `NAME=value` entries, each ended by a zero byte.

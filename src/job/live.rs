@@ -7,11 +7,11 @@ use anyhow::{Result, bail};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::saved;
+use super::{saved, watched};
 use crate::evidence::{Evidence, Fact, FactName, Process, Report, Sample, Warning, WarningCode};
 use crate::inspect::{self, Motion, Shown};
 use crate::launch::{Route, wire};
-use crate::live::{self, Capture, Member, Selection, Task};
+use crate::live::{self, Capture, Member, Reach, Selection, Task};
 use crate::rules::Launchers;
 use crate::symbols::{Binaries, SearchPaths};
 
@@ -44,6 +44,8 @@ struct Subject {
     earlier: Vec<Sample>,
     times: Vec<Instant>,
     motion: Motion,
+    /// What it had read and written before the first sample.
+    traffic: Option<(u64, u64)>,
     warnings: Vec<Warning>,
 }
 
@@ -125,7 +127,8 @@ impl Subject {
         };
         inspect::identify(&mut identity, &member.environment, launchers);
         let (earlier, times, warnings, motion) = Default::default();
-        Subject { member, identity, latest: None, earlier, times, motion, warnings }
+        let traffic = live::traffic(member.pid);
+        Subject { member, identity, latest: None, earlier, times, motion, traffic, warnings }
     }
 
     fn warn(&mut self, code: WarningCode, predicate: String) {
@@ -172,6 +175,9 @@ impl Subject {
             sample.seconds_before_last = Some((*last - *taken).as_millis() as f64 / 1000.0);
         }
         process.samples = self.earlier;
+        if !process.samples.is_empty() && live::traffic(self.member.pid) != self.traffic {
+            process.facts.push(Fact::new(FactName::Traffic));
+        }
         if self.member.is_launcher {
             (process.rank, process.job_size) = (None, None);
         }
@@ -212,7 +218,11 @@ pub fn on_nodes(
 
 /// The other end of [`on_nodes`].
 pub fn answer(request: &Request, binaries: &Binaries) -> Result<()> {
-    let evidence = here(&request.selection, request.sampling, binaries, &request.launchers);
+    let mut evidence = here(&request.selection, request.sampling, binaries, &request.launchers);
+    if let Selection::Job { watch: Some(_), .. } = request.selection {
+        let pids = evidence.processes.iter().filter_map(|process| process.pid).collect();
+        evidence.facts.extend(live::last_written(pids, Reach::Open).map(watched::stated));
+    }
     let report = serde_json::to_vec(&Report::new(evidence))?;
     let slurm_name = std::env::var("SLURMD_NODENAME").ok().filter(|_| request.has_slurm_name);
     let node = slurm_name.unwrap_or_else(live::host_name);

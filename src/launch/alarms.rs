@@ -18,11 +18,14 @@ pub enum Alarm {
     Stall,
     /// With the time that is left.
     Deadline(Duration),
+    /// The time that `--deadline` gave is over. A scheduler sees to its own limit.
+    TimeUp,
 }
 
 enum Limit {
     ToAsk(Instant),
     Known { ends: Instant, margin: Duration, is_the_schedulers: bool },
+    Announced(Instant),
     None,
 }
 
@@ -42,7 +45,7 @@ impl Limit {
 
     fn next(&self) -> Option<Instant> {
         match self {
-            Limit::ToAsk(at) => Some(*at),
+            Limit::ToAsk(at) | Limit::Announced(at) => Some(*at),
             Limit::Known { ends, margin, .. } => Some(*ends - *margin),
             Limit::None => None,
         }
@@ -79,14 +82,15 @@ impl Alarms {
         if !is_due(self.limit.next()) {
             return None;
         }
+        let scheduled = |left: Option<_>| left.map_or(Limit::None, |left| Limit::after(left, true));
         let Limit::Known { ends, margin, is_the_schedulers } = self.limit else {
-            self.limit =
-                scheduler::time_left().map_or(Limit::None, |left| Limit::after(left, true));
-            return None;
+            let is_up = matches!(self.limit, Limit::Announced(_));
+            self.limit = if is_up { Limit::None } else { scheduled(scheduler::time_left()) };
+            return is_up.then_some(Alarm::TimeUp);
         };
         let stated = is_the_schedulers.then(scheduler::time_left).flatten();
         let raised = stated.filter(|left| *left > margin + CLOCK_SLACK);
-        self.limit = raised.map_or(Limit::None, |left| Limit::after(left, true));
+        self.limit = if is_the_schedulers { scheduled(raised) } else { Limit::Announced(ends) };
         let left = ends.saturating_duration_since(Instant::now()).as_secs_f64().round();
         raised.is_none().then(|| Alarm::Deadline(Duration::from_secs_f64(left)))
     }

@@ -1,7 +1,7 @@
 //! Copies one of a command's output streams to ours, as it comes, and keeps a transcript.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, IsTerminal, Read, Write};
+use std::io::{self, ErrorKind, IsTerminal, PipeWriter, Read, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
@@ -9,12 +9,14 @@ use std::time::{Duration, Instant};
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::pty::{Winsize, openpty};
+use nix::sys::signal::SigSet;
 use nix::sys::termios::{OutputFlags, tcgetattr};
 
 use super::transcript::Transcript;
+use super::{spawn, tool};
 
 const BUFFER_BYTES: usize = 64 << 10;
-/// Once the command has ended, what it left behind (`tee`, a daemon) is relayed until it pauses
+/// Once the command has ended, what it left behind (`tee`, a daemon) is waited for until it pauses
 /// for this long, and for no longer than `LONGEST_AFTERMATH`.
 const QUIET_MILLISECONDS: u16 = 250;
 const LONGEST_AFTERMATH: Duration = Duration::from_secs(1);
@@ -28,8 +30,8 @@ pub struct Flow {
     pub passed: Option<Instant>,
     /// Our own reader holds it up, which is not the command's silence.
     pub is_held_up: bool,
-    /// The last failure to write, other than to a reader that has gone.
-    pub failure: Option<String>,
+    /// The last failure to write.
+    pub failure: Option<io::Error>,
     command_ended: Option<Instant>,
 }
 
@@ -48,8 +50,11 @@ impl Relay {
         };
         let flow = Arc::new(Mutex::default());
         let shared = Arc::clone(&flow);
-        let thread =
-            thread::Builder::new().spawn(move || copy(source.into(), destination, &shared))?;
+        let heir = start_heir(&source, &destination).ok();
+        let thread = thread::Builder::new().spawn(move || {
+            copy(source.into(), destination, &shared);
+            drop(heir);
+        })?;
         Ok((Relay { name, flow, thread: Some(thread) }, entrance))
     }
 
@@ -64,6 +69,17 @@ impl Relay {
     pub fn join(&mut self) {
         let _ = self.thread.take().map(JoinHandle::join);
     }
+}
+
+/// Whoever writes to a pipe that nobody reads is killed. So a `cat` stands by, which copies what
+/// still comes once the end that this gives is closed, however that happens.
+fn start_heir(source: &OwnedFd, destination: &File) -> io::Result<PipeWriter> {
+    let (signal, held) = io::pipe()?;
+    let mut cat = tool::command("cat");
+    cat.args(["/proc/self/fd/2", "-"]).stderr(signal).current_dir("/");
+    cat.stdin(source.try_clone()?).stdout(destination.try_clone()?);
+    spawn::bind(&mut cat, SigSet::all(), None).spawn()?;
+    Ok(held)
 }
 
 /// A program buffers and colours its output by whether it goes to a terminal, so it gets one too.
@@ -81,7 +97,7 @@ fn terminal_like(destination: &File) -> Option<(OwnedFd, OwnedFd)> {
     pair.master.try_clone().ok().zip(pair.slave.try_clone().ok())
 }
 
-/// Returning closes `source`, so a command whose reader has gone gets its SIGPIPE.
+/// When our reader has gone, the heir fails too and closes `source`, so the command gets its SIGPIPE.
 fn copy(mut source: File, mut destination: File, flow: &Mutex<Flow>) {
     let (mut buffer, mut owed) = (vec![0; BUFFER_BYTES], LARGEST_PIPE_BYTES);
     loop {
@@ -103,10 +119,10 @@ fn copy(mut source: File, mut destination: File, flow: &Mutex<Flow>) {
         let mut flow = lock(flow);
         flow.transcript.push(bytes);
         (flow.passed, flow.is_held_up) = (Some(Instant::now()), false);
-        match outcome {
-            Err(error) if error.kind() == ErrorKind::BrokenPipe => return,
-            Err(error) => flow.failure = Some(error.to_string()),
-            Ok(()) => {}
+        if let Err(error) = outcome
+            && flow.failure.insert(error).kind() == ErrorKind::BrokenPipe
+        {
+            return;
         }
         owed = owed.saturating_sub(if is_late { bytes.len() } else { 0 });
         if owed == 0 {

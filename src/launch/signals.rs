@@ -85,7 +85,8 @@ impl Witness {
     pub fn start() -> Option<Witness> {
         let mut idle = tool::command("cat");
         idle.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        let mut child = spawn::bind(&mut idle, SigSet::all(), Signal::SIGKILL).spawn().ok()?;
+        let mut child =
+            spawn::bind(&mut idle, SigSet::all(), Some(Signal::SIGKILL)).spawn().ok()?;
         Some(Witness { pid: child.id(), _input: child.stdin.take()? })
     }
 

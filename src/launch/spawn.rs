@@ -9,8 +9,8 @@ use nix::sys::prctl;
 use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::{SigSet, Signal};
 
-/// Starts the command with `mask` in place of ours, and has it sent `parting` if we are killed.
-pub fn bind(command: &mut Command, mask: SigSet, parting: Signal) -> &mut Command {
+/// Starts the command with `mask` in place of ours, and has it sent `parting` when we end.
+pub fn bind(command: &mut Command, mask: SigSet, parting: Option<Signal>) -> &mut Command {
     let prepare = move || -> io::Result<()> {
         prctl::set_pdeathsig(parting)?;
         Ok(mask.thread_set_mask()?)

@@ -45,7 +45,7 @@ pub fn drop_variables(command: &mut Command, is_unwanted: impl Fn(&str) -> bool)
 /// Hands each line of standard output to `take`.
 pub fn run(command: &mut Command, limit: Duration, mut take: impl FnMut(&str)) -> Result<Ending> {
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = spawn::bind(command, SigSet::empty(), Signal::SIGTERM)
+    let mut child = spawn::bind(command, SigSet::empty(), Some(Signal::SIGTERM))
         .spawn()
         .with_context(|| format!("cannot run {}", command.get_program().display()))?;
     let (sender, lines) = mpsc::sync_channel(LINES_IN_FLIGHT);

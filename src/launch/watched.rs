@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::File;
+use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
@@ -12,12 +13,13 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{SigSet, Signal};
+use nix::sys::signal::SigSet;
 
 use super::relay::Relay;
 use super::signals::{self, Witness};
 use super::spawn;
-use crate::live::{self, WATCH_VARIABLE};
+use crate::evidence::Process;
+use crate::live::{self, Reach, Written};
 
 /// A launcher needs some of this to end its ranks on other nodes.
 const TIME_TO_END: Duration = Duration::from_secs(10);
@@ -29,12 +31,16 @@ const SIGNALLED: i32 = 128;
 pub struct Held(SigSet);
 
 pub struct Watched {
+    /// The id that it was started with.
+    pub id: u32,
     /// 0 once it has ended, when the id may pass to another process.
     pid: Arc<AtomicU32>,
     status: Option<ExitStatus>,
     signals: Receiver<i32>,
-    /// When it was started, or last continued after a stop.
+    /// The last sign of life other than output: its start, the end of a stop, or a write to a file.
     running_since: Instant,
+    /// What each of its processes had written when its files were last looked for.
+    bytes_written: Vec<Option<u64>>,
     pub relays: Vec<Relay>,
     /// What its processes have in their environment.
     pub mark: String,
@@ -53,21 +59,23 @@ impl Watched {
         arguments: &[OsString],
         Held(mask): Held,
     ) -> io::Result<Watched> {
-        let mark = format!("{}:{}", live::host_name(), std::process::id());
+        let mark = format!("{:016x}", RandomState::new().hash_one(std::process::id()));
         let mut command = Command::new(program);
-        command.args(arguments).env(WATCH_VARIABLE, &mark);
+        command.args(arguments).env(Process::WATCH_VARIABLE, &mark);
         let relays = connect(&mut command)?;
         // Orphans then stay our descendants, to be looked at and ended with the rest.
         let _ = nix::sys::prctl::set_child_subreaper(true);
-        let child = spawn::bind(&mut command, mask, Signal::SIGKILL).spawn()?;
+        let child = spawn::bind(&mut command, mask, None).spawn()?;
         let (pid, (events, signals)) = (Arc::new(AtomicU32::new(child.id())), mpsc::channel());
         signals::pass_on(Arc::clone(&pid), events, Witness::start())?;
         let running_since = Instant::now();
         Ok(Watched {
+            id: child.id(),
             pid,
             status: None,
             signals,
             running_since,
+            bytes_written: Vec::new(),
             relays,
             mark,
             was_told_to_end: false,
@@ -76,7 +84,7 @@ impl Watched {
 
     /// Returns early for any signal. Once it gives the status, all output has been passed on.
     pub fn wait(&mut self, limit: Duration) -> Option<ExitStatus> {
-        let first = self.signals.recv_timeout(limit).ok();
+        let first = self.status.is_none().then(|| self.signals.recv_timeout(limit).ok()).flatten();
         for signal in first.into_iter().chain(self.signals.try_iter()) {
             self.was_told_to_end |= [libc::SIGTERM, libc::SIGINT, libc::SIGHUP].contains(&signal);
             if signal == libc::SIGCONT {
@@ -107,25 +115,42 @@ impl Watched {
         passed.fold(self.running_since, Instant::max)
     }
 
+    /// Counts something that happened this long ago as output.
+    pub fn note_life(&mut self, age: Duration) {
+        let at = Instant::now().checked_sub(age);
+        self.running_since = self.running_since.max(at.unwrap_or(self.running_since));
+    }
+
+    /// The file that its processes here wrote last, unless they have written nothing since we last asked.
+    pub fn last_written(&mut self) -> Option<Written> {
+        let pids = Self::processes();
+        let counts = Vec::from_iter(pids.iter().map(|pid| Some(live::traffic(*pid)?.1)));
+        let is_unchanged = counts == self.bytes_written && !counts.contains(&None);
+        self.bytes_written = counts;
+        if is_unchanged { None } else { live::last_written(pids, Reach::OpenOrNear) }
+    }
+
+    /// The command and all that it started, without our own helpers.
+    fn processes() -> Vec<u32> {
+        let everyone = live::Selection::Trees(live::descendants(std::process::id()));
+        Vec::from_iter(
+            live::members(&everyone, &Default::default()).iter().map(|member| member.pid),
+        )
+    }
+
     /// Asks the command and all that it started to end, and kills whatever stays.
     pub fn end(&mut self) {
-        let everyone = || live::descendants(std::process::id());
         let tell = |pids: &[u32], signal| {
             for pid in pids {
                 spawn::send(*pid, signal);
                 spawn::send(*pid, libc::SIGCONT);
             }
         };
-        // The witness of signals ignores SIGTERM, and need not be waited for.
-        let job = || {
-            let members = live::members(&live::Selection::Trees(everyone()), &Default::default());
-            Vec::from_iter(members.iter().map(|member| member.pid))
-        };
-        tell(&job(), libc::SIGTERM);
+        tell(&Self::processes(), libc::SIGTERM);
         let asked = Instant::now();
-        while !job().is_empty() && asked.elapsed() < TIME_TO_END + TIME_TO_DIE {
+        while !Self::processes().is_empty() && asked.elapsed() < TIME_TO_END + TIME_TO_DIE {
             if asked.elapsed() > TIME_TO_END {
-                tell(&everyone(), libc::SIGKILL);
+                tell(&Self::processes(), libc::SIGKILL);
             }
             std::thread::sleep(PAUSE);
         }

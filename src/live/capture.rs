@@ -14,7 +14,7 @@ use super::memory::LiveMemory;
 use super::procfs::{State, Task};
 use super::syscall::Sleep;
 use super::tracer::Seized;
-use super::{host, maps, refusal};
+use super::{host, maps, refusal, writers};
 use crate::elf::Machine;
 use crate::evidence::{Blocked, Origin, Process};
 use crate::target::{Auxv, Mapping, StoppedThread, Target};
@@ -54,6 +54,8 @@ pub struct Seen {
     pub stopped: StoppedThread,
     pub blocked: Option<Blocked>,
     sleep: Option<Sleep>,
+    /// Its stack was copied before the others were stopped.
+    is_copied: bool,
 }
 
 impl Capture {
@@ -98,7 +100,9 @@ pub fn capture_all(pids: &[u32]) -> Vec<Result<Option<Capture>, String>> {
     pids.iter().zip(pending).map(outcome).collect()
 }
 
-fn apart<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> mpsc::Receiver<T> {
+pub(super) fn apart<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> mpsc::Receiver<T> {
     let (sender, receiver) = mpsc::channel();
     // If no thread can start, the receiver finds the channel closed.
     let _ = thread::Builder::new().spawn(move || sender.send(work()).is_ok());
@@ -126,8 +130,10 @@ fn capture(pid: Task) -> Result<Option<Capture>, String> {
         obstacle: None,
         taken: Instant::now(),
     };
+    copy_writers(pid, &mut capture);
     let seized = seize(pid, &mut capture);
     await_stops(&seized, &mut capture);
+    capture.threads.sort_by_key(|seen| (seen.task() != pid, seen.task()));
     let copied = apart(move || copy(capture)).recv_timeout(LONGEST_STEP);
     drop(seized);
     let capture = copied.unwrap_or_else(|_| Capture::outline(pid, UNREADABLE));
@@ -161,12 +167,28 @@ fn observe(thread: Task) -> Option<(Seen, bool)> {
         time_left: sleep.as_ref().map(Sleep::time_left).unwrap_or_default(),
         ..StoppedThread::default()
     };
-    Some((Seen { stopped, blocked, sleep }, may_stop))
+    Some((Seen { stopped, blocked, sleep, is_copied: false }, may_stop))
+}
+
+/// These are left running, so each is copied in a moment in which it sleeps.
+fn copy_writers(pid: Task, capture: &mut Capture) {
+    let Capture { machine, memory: Some(memory), mappings, threads, .. } = capture else { return };
+    let share = stack_share(pid.threads().len());
+    let copy = |task| {
+        let (mut seen, _) = observe(task).filter(|(_, may_stop)| !may_stop)?;
+        copy_thread(&mut seen, share, *machine, mappings, memory);
+        seen.blocked.is_some().then_some(seen)
+    };
+    for (task, copied) in writers::find(pid, copy) {
+        let awake = || observe(task).map(|(seen, _)| Seen { blocked: None, ..seen });
+        threads.extend(copied.or_else(awake).map(|seen| Seen { is_copied: true, ..seen }));
+    }
 }
 
 /// Each with its index among the capture's threads.
 fn seize(pid: Task, capture: &mut Capture) -> Vec<(usize, Seized)> {
-    let (mut listed, mut seized) = (foldhash::HashSet::default(), Vec::new());
+    let mut listed: foldhash::HashSet<Task> = capture.threads.iter().map(Seen::task).collect();
+    let mut seized = Vec::new();
     for _ in 0..MOST_LISTINGS {
         let new: Vec<Task> =
             pid.threads().into_iter().filter(|task| listed.insert(*task)).collect();
@@ -200,6 +222,9 @@ fn await_stops(seized: &[(usize, Seized)], capture: &mut Capture) {
             if let Some(bytes) = thread.registers() {
                 seen.stopped.registers = capture.machine.words(&bytes).collect();
                 seen.stopped.is_undisturbed = false;
+                if !seen.blocked.as_ref().is_some_and(|blocked| blocked.stopped) {
+                    thread.repeat_failed_call(&seen.stopped.registers);
+                }
                 return false;
             }
             if pause < LONGEST_PAUSE {
@@ -222,39 +247,55 @@ fn copy(mut capture: Capture) -> Capture {
         return capture;
     };
     threads.retain(|seen| !seen.stopped.is_undisturbed || seen.task().is_alive());
-    let share = (ALL_STACKS_BYTES / threads.len().max(1)).max(LEAST_STACK_BYTES);
-    let cpu = cpu::of(*machine);
-    for seen in threads {
-        let task = seen.task();
-        if let Some(sleep) =
-            seen.sleep.as_ref().filter(|_| seen.stopped.is_undisturbed && cpu.is_some())
-        {
-            seen.stopped.registers = host::registers(sleep.pc, sleep.sp);
-        }
-        if let Some((cpu, registers)) =
-            cpu.zip(cpu.and_then(|it| it.registers(&seen.stopped.registers)))
-        {
-            let sp = registers.get(cpu.stack_pointer()).unwrap_or(0);
-            if let Some(stack) = Mapping::find(mappings, sp) {
-                let start = sp.saturating_sub(RED_ZONE_BYTES).max(stack.start);
-                memory.freeze(start, share.min((stack.end - start) as usize));
-            }
-            // Read later, a lock could show its waiter as its owner.
-            if let Some(futex) = cpu.futex(&registers) {
-                let floor = Mapping::find(mappings, futex.address).map_or(0, |data| data.start);
-                let start = futex.address.saturating_sub(LOCK_BYTES).max(floor);
-                memory.freeze(start, 2 * LOCK_BYTES as usize);
-            }
-        }
-        if let Some((blocked, sleep)) = seen.blocked.as_mut().zip(seen.sleep.as_ref()) {
-            blocked.file = sleep.file(task, memory).filter(|_| !blocked.stopped);
-        }
-        if seen.stopped.is_undisturbed && Sleep::of(task) != seen.sleep {
-            // It woke meanwhile, so the copy may be of another stack.
-            (seen.stopped.registers, seen.blocked) = (Vec::new(), None);
-        }
+    let share = stack_share(threads.len());
+    for seen in threads.iter_mut().filter(|seen| !seen.is_copied) {
+        copy_thread(seen, share, *machine, mappings, memory);
     }
     capture
+}
+
+fn stack_share(threads: usize) -> usize {
+    (ALL_STACKS_BYTES / threads.max(1)).max(LEAST_STACK_BYTES)
+}
+
+fn copy_thread(
+    seen: &mut Seen,
+    share: usize,
+    machine: Machine,
+    mappings: &[Mapping],
+    memory: &mut LiveMemory,
+) {
+    let (task, cpu) = (seen.task(), cpu::of(machine));
+    if let Some(sleep) =
+        seen.sleep.as_ref().filter(|_| seen.stopped.is_undisturbed && cpu.is_some())
+    {
+        seen.stopped.registers = host::registers(sleep.pc, sleep.sp);
+    }
+    let mut copied = 0..0;
+    if let Some((cpu, registers)) =
+        cpu.zip(cpu.and_then(|it| it.registers(&seen.stopped.registers)))
+    {
+        let sp = registers.get(cpu.stack_pointer()).unwrap_or(0);
+        if let Some(stack) = Mapping::find(mappings, sp) {
+            let start = sp.saturating_sub(RED_ZONE_BYTES).max(stack.start);
+            copied = start..stack.end.min(start.saturating_add(share as u64));
+            memory.freeze(start, (copied.end - start) as usize);
+        }
+        // Read later, a lock could show its waiter as its owner.
+        if let Some(futex) = cpu.futex(&registers) {
+            let floor = Mapping::find(mappings, futex.address).map_or(0, |data| data.start);
+            let start = futex.address.saturating_sub(LOCK_BYTES).max(floor);
+            memory.freeze(start, 2 * LOCK_BYTES as usize);
+        }
+    }
+    if let Some((blocked, sleep)) = seen.blocked.as_mut().zip(seen.sleep.as_ref()) {
+        blocked.file = sleep.file(task, memory).filter(|_| !blocked.stopped);
+    }
+    if seen.stopped.is_undisturbed && Sleep::of(task) != seen.sleep {
+        // It woke meanwhile, so the copy may be of another stack.
+        (seen.stopped.registers, seen.blocked) = (Vec::new(), None);
+        memory.thaw(copied);
+    }
 }
 
 impl Seen {

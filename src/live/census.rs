@@ -8,13 +8,11 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::procfs::{Stat, Task};
-use crate::evidence::Host;
+use crate::evidence::{Host, Process};
 use crate::rules::Launchers;
 
 /// Set for what hpcdiag starts for its own ends, which is thus no part of the job.
 pub const PROBE_VARIABLE: &str = "HPCDIAG_PROBE";
-/// Set for a watched command, to tell its ranks from others in the same allocation.
-pub const WATCH_VARIABLE: &str = "HPCDIAG_WATCH";
 
 /// The kernel keeps no more of a process's name.
 const NAME_BYTES: usize = 15;
@@ -179,11 +177,11 @@ fn keep_job(members: &mut Vec<Member>, id: Option<&str>, ours: Option<String>) {
 fn keep_part(members: &mut Vec<Member>, step: Option<&str>, watch: Option<&str>) {
     members.retain(|member| step.is_none() || member.variable("SLURM_STEP_ID") == step);
     // Not every launcher passes the variable on, so its absence alone says nothing.
-    let is_watched = |member: &Member| member.variable(WATCH_VARIABLE) == watch;
+    let is_watched = |member: &Member| member.variable(Process::WATCH_VARIABLE) == watch;
     if watch.is_some() {
         let has_watched = members.iter().any(is_watched);
         members.retain(|one| {
-            is_watched(one) || !has_watched && one.variable(WATCH_VARIABLE).is_none()
+            is_watched(one) || !has_watched && one.variable(Process::WATCH_VARIABLE).is_none()
         });
     }
 }

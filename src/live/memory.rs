@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Write};
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
 use super::procfs::Task;
@@ -33,6 +34,11 @@ impl LiveMemory {
             }
             address += self.copied(address).len() as u64;
         }
+    }
+
+    /// Drops the copies that start in `range`.
+    pub fn thaw(&mut self, range: Range<u64>) {
+        self.copies.retain(|start, _| !range.contains(start));
     }
 
     /// The rest of the copy that holds `address`.

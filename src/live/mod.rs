@@ -2,6 +2,7 @@
 
 mod capture;
 mod census;
+mod files;
 mod host;
 mod maps;
 mod memory;
@@ -9,9 +10,9 @@ mod procfs;
 mod refusal;
 mod syscall;
 mod tracer;
+mod writers;
 
 pub use capture::{Capture, capture_all};
-pub use census::{
-    Member, PROBE_VARIABLE, Selection, WATCH_VARIABLE, descendants, host_name, members,
-};
+pub use census::{Member, PROBE_VARIABLE, Selection, descendants, host_name, members};
+pub use files::{Reach, Written, last_written, traffic};
 pub use procfs::Task;

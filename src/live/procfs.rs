@@ -34,6 +34,8 @@ pub struct Stat {
     pub parent: Task,
     /// In ticks since boot. It tells a process from a later one with the same id.
     pub started: u64,
+    /// The time that it has spent outside the kernel.
+    pub user_ticks: u64,
 }
 
 impl Task {
@@ -83,6 +85,7 @@ impl Task {
             state,
             parent: Task(stat.ppid as u32),
             started: stat.starttime,
+            user_ticks: stat.utime,
         })
     }
 

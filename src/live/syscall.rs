@@ -140,7 +140,7 @@ impl Sleep {
     }
 
     fn known(&self) -> Option<&'static Known> {
-        CALLS.iter().chain(OLD_CALLS).find(|(number, ..)| *number == self.number)
+        known(self.number)
     }
 
     /// A call with a time limit that has been stopped before goes on as `restart_syscall`, which
@@ -188,4 +188,19 @@ impl Sleep {
         self.known().is_some_and(|(.., after_stop)| *after_stop == Returns)
             || self.descriptor(thread).is_some_and(|file| file.starts_with("socket:"))
     }
+
+    /// Whether a stop could leave it with a part of its data moved.
+    pub fn is_transfer(&self, thread: Task) -> bool {
+        self.is_fragile(thread) && self.descriptor(thread).is_some()
+    }
+}
+
+fn known(number: libc::c_long) -> Option<&'static Known> {
+    CALLS.iter().chain(OLD_CALLS).find(|call| call.0 == number)
+}
+
+/// Whether a call that a stop has made fail with `EINTR` has done nothing, and so can be made again.
+pub fn is_repeatable(number: libc::c_long) -> bool {
+    let reads = [libc::SYS_read, libc::SYS_readv].contains(&number);
+    reads || number != libc::SYS_close && known(number).is_some_and(|call| call.3 == Returns)
 }

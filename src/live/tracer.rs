@@ -11,10 +11,17 @@ use nix::sys::ptrace;
 use nix::unistd::Pid;
 
 use super::procfs::Task;
+use super::syscall;
 
 /// More than any CPU's general registers take.
 const MOST_REGISTER_BYTES: usize = 1024;
 const EVENT_SHIFT: u32 = 8;
+// Places among the 27 registers of x86-64.
+const X86_REGISTERS: usize = 27;
+const RESULT_AT: usize = 10;
+const CALL_AT: usize = 15;
+/// The kernel's own result for "make the call again, or fail with `EINTR` if a handler runs first".
+const ERESTARTNOHAND: libc::c_long = 514;
 
 /// A thread that has been asked to stop. Only the thread that asked may use it, and that thread
 /// must end soon after: one that has not stopped, or stopped for a signal, is let go only then.
@@ -38,6 +45,19 @@ impl Seized {
             unsafe { libc::ptrace(libc::PTRACE_GETREGSET, self.0.as_raw(), set, &raw mut buffer) };
         bytes.truncate(buffer.iov_len);
         (outcome == 0).then_some(bytes)
+    }
+
+    /// Has the kernel repeat a call that the thread entered just as it was stopped, and that failed
+    /// for it. Only on x86-64 is one word known to do that.
+    pub fn repeat_failed_call(&self, registers: &[u64]) {
+        if cfg!(target_arch = "x86_64")
+            && registers.len() == X86_REGISTERS
+            && registers[RESULT_AT] as i64 == -i64::from(libc::EINTR)
+            && syscall::is_repeatable(registers[CALL_AT] as libc::c_long)
+        {
+            let offset = std::ptr::without_provenance_mut(RESULT_AT * size_of::<u64>());
+            let _ = ptrace::write_user(self.0, offset, -ERESTARTNOHAND);
+        }
     }
 }
 

@@ -27,7 +27,8 @@ pub fn of_job(report: &Report) -> String {
         blocks.extend(in_full(cause));
     }
     if report.root_cause().is_none() {
-        blocks.push("## No failure found".into());
+        let title = report.standstill().map_or("No failure found", |note| &note.title);
+        blocks.push(format!("## {}", escaped(title)));
     }
     for (heading, role) in [("Followed from it", Role::Consequence), ("Notes", Role::Note)] {
         let item = |one: &Diagnosis| {

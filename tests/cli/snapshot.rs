@@ -99,6 +99,18 @@ fn three_samples_are_taken_and_a_sleep_that_they_interrupt_is_no_movement() {
 }
 
 #[test]
+fn a_job_in_which_nothing_moves_is_never_headed_no_failure() {
+    for (way, states, words) in
+        [("input", "S", "sleeps in read"), ("flag", "R", "spins in await_flag")]
+    {
+        let (folder, process) = waiting(way, states);
+        let text = run(folder.path(), &["snapshot", &process.pid(), "--interval", "10ms"]).stdout;
+        let headline = text.lines().next().unwrap();
+        assert!(headline.starts_with("The job stands still") && headline.contains(words), "{text}");
+    }
+}
+
+#[test]
 fn arguments_are_shown_only_on_request() {
     let (_folder, process) = waiting("input", "S");
     let of_main = |flags: &[&str]| {
@@ -120,6 +132,14 @@ fn calls_that_a_stop_would_cut_short_are_not_disturbed() {
             assert!(thread.unwrap()["stopped_early"].is_null(), "{waiter}");
         }
     }
+    assert_eq!(process.finish().0, Some(0));
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn threads_that_go_in_and_out_of_such_calls_get_no_short_write_and_no_eintr() {
+    let (_folder, process) = waiting("hurried", "");
+    snapshot(&[&process.pid(), "--samples", "30", "--interval", "1ms"]);
     assert_eq!(process.finish().0, Some(0));
 }
 

@@ -10,6 +10,7 @@ use nix::unistd::Pid;
 use serde_json::Value;
 use tempfile::TempDir;
 
+use crate::core_builder::solaris_core;
 use crate::run::{Outcome, folder_with, hpcdiag, root_cause};
 use crate::running::{Running, built, eventually};
 
@@ -83,15 +84,40 @@ fn death_by_a_signal_is_passed_on_as_the_same_death() {
 }
 
 #[test]
-fn a_new_core_is_read_and_an_old_one_is_not() {
-    let core = crate::run::project("samples/core.1803");
-    let folder = folder_with(&[("core.1", std::fs::read(core).unwrap())]);
-    let output = watch(folder.path(), &QUICKLY, "cp core.1 core.2; exit 139").output().unwrap();
-    assert_eq!(output.status.code(), Some(139));
+fn the_commands_own_core_is_read_and_an_old_or_foreign_one_is_not() {
+    let folder = TempDir::new().unwrap();
+    let script = "echo $HPCDIAG_WATCH >mark; echo ready; read x; exit 139";
+    let write = |name: &str, mark: &str| {
+        let (mut core, variable) = (solaris_core(false), format!("HPCDIAG_WATCH={mark}\0"));
+        let at = core.windows(10).position(|it| it == b"LD_PRELOAD").unwrap();
+        core[at..][..variable.len()].copy_from_slice(variable.as_bytes());
+        std::fs::write(folder.path().join(name), core).unwrap();
+    };
+    write("core.old", "");
+    let job = Running::start(watch(folder.path(), &QUICKLY, script).stderr(Stdio::null()));
+    write("core.own", std::fs::read_to_string(folder.path().join("mark")).unwrap().trim());
+    write("core.watched", "another");
+    std::fs::copy(crate::run::project("samples/core.1803"), folder.path().join("core.1803"))
+        .unwrap();
+    assert_eq!(job.finish().0, Some(139));
     let report = saved(folder.path());
-    let sources: Vec<_> =
-        report["processes"].as_array().unwrap().iter().map(|it| &it["source"]).collect();
-    assert_eq!(sources, ["core.2"]);
+    let sources = |list: &str| {
+        let items = report[list].as_array().unwrap().iter();
+        let items = items.filter(|it| it["code"].is_null() || it["code"] == "cores-skipped");
+        Vec::from_iter(items.map(|it| it["source"].as_str().unwrap()))
+    };
+    assert_eq!(sources("processes"), ["core.own"]);
+    assert_eq!(sources("warnings"), ["core.1803", "core.watched"]);
+}
+
+#[test]
+fn lost_output_is_no_success() {
+    let full = std::fs::File::create("/dev/full").unwrap();
+    let lost: Outcome = watch(Path::new("."), &[], "echo 42").stdout(full).output().unwrap().into();
+    assert!(lost.code == Some(125) && lost.stderr.contains("stdout was lost"), "{}", lost.stderr);
+    let (_, unread) = std::io::pipe().unwrap();
+    let status = watch(Path::new("."), &[], "echo 42").stdout(unread).status().unwrap();
+    assert_eq!(status.signal(), Some(Signal::SIGPIPE as i32));
 }
 
 #[test]
@@ -119,14 +145,20 @@ fn a_signal_arrives_once_whether_it_is_sent_to_watch_or_to_the_group() {
 }
 
 #[test]
-fn the_command_ends_as_it_chooses_on_sigterm_and_dies_with_watch_on_sigkill() {
-    let script = "trap 'exit 5' TERM; echo $$ >pid; echo ready; while :; do sleep 0.1; done";
-    let folder = TempDir::new().unwrap();
-    let job = Running::start(watch(folder.path(), &[], script).stderr(Stdio::null()));
+fn the_command_ends_as_it_chooses_on_sigterm() {
+    let script = "trap 'exit 5' TERM; echo ready; while :; do sleep 0.1; done";
+    let job = Running::start(watch(Path::new("."), &[], script).stderr(Stdio::null()));
     job.signal(Signal::SIGTERM);
     assert_eq!(job.finish().0, Some(5));
-    drop(Running::start(&mut watch(folder.path(), &[], script)));
-    eventually(|| !is_alive(&std::fs::read_to_string(folder.path().join("pid")).unwrap()));
+}
+
+#[test]
+fn the_command_and_its_output_outlive_watch() {
+    let job =
+        Running::start(&mut watch(Path::new("."), &[], "echo ready; read x; echo one; echo two"));
+    job.signal(Signal::SIGKILL);
+    eventually(|| !is_alive(&job.pid()));
+    assert_eq!(job.finish(), (None, "one\ntwo\n".into()));
 }
 
 #[test]
@@ -147,12 +179,66 @@ fn endless_output_takes_bounded_memory() {
 }
 
 #[test]
-fn a_daemon_that_holds_the_pipe_is_left_running_and_not_waited_for() {
-    let left = outcome("sleep 1000 & echo $!");
-    assert!(left.code == Some(0) && is_alive(&left.stdout));
-    nix::sys::signal::kill(Pid::from_raw(left.stdout.trim().parse().unwrap()), Signal::SIGKILL)
-        .unwrap();
-    assert_eq!(outcome("while echo chatter; do sleep 0.05; done &").code, Some(0));
+fn a_process_in_the_background_is_not_waited_for_and_keeps_its_output() {
+    let script = "exec 3<&0; (read x <&3; echo late; echo later) & echo ready";
+    let job = Running::start(&mut watch(Path::new("."), &[], script));
+    eventually(|| !is_alive(&job.pid()));
+    assert_eq!(job.finish(), (Some(0), "late\nlater\n".into()));
+    let script = "echo ready; while echo chatter; do sleep 0.05; done &";
+    let mut chatty = Running::start(&mut watch(Path::new("."), &[], script));
+    assert!(chatty.0.wait().unwrap().success());
+}
+
+/// With `--kill`, and a second of patience.
+fn quiet(way: &str, seconds: &str) -> Outcome {
+    let folder = built("quiet");
+    std::fs::create_dir(folder.path().join("out")).unwrap();
+    let options = ["--interval", "100ms", "--stall", "1s", "--kill"];
+    watch(folder.path(), &options, &format!("exec ./quiet {way} {seconds}"))
+        .output()
+        .unwrap()
+        .into()
+}
+
+#[test]
+fn a_file_that_the_job_writes_counts_as_output() {
+    for way in ["logs", "appends"] {
+        let outcome = quiet(way, "4");
+        assert_eq!((outcome.code, &*outcome.stderr), (Some(0), ""), "{way}");
+    }
+}
+
+#[test]
+fn kill_spares_a_job_that_is_at_work_and_ends_one_that_only_spins() {
+    let spared = quiet("steps", "7");
+    assert_eq!(spared.code, Some(0), "{}", spared.stderr);
+    assert_eq!(spared.stderr.matches("The job is not stuck").count(), 1, "{}", spared.stderr);
+    let ended = quiet("spins", "60");
+    assert!(ended.code == Some(124) && !ended.stderr.contains("not stuck"), "{}", ended.stderr);
+    assert!(ended.stderr.contains("\nThe job stands still: process"), "{}", ended.stderr);
+}
+
+#[test]
+fn the_last_report_of_a_job_that_runs_out_of_time_keeps_the_snapshot() {
+    let folder = built("quiet");
+    let options = [&QUICKLY[..], &["--deadline", "1s"]].concat();
+    let line = "slurmstepd: error: *** STEP 1.0 ON n1 CANCELLED AT 2026-01-05T09:00:10 DUE TO TIME LIMIT ***";
+    for (words, rule) in [("", "watched-to-the-limit"), (line, "slurm-time-limit")] {
+        let script = format!("echo ready; echo '{words}'; exec ./quiet steps 60");
+        let job = Running::start(watch(folder.path(), &options, &script).stderr(Stdio::null()));
+        saved(folder.path());
+        job.signal(Signal::SIGTERM);
+        job.finish();
+        let report = saved(folder.path());
+        assert_eq!(root_cause(&report)["rule"], rule);
+        assert_eq!(report["processes"][0]["origin"], "live");
+        assert!(
+            !report["diagnoses"].to_string().contains("hpcdiag watch"),
+            "{}",
+            report["diagnoses"]
+        );
+        std::fs::remove_file(folder.path().join("report.json")).unwrap();
+    }
 }
 
 #[test]
@@ -190,27 +276,11 @@ fn kill_ends_orphans_and_processes_that_ignore_sigterm() {
 }
 
 #[test]
-fn the_time_limit_is_read_from_pbs_or_from_the_flag() {
-    let qstat = "#!/bin/sh\necho '    resources_used.walltime = 00:59:58'\necho '    Resource_List.walltime = 01:00:00'\n";
-    let folder = folder_with(&[("qstat", qstat)]);
-    assert!(
-        Command::new("chmod")
-            .arg("+x")
-            .arg(folder.path().join("qstat"))
-            .status()
-            .unwrap()
-            .success()
-    );
-    let path = format!("{}:{}", folder.path().display(), std::env::var("PATH").unwrap());
-    for (flag, id) in [(&[][..], "12.server"), (&["--deadline", "2s"], "")] {
-        let options = [&QUICKLY[..], flag, &["--kill"]].concat();
-        let mut command = watch(folder.path(), &options, "while echo step; do sleep 0.1; done");
-        let ended: Outcome =
-            command.env("PBS_JOBID", id).env("PATH", &path).output().unwrap().into();
-        assert!(
-            ended.code == Some(124) && ended.stderr.contains("before the time limit"),
-            "{}",
-            ended.stderr
-        );
-    }
+fn kill_leaves_a_job_that_is_at_work_all_the_time_that_it_was_given() {
+    let folder = built("quiet");
+    let options = [&QUICKLY[..], &["--deadline", "2s", "--kill"]].concat();
+    let mut command = watch(folder.path(), &options, "exec ./quiet steps 60");
+    let ended: Outcome = command.output().unwrap().into();
+    let last = "hpcdiag: the job runs on\nhpcdiag: ending the job, as --kill asks\n";
+    assert!(ended.code == Some(124) && ended.stderr.ends_with(last), "{}", ended.stderr);
 }

@@ -1,5 +1,6 @@
 //! Classes frames, and computes the facts that need only evidence.
 
+pub mod activity;
 mod apart;
 mod frames;
 pub mod position;
@@ -15,9 +16,12 @@ use crate::rules::RuleSet;
 /// Classes frames and adds the facts that need only evidence. A saved report has those of an
 /// earlier run, which saw less of the job, so they are worked out anew.
 pub fn add(evidence: &mut Evidence, rules: &RuleSet) {
-    let computed =
-        [&processes::FACTS[..], &[FactName::Recursion, FactName::RanksApart], &waits::fact_names()]
-            .concat();
+    let computed = [
+        &processes::FACTS[..],
+        &[FactName::Recursion, FactName::RanksApart, FactName::Motionless],
+        &waits::fact_names(),
+    ]
+    .concat();
     for process in &mut evidence.processes {
         process.facts.retain(|fact| !computed.contains(&fact.name));
     }
@@ -30,4 +34,5 @@ pub fn add(evidence: &mut Evidence, rules: &RuleSet) {
     for (index, fact) in facts.into_iter().chain(apart::find(&evidence.processes)) {
         evidence.processes[index].facts.push(fact);
     }
+    activity::add(evidence);
 }

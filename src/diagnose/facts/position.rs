@@ -52,9 +52,14 @@ impl<'a> Position<'a> {
         let earlier = self.process.samples.iter().filter_map(|sample| {
             sample.threads.get(working_thread(&sample.threads, self.process.pid)?)
         });
-        let differs = |thread| !path(thread).eq(path(self.thread)) || has_looped(thread);
-        earlier.map(differs).reduce(|a, b| a || b).map(|moved| moved || has_looped(self.thread))
+        has_moved(self.thread, earlier)
     }
+}
+
+/// `None` with no earlier look at it.
+pub fn has_moved<'a>(now: &Thread, earlier: impl Iterator<Item = &'a Thread>) -> Option<bool> {
+    let differs = |thread| !path(thread).eq(path(now)) || has_looped(thread);
+    earlier.map(differs).reduce(|a, b| a || b).map(|moved| moved || has_looped(now))
 }
 
 /// Whether the call that the program made last is of this class.

@@ -15,19 +15,23 @@ pub fn write(page: &mut Page, report: &Report) {
     let with_role =
         |role: Role| report.diagnoses.iter().filter(move |diagnosis| diagnosis.role == role);
     let mut causes = with_role(Role::Cause);
-    match causes.next() {
-        Some(root) => in_full(page, root, Page::BAD),
-        None => no_failure(page, report),
+    let standstill = report.standstill();
+    match (causes.next(), standstill) {
+        (Some(root), _) => in_full(page, root, Page::BAD),
+        (None, Some(note)) => in_full(page, note, Page::STRONG),
+        (None, None) => no_failure(page, report),
     }
+    let notes =
+        with_role(Role::Note).filter(|note| standstill.is_none_or(|it| it.rule != note.rule));
     departures(page, report);
     let shown = if page.look.all { usize::MAX } else { 2 };
     causes.by_ref().take(shown).for_each(|other| in_full(page, other, Page::BAD));
     list(page, "Also found", causes.collect());
     list(page, "Followed from it", with_role(Role::Consequence).collect());
     if page.look.all {
-        with_role(Role::Note).for_each(|note| in_full(page, note, Page::STRONG));
+        notes.for_each(|note| in_full(page, note, Page::STRONG));
     } else {
-        list(page, "Notes", with_role(Role::Note).collect());
+        list(page, "Notes", notes.collect());
     }
     set_aside(page, report);
 }

@@ -1,5 +1,6 @@
 /* Waits in the way that argv[1] names, after printing a line. It exits with 3 if a wait is cut short. */
 #define _GNU_SOURCE
+#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -75,6 +76,34 @@ void *alternate(void *unused) {
     for (;;) short_outer(), long_outer();
 }
 
+/* Often enters the calls that a stop cuts short. */
+void *drain(void *end) {
+    static char some[1 << 16];
+    while (read((long)end, some, sizeof some) > 0) usleep(20);
+    return NULL;
+}
+
+void *pour(void *unused) {
+    static char much[1 << 18];
+    int ends[2];
+    if (pipe(ends)) exit(4);
+    start(drain, (void *)(long)ends[0]);
+    while (write(ends[1], much, sizeof much) == sizeof much) long_outer();
+    exit(3);
+}
+
+void *poll_events(void *unused) {
+    struct epoll_event event;
+    struct timespec moment = {0, 1000};
+    prctl(PR_SET_TIMERSLACK, 1);
+    for (int set = epoll_create1(0);; long_outer())
+        if (syscall(SYS_epoll_pwait2, set, &event, 1, &moment, NULL, 0) && errno == EINTR) exit(3);
+}
+
+void await_flag(void) {
+    while (!signals) {}
+}
+
 void *cross(void *first) {
     pthread_mutex_lock(first);
     pthread_barrier_wait(&both_hold);
@@ -127,10 +156,12 @@ int main(int argc, char **argv) {
     if (!strcmp(way, "churn")) start(churn, NULL), start(churn, NULL), start(churn, NULL);
     if (!strcmp(way, "signals")) start(send_signals, NULL);
     if (!strcmp(way, "busy")) start(alternate, NULL);
+    if (!strcmp(way, "hurried")) start(pour, NULL), start(poll_events, NULL);
     if (!strcmp(way, "zombie") && !fork()) return 0;
     puts("ready");
     fflush(stdout);
     doze(way);
+    if (!strcmp(way, "flag")) await_flag();
     if (!strcmp(way, "vfork")) await_vfork();
     if (!strcmp(way, "headless")) start(await_input, NULL), pthread_exit(NULL);
     await_input(NULL);

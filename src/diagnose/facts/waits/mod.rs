@@ -9,6 +9,7 @@ mod ranks;
 mod threads;
 
 use self::graph::Graph;
+pub use self::ranks::who;
 use super::position;
 use crate::evidence::{Fact, FactName, Process};
 use crate::rules::Resource;

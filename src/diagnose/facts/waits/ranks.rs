@@ -267,7 +267,7 @@ fn ranges(group: &Group) -> Option<String> {
         .filter(|ranges| !ranges.is_empty())
 }
 
-fn who(group: &Group) -> String {
+pub fn who(group: &Group) -> String {
     match (ranges(group), group.as_slice()) {
         (Some(ranges), _) if ranges.len() <= ranks::LONGEST_RANGES => ranks::phrase(&ranges),
         (Some(_), _) => format!("{} ranks", group.len()),
