@@ -12,6 +12,8 @@ use crate::rules::{Kind, RuleSet};
 
 /// The messages of one death (the reason, the abort, the launcher's report) lie this close.
 const LINES_OF_A_DEATH: u64 = 30;
+/// Two reasons that lie further apart are those of two deaths.
+const LINES_OF_A_REASON: u64 = 3;
 /// A finding with no other tie is tried against this many of the latest deaths.
 const RECENT_DEATHS: usize = 8;
 /// Only this many of a death's findings are compared with each other.
@@ -96,11 +98,13 @@ fn belongs(finding: &Finding, group: &[Finding]) -> bool {
     // Each reason makes a death of its own.
     let gives_another_reason = |it: &Finding| {
         let is_reason = |it: &Finding| matches!(it.kind, Kind::Failure | Kind::Message);
-        is_reason(it)
-            && !finding.is_mute()
-            && (finding.signal.is_none() || is_reason(finding))
-            && it.rule.cause != finding.rule.cause
-            || it.kind == Kind::Message && finding.kind == Kind::Message
+        let is_far =
+            it.place.distance(&finding.place).is_some_and(|lines| lines > LINES_OF_A_REASON);
+        let speaks = is_reason(it) || is_far && !it.is_mute() && !it.is_fault();
+        let adds_a_reason = is_reason(finding) || finding.signal.is_none() && !finding.is_mute();
+        speaks
+            && adds_a_reason
+            && (it.rule.cause != finding.rule.cause || finding.kind == Kind::Message)
     };
     let is_another_process = |it: &Finding| {
         it.kind != Kind::Exit && !it.may_share_a_process(finding) || are_two_stacks(it, finding)
@@ -176,6 +180,8 @@ struct Merit<P> {
     is_primary: bool,
     is_unrefined: bool,
     says: Says,
+    /// Its rule knows this very line or stack, and does not go by the words of a message.
+    is_specific: bool,
     confidence: Confidence,
     earliness: Reverse<P>,
     conditions: usize,
@@ -190,6 +196,7 @@ fn death_of<'a>(mut findings: Vec<Finding<'a>>, rules: &RuleSet, why: &mut Why<'
             .iter()
             .any(|other| other.refines(finding, rules) > finding.refines(other, rules)),
         says: Says::of(finding, rules),
+        is_specific: !finding.rule.when.asks_of_a_block(),
         confidence: finding.confidence,
         earliness: Reverse((
             finding.place.lines.is_none(),

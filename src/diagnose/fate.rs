@@ -135,7 +135,16 @@ fn demote_survived<'a>(
         }
         let is_printed =
             matches!(finding.kind, Kind::Failure | Kind::Generic) && finding.signal.is_none();
-        let later = last_deaths.iter().filter(is_later).find(|death| went_on(finding, Some(death)));
+        // An error of the script's next command is no sign that the job had been well in between.
+        let is_unrelated = |death: &&Finding| {
+            death.rule.cause != finding.rule.cause
+                && (death.kind == Kind::Stop || death.signal.is_some())
+        };
+        let later = last_deaths
+            .iter()
+            .filter(is_later)
+            .filter(is_unrelated)
+            .find(|death| went_on(finding, Some(death)));
         if let Some(death) = later.filter(|_| is_printed && finding.place.lines.is_some()) {
             why.note(finding, Reason::WentOn, Some(death));
             finding.kind = Kind::Note;

@@ -130,7 +130,7 @@ impl<'a> Finding<'a> {
 
     /// The other follows from it, unless the other came first.
     pub fn leads_to(&self, other: &Finding, rules: &RuleSet) -> bool {
-        let cause = rules.cause_of(self.rule);
+        let cause = rules.cause_of(self.rule).filter(|_| self.kind != Kind::Exit);
         self.rule.id != other.rule.id
             && claim(other, &self.rule.leads_to, cause.map(|cause| &cause.leads_to)) > Claim::None
     }

@@ -14,27 +14,25 @@ use crate::rules::{Gravity, Kind, RuleSet};
 const LINES_OF_ONE_REPORT: u64 = 3;
 /// In a job with a death that gives its own reason, a bare exit looks back only this far.
 const LINES_BEFORE_A_BARE_EXIT: u64 = 8;
+/// Start-up noise is followed by no work in a file that holds only errors, so what leads to a crash
+/// must also stand this close to it.
+const LINES_BEFORE_A_CRASH: u64 = 20;
 /// The ends that are asked what leads to them: the first few of each log, and of the job.
 const ENDS_OF_A_LOG: usize = 4;
 const ENDS_OF_A_JOB: usize = 64;
 
-/// How many ordinary lines may follow an error that an exit is put down to.
-fn reach_of_an_exit(gravity: Gravity) -> u64 {
+/// How many ordinary lines may follow an error that the job's end is put down to. A program prints
+/// its usage or its timings after an error, and a script goes on with its next commands.
+fn reach(gravity: Gravity) -> u64 {
     match gravity {
         Gravity::Complaint => 4,
-        Gravity::Error => 25,
+        Gravity::Error => 30,
         Gravity::Fatal => 200,
     }
 }
 
-/// The same, where only the end of the log suggests that the job failed.
-fn reach_of_the_end(gravity: Gravity) -> u64 {
-    match gravity {
-        Gravity::Complaint => 0,
-        Gravity::Error => 8,
-        Gravity::Fatal => 200,
-    }
-}
+/// So many ordinary lines are no more than the rest of a message.
+const LINES_OF_A_MESSAGE: u64 = 8;
 
 /// One error block or line, with all that rules say of it.
 struct Error<'a> {
@@ -64,15 +62,31 @@ impl<'a> Error<'a> {
         self.findings.iter().any(|finding| finding.kind == Kind::Suspect)
     }
 
+    /// One rule knows both.
+    fn is_like(&self, other: &Error) -> bool {
+        let mut known = self.findings.iter().filter(|it| it.kind == Kind::Suspect);
+        known.any(|ours| other.findings.iter().any(|theirs| ours.rule.id == theirs.rule.id))
+    }
+
     fn yields(&self) -> bool {
         self.place().block.is_some_and(|block| block.yields)
     }
 
     /// Little work was done between it and the end, or after it if the end is in another file.
     fn reaches(&self, end: &Finding) -> bool {
-        let is_weak = self.place().is_handled || self.place().standing.is_habitual;
-        let reach = reach_of_an_exit(if is_weak { Gravity::Complaint } else { self.gravity });
-        self.place().progress_until(&end.place) <= reach && self.first().may_share_a_process(end)
+        self.place().progress_until(&end.place) <= self.reach()
+            && self.first().may_share_a_process(end)
+    }
+
+    fn reach(&self) -> u64 {
+        let Place { standing, is_handled, .. } = self.place();
+        let is_named = |it: &Finding| it.is_firm() && !it.rule.when.asks_of_a_block();
+        match self.gravity {
+            _ if *is_handled || standing.is_habitual => reach(Gravity::Complaint),
+            Gravity::Error if standing.has_resumed => LINES_OF_A_MESSAGE,
+            Gravity::Error if self.findings.iter().any(is_named) => 2 * reach(Gravity::Error),
+            gravity => reach(gravity),
+        }
     }
 
     fn accept(&mut self, end: Option<usize>, confidence: Confidence) {
@@ -96,13 +110,13 @@ pub fn settle<'a>(
 
     accept_parts_of_reports(&mut errors, &ends, why);
     accept_fatal(&mut errors, &ends, successes);
-    accept_what_leads_to_an_end(&mut errors, &ends, rules);
     explain_a_bare_end(&mut errors, &ends);
     if ends.iter().all(|end| end.kind == Kind::Symptom)
         && errors.iter().all(|it| it.verdict.is_none())
     {
         accept_last_words(&mut errors, successes);
     }
+    accept_what_leads_to_an_end(&mut errors, &ends, rules);
 
     let has_failed = !ends.is_empty() || errors.iter().any(|error| error.verdict.is_some());
     for error in errors {
@@ -110,10 +124,8 @@ pub fn settle<'a>(
         for mut finding in error.findings {
             let Some(Verdict { end, confidence }) = error.verdict else {
                 let reason = match has_failed {
-                    _ if finding.place.standing.after > reach_of_an_exit(error.gravity) => {
-                        Reason::WentOn
-                    }
-                    true => Reason::OtherReason,
+                    _ if finding.place.standing.after > reach(error.gravity) => Reason::WentOn,
+                    true => Reason::EndedOtherwise,
                     false => Reason::NotTheEnd,
                 };
                 why.note(&finding, reason, None);
@@ -184,6 +196,18 @@ fn accept_parts_of_reports<'a>(
             around.filter(|end| ends[*end].place.distance(&place).is_none_or(|lines| lines == 0));
         let Some(index) = around.or(cited).or(beside) else { return true };
         let end = &ends[index];
+        if cited.is_some() {
+            // A guess from a message's words adds nothing to a rule that knows the line.
+            error.findings.retain(|it| {
+                let is_guess = !it.is_firm() || it.rule.cause == end.rule.cause;
+                let is_dropped =
+                    it.kind == Kind::Suspect && it.rule.when.asks_of_a_block() && is_guess;
+                if is_dropped {
+                    why.note(it, Reason::SaysLess, Some(end));
+                }
+                !is_dropped
+            });
+        }
         if end.kind != Kind::Symptom && error.is_known() {
             error.accept(Some(index), Confidence::Certain);
         } else if !end.is_mute() || cited.is_some() {
@@ -197,8 +221,7 @@ fn accept_parts_of_reports<'a>(
 /// A program that says it cannot go on is believed, unless the job is then seen to.
 fn accept_fatal(errors: &mut [Error], ends: &[Finding], successes: &[Finding]) {
     let is_fatal = |error: &Error| error.gravity == Gravity::Fatal && !error.place().is_handled;
-    for at in 0..errors.len() {
-        let error = &errors[at];
+    for error in errors.iter_mut() {
         let is_survived = || match ends.is_empty() {
             _ if !went_on(error.first(), None) => false,
             true => {
@@ -207,7 +230,7 @@ fn accept_fatal(errors: &mut [Error], ends: &[Finding], successes: &[Finding]) {
             false => !ends.iter().take(ENDS_OF_A_JOB).any(|end| error.reaches(end)),
         };
         if is_fatal(error) && !is_survived() {
-            errors[at].accept(None, Confidence::Certain);
+            error.accept(None, Confidence::Certain);
         }
     }
     let mut firsts: Vec<usize> = (0..errors.len())
@@ -233,24 +256,21 @@ fn accept_what_leads_to_an_end(errors: &mut [Error], ends: &[Finding], rules: &R
     let accepted: Vec<Finding> =
         accepted.flat_map(|it| it.findings.clone()).take(ENDS_OF_A_JOB).collect();
     let ends: Vec<&Finding> = first_ends(ends).map(|(_, end)| end).chain(&accepted).collect();
-    for error in errors.iter_mut().filter(|error| error.verdict.is_none() && !error.yields()) {
-        let leads_to = |end: &&Finding| {
-            let is_named = |it: &Finding| {
-                it.leads_to(end, rules)
-                    || end.rule.is_among(&it.rule.explains)
-                        && it
-                            .place
-                            .distance(&end.place)
-                            .is_some_and(|lines| lines <= LINES_BEFORE_A_BARE_EXIT)
-            };
-            let is_in_time = match error.place().order(&end.place) {
-                Order::Before => true,
-                Order::Unknown => error.gravity > Gravity::Complaint,
-                Order::After => false,
-            };
-            is_in_time && error.reaches(end) && error.findings.iter().any(is_named)
+    let leads_to = |error: &Error, end: &Finding| {
+        let is_near = |most| error.place().distance(&end.place).is_none_or(|lines| lines <= most);
+        let is_named = |it: &Finding| {
+            it.leads_to(end, rules)
+                || end.rule.is_among(&it.rule.explains) && is_near(LINES_BEFORE_A_BARE_EXIT)
         };
-        if ends.iter().any(leads_to) {
+        let is_in_time = match error.place().order(&end.place) {
+            Order::Before => end.kind != Kind::Generic || is_near(LINES_BEFORE_A_CRASH),
+            Order::Unknown => error.gravity > Gravity::Complaint,
+            Order::After => false,
+        };
+        is_in_time && error.reaches(end) && error.findings.iter().any(is_named)
+    };
+    for error in errors.iter_mut().filter(|error| !error.yields()) {
+        if ends.iter().any(|end| leads_to(error, end)) {
             error.accept(None, Confidence::Likely);
         }
     }
@@ -297,10 +317,11 @@ fn explain_a_bare_end(errors: &mut [Error], ends: &[Finding]) {
     let below = |error: &Error, end: &Finding| {
         let is_next =
             error.place().distance(&end.place).is_some_and(|it| it <= LINES_OF_ONE_REPORT);
-        let is_last = error.place().standing.after <= reach_of_the_end(error.gravity);
+        let is_last = error.place().standing.after <= LINES_OF_A_MESSAGE;
         let is_loud = error.gravity > Gravity::Complaint && (is_last || error.reaches(end));
         is_open
             && end.kind != Kind::Symptom
+            && (end.kind == Kind::Exit || end.place.block.is_none())
             && (error.verdict.is_some() || !is_answered)
             && (is_loud || is_next && end.kind == Kind::Generic)
     };
@@ -337,13 +358,17 @@ fn explain_a_bare_end(errors: &mut [Error], ends: &[Finding]) {
 fn accept_last_words(errors: &mut [Error], successes: &[Finding]) {
     let is_last = |error: &Error| {
         let place = error.place();
-        let reach = if place.is_handled { 0 } else { reach_of_the_end(error.gravity) };
-        let is_noise = place.is_aside || place.standing.is_habitual;
+        let is_weak =
+            place.is_handled || place.standing.is_habitual || error.gravity == Gravity::Complaint;
+        let is_noise =
+            place.is_aside || place.standing.is_habitual && error.gravity == Gravity::Complaint;
+        let reach = if is_weak { 0 } else { error.reach().min(reach(error.gravity)) };
         !is_noise && place.standing.after <= reach && !successes.iter().any(|it| clears(it, error))
     };
-    let last = errors.iter().enumerate().rev().filter(|(_, error)| is_last(error));
+    let last = errors.iter().enumerate().filter(|(_, error)| is_last(error));
     if let Some((at, error)) = last.max_by_key(|(_, error)| error.gravity) {
-        let is_loud = error.gravity > Gravity::Complaint;
+        let is_loud = error.gravity > Gravity::Complaint
+            && error.place().standing.after <= LINES_OF_A_MESSAGE;
         let start = start_of_cascade(errors, at);
         errors[start].accept(None, if is_loud { Confidence::Likely } else { Confidence::Possible });
     }
@@ -358,6 +383,7 @@ fn clears(success: &Finding, error: &Error) -> bool {
         Confidence::Possible => {
             !is_earlier
                 && (error.gravity == Gravity::Complaint
+                    || error.place().standing.is_habitual
                     || error.place().standing.after > LINES_OF_ONE_REPORT)
         }
         _ => !is_earlier,
@@ -374,9 +400,13 @@ fn start_of_cascade(errors: &[Error], mut at: usize) -> usize {
             || place.is_aside
             || place.standing.is_habitual;
         let is_close = match earlier.gravity {
+            Gravity::Complaint if errors[at].is_known() && !earlier.is_known() => false,
             Gravity::Complaint => lines <= LINES_OF_ONE_REPORT && place.progress_until(next) == 0,
+            _ if earlier.is_like(&errors[at]) => {
+                place.progress_until(next) <= reach(Gravity::Error)
+            }
             _ if place.is_handled => lines <= LINES_OF_ONE_REPORT,
-            _ => place.progress_until(next) <= reach_of_the_end(Gravity::Error),
+            _ => place.progress_until(next) <= LINES_OF_A_MESSAGE,
         };
         if is_over || !is_close {
             break;
@@ -385,9 +415,7 @@ fn start_of_cascade(errors: &[Error], mut at: usize) -> usize {
     }
     while let Some(next) = errors.get(at + 1).filter(|_| errors[at].yields()) {
         let (place, next) = (errors[at].place(), next.place());
-        if place.distance(next).is_none()
-            || place.progress_until(next) > reach_of_an_exit(Gravity::Error)
-        {
+        if place.distance(next).is_none() || place.progress_until(next) > reach(Gravity::Error) {
             break;
         }
         at += 1;

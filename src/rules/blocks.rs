@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use super::pattern_set::Captures;
 use super::wording::{Alarm, Gravity, Side, Wordings};
 use crate::evidence::Line;
+use crate::words;
 
 /// A message below its banner has at most this many lines,
 const LONGEST_MESSAGE: usize = 4;
@@ -69,7 +70,7 @@ fn block_at(lines: &[Line], head: usize, alarm: Alarm, wordings: &Wordings) -> B
     };
     let mut said = Vec::new();
     if alarm.reason != Some(Side::Above) && own.is_none_or(|text| text.ends_with(':')) {
-        said = below(lines, head, wordings);
+        said = below(lines, head, own.is_none(), wordings);
     }
     if said.is_empty() && own.is_none() && alarm.reason != Some(Side::Below) {
         said.extend(above(lines, head));
@@ -90,7 +91,7 @@ fn block_at(lines: &[Line], head: usize, alarm: Alarm, wordings: &Wordings) -> B
 }
 
 /// The paragraph under a banner.
-fn below(lines: &[Line], head: usize, wordings: &Wordings) -> Vec<usize> {
+fn below(lines: &[Line], head: usize, is_bare: bool, wordings: &Wordings) -> Vec<usize> {
     let banner = &lines[head];
     let mut said = Vec::new();
     for (at, line) in lines.iter().enumerate().skip(head + 1).take(FARTHEST_MESSAGE) {
@@ -98,13 +99,18 @@ fn below(lines: &[Line], head: usize, wordings: &Wordings) -> Vec<usize> {
         if line.ordinary_dropped(&lines[at - 1]) > 0 || !(said.is_empty() || follows_closely) {
             break;
         }
-        if !may_be_one_writer(banner, line) || line.text == banner.text {
+        // Ranks without labels each print the same banner.
+        let is_a_banner = || wordings.alarm(line).is_some_and(|it| it.reason == Some(Side::Below));
+        if !may_be_one_writer(banner, line)
+            || line.text == banner.text
+            || said.is_empty() && is_a_banner()
+        {
             continue;
         }
         let is_text = !line.aside && !line.listing && has_words(wordings.message(&line.text).0);
-        // A second error is a block of its own, unless it is the first thing that the banner says.
+        // A second error is a block of its own, unless it is all that a banner has to say.
         let is_new = || wordings.alarm(line).is_some_and(|it| it.gravity > Gravity::Complaint);
-        match is_text && (said.is_empty() || !is_new()) {
+        match is_text && (said.is_empty() && (is_bare || !has_its_own_speaker(line)) || !is_new()) {
             true if said.len() < LONGEST_MESSAGE => said.push(at),
             false if said.is_empty() && !line.aside && !line.listing => {}
             _ => break,
@@ -120,6 +126,12 @@ fn above(lines: &[Line], head: usize) -> Option<usize> {
     let near = (head.saturating_sub(FARTHEST_MESSAGE)..head).rev();
     let mut near = near.take_while(|at| lines[at + 1].ordinary_dropped(&lines[*at]) == 0);
     near.find(is_text).filter(|at| !lines[*at].aside && !lines[*at].listing)
+}
+
+/// As in `run.sh: line 9: …`.
+fn has_its_own_speaker(line: &Line) -> bool {
+    let speaker = words::first_word(&line.text);
+    speaker.ends_with(':') && speaker.contains(['/', '.'])
 }
 
 fn may_be_one_writer(one: &Line, other: &Line) -> bool {

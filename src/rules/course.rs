@@ -82,7 +82,7 @@ fn mark_repetitions(lines: &[Line], standings: &mut [Standing]) {
     let mut spans = vec![0i64; lines.len() + 1];
     for (at, (line, standing)) in lines.iter().zip(standings.iter_mut()).enumerate() {
         let new = Seen { first: at, before: standing.before, times: 1 };
-        let seen = shapes.entry(shape::of(line.text.as_bytes())).or_insert(new);
+        let seen = shapes.entry(shape::without_paths(&line.text)).or_insert(new);
         if standing.is_ordinary && seen.first < at {
             spans[seen.first + 1] += 1;
             spans[at] -= 1;

@@ -155,7 +155,8 @@ impl Wordings {
     pub fn alarm(&self, line: &Line) -> Option<Alarm> {
         let mut alarms = line.readings().map(|text| self.alarm_in(text));
         let whole = alarms.next().flatten();
-        let pieces = alarms.flatten().filter(|piece| piece.gravity > Gravity::Complaint);
+        let is_alarming = whole.is_some();
+        let pieces = alarms.flatten().filter(|it| is_alarming || it.gravity > Gravity::Complaint);
         // A piece that starts with the error is shorter than the whole.
         whole.into_iter().chain(pieces).reduce(|best, piece| {
             let is_later = !best.text.starts_with(&piece.text) && best.text.ends_with(&piece.text);

@@ -1,5 +1,6 @@
 //! Runs the built program as its users do.
 
+mod answers;
 mod check;
 mod core_builder;
 mod cores;
@@ -9,6 +10,7 @@ mod first_failure;
 mod formats;
 mod founding;
 mod generate;
+mod jobs;
 mod launchers;
 mod merging;
 mod night;
