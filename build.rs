@@ -1,10 +1,50 @@
-//! Lists the files under `rules/`, so that a new one is built in without a change to the code.
+//! Lists the files under `rules/`, so that a new one is built in without a change to the code, and
+//! derives the literals of their patterns, which would otherwise take most of a short run.
 
+#[path = "src/rules/literals.rs"]
+mod literals;
+#[path = "src/rules/shorthands.rs"]
+#[expect(dead_code, reason = "only a site's rules need the rest")]
+mod shorthands;
+
+use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::{env, fs, io};
+use std::{env, fs};
 
-fn main() -> io::Result<()> {
+use anyhow::Result;
+use toml::{Table, Value};
+
+/// The keys whose patterns are tried only on a text that holds one of their literals.
+const PATTERN_KEYS: [&str; 4] = ["line", "message", "after", "before"];
+
+fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=rules");
+    let names = rule_files()?;
+    let entry = |name: &String| {
+        format!(r#"("{name}", include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/{name}"))),"#)
+    };
+    let list: String = names.iter().map(entry).collect();
+    let folder = env::var_os("OUT_DIR").map(PathBuf::from).unwrap_or_default();
+    fs::write(folder.join("rule_files.rs"), format!("&[{list}]"))?;
+
+    // A mistake in a file is left for the program to report, with its line.
+    let read = |name: &String| fs::read_to_string(name).ok()?.parse::<Table>().ok();
+    let files: Vec<Value> = names.iter().filter_map(read).map(Value::Table).collect();
+    let shorthands = shorthands::Shorthands {
+        phrases: named(&files, "phrases"),
+        patterns: named(&files, "patterns"),
+        has_additions: false,
+    };
+    let derive = |source: String| {
+        let found = literals::of(&shorthands.expand(&source).ok()?).ok()?.unwrap_or_default();
+        Some((source, found))
+    };
+    let derived: BTreeMap<_, _> = files.iter().flat_map(patterns_in).filter_map(derive).collect();
+    let list: String = derived.iter().map(|(it, found)| format!("({it:?}, &{found:?}),")).collect();
+    Ok(fs::write(folder.join("literals.rs"), format!("&[{list}]"))?)
+}
+
+fn rule_files() -> Result<Vec<String>> {
     let (mut names, mut folders) = (Vec::new(), vec![PathBuf::from("rules")]);
     while let Some(folder) = folders.pop() {
         for entry in fs::read_dir(folder)? {
@@ -16,10 +56,30 @@ fn main() -> io::Result<()> {
     }
     names.retain(|name| name.ends_with(".toml"));
     names.sort();
-    let entry = |name: &String| {
-        format!(r#"("{name}", include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/{name}"))),"#)
+    Ok(names)
+}
+
+/// A text, or those of a list.
+fn texts(value: &Value) -> Vec<String> {
+    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    items.iter().filter_map(Value::as_str).map(String::from).collect()
+}
+
+fn named(files: &[Value], table: &str) -> BTreeMap<String, Vec<String>> {
+    let mut named = BTreeMap::<String, Vec<String>>::new();
+    for (name, value) in files.iter().filter_map(|file| file.get(table)?.as_table()).flatten() {
+        named.entry(name.clone()).or_default().extend(texts(value));
+    }
+    named
+}
+
+fn patterns_in(value: &Value) -> Vec<String> {
+    let under = |(key, value): (&String, &Value)| {
+        if PATTERN_KEYS.contains(&key.as_str()) { texts(value) } else { patterns_in(value) }
     };
-    let list: String = names.iter().map(entry).collect();
-    let folder = env::var_os("OUT_DIR").map(PathBuf::from).unwrap_or_default();
-    fs::write(folder.join("rule_files.rs"), format!("&[{list}]"))
+    match value {
+        Value::Table(table) => table.iter().flat_map(under).collect(),
+        Value::Array(items) => items.iter().flat_map(patterns_in).collect(),
+        _ => Vec::new(),
+    }
 }

@@ -11,6 +11,8 @@ use crate::rules::{Course, Scene};
 
 const MOST_CITATIONS: usize = 8;
 const MOST_LINES_OF_A_BLOCK: usize = 5;
+/// A complaint that is not taken for the reason is still shown if so few ordinary lines follow it.
+const LINES_TO_A_COMPLAINT: u64 = 30;
 const MOST_WITNESSES_CITED: usize = 2;
 
 /// `first` is the event's first finding with what its witnesses add.
@@ -56,7 +58,8 @@ pub fn of_event(event: &Event, first: &Finding, scene: &Scene) -> Vec<Citation> 
     quoted.filter(is_new).take(MOST_CITATIONS).collect()
 }
 
-/// Where no error says why a program ended: what its rank, or else each log, said last.
+/// Where no error says why a program ended: its last complaint, and what its rank, or else each log,
+/// said last.
 fn last_words(end: &Finding, scene: &Scene) -> Vec<Citation> {
     let is_before = |source: &str, line: &Line| {
         source != end.place.source || end.place.lines.is_none_or(|(first, _)| line.number < first)
@@ -70,7 +73,17 @@ fn last_words(end: &Finding, scene: &Scene) -> Vec<Citation> {
         scene.courses.iter().filter_map(of_log).take(MOST_WITNESSES_CITED).collect()
     };
     let own = last(&|line| line.rank.is_some() && line.rank == end.ranks.first().copied());
-    if own.is_empty() { last(&|_| true) } else { own }
+    let complaint = scene.course(end.place.source).and_then(|course| {
+        let mut lines = course.blocks.iter().rev().map(|block| block.said);
+        let is_near = |at: &usize| {
+            end.place.standing.before.abs_diff(course.standing(*at).before) <= LINES_TO_A_COMPLAINT
+        };
+        let line = &course.log.lines[lines
+            .find(|at| is_before(end.place.source, &course.log.lines[*at]))
+            .filter(is_near)?];
+        Some(line.cite(end.place.source))
+    });
+    complaint.into_iter().chain(if own.is_empty() { last(&|_| true) } else { own }).collect()
 }
 
 pub fn of_finding(finding: &Finding, scene: &Scene) -> Vec<Citation> {

@@ -338,10 +338,14 @@ fn explain_a_bare_end(errors: &mut [Error], ends: &[Finding]) {
         errors[start].verdict = Some(Verdict { end: Some(end), confidence: Confidence::Certain });
         return;
     }
-    // A program can take long to shut down, but it does not then take up its work again.
+    // A program can take long to shut down, but not longer than it worked, and it does not then take
+    // up its work again.
     let is_left = |error: &Error, _: &Finding| {
         let standing = error.place().standing;
-        let is_over = standing.has_resumed || standing.is_habitual || error.place().is_handled;
+        let is_over = standing.after > standing.before
+            || standing.has_resumed
+            || standing.is_habitual
+            || error.place().is_handled;
         is_open
             && !is_answered
             && error.place().block.is_some_and(|it| it.gravity > Gravity::Complaint)

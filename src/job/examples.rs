@@ -77,6 +77,8 @@ fn rival(
     }
     match root {
         Some(root) if root.rule == rule.id => None,
+        // A symptom is meant to lose to what it is a symptom of.
+        Some(root) if rule.kind == Kind::Symptom && root.signal.is_some() => None,
         Some(root) => Some((format!("`{}`", root.rule), root.cause)),
         None if rule.kind == Kind::Symptom => None,
         None => Some(("no failure".into(), None)),

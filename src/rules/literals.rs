@@ -13,7 +13,12 @@ const MOST_ALTERNATIVES: usize = 64;
 type Texts = Vec<Vec<u8>>;
 
 /// In lower case, and without blanks at their ends. `None` if some match could hold no literal.
-pub fn required(regex: &Hir) -> Option<Vec<String>> {
+pub fn of(pattern: &str) -> Result<Option<Vec<String>>, Box<regex_syntax::Error>> {
+    let mut parser = regex_syntax::ParserBuilder::new().unicode(false).utf8(false).build();
+    Ok(required(&parser.parse(pattern)?))
+}
+
+fn required(regex: &Hir) -> Option<Vec<String>> {
     let texts = best_within(regex).filter(|texts| shortest(texts) >= SHORTEST)?;
     let texts = texts.iter().map(|text| String::from_utf8(text.trim_ascii().into()).ok());
     Some(Vec::from_iter(texts.collect::<Option<BTreeSet<_>>>()?))
@@ -108,8 +113,7 @@ fn joined(heads: &Texts, tails: &Texts) -> Option<Texts> {
 #[cfg(test)]
 mod tests {
     fn required(pattern: &str) -> Option<Vec<String>> {
-        let mut parser = regex_syntax::ParserBuilder::new().unicode(false).utf8(false).build();
-        super::required(&parser.parse(pattern).unwrap())
+        super::of(pattern).unwrap()
     }
 
     #[test]

@@ -198,7 +198,7 @@ fn merge(layers: Vec<Vec<RuleFile>>) -> Result<RuleSet> {
     let mut classes = Vec::new();
     let mut resources = BTreeMap::new();
     let mut launchers = Launchers::default();
-    for mut layer in layers {
+    for (depth, mut layer) in layers.into_iter().enumerate() {
         launchers.lay_over(layer.iter_mut().flat_map(|file| file.launcher.drain(..)).collect());
         let mut added = BTreeMap::<String, Rule>::new();
         let mut disabled = Vec::new();
@@ -217,6 +217,7 @@ fn merge(layers: Vec<Vec<RuleFile>>) -> Result<RuleSet> {
                 }
                 added.insert(rule.id.clone(), rule);
             }
+            shorthands.has_additions |= depth > 0 && file.phrases.len() + file.patterns.len() > 0;
             for (name, texts) in file.phrases {
                 shorthands.phrases.entry(name).or_default().extend(texts.0);
             }

@@ -14,6 +14,9 @@ use super::{latin1, literals};
 
 pub type Captures = Vec<(String, String)>;
 
+/// The literals of the built-in patterns, sorted by pattern. `build.rs` derives them.
+const DERIVED: &[(&str, &[&str])] = include!(concat!(env!("OUT_DIR"), "/literals.rs"));
+
 type Start = [u8; literals::SHORTEST];
 
 pub struct PatternSet {
@@ -138,10 +141,13 @@ impl PatternSet {
     }
 
     fn literals_of(&self, source: &str) -> Result<Vec<String>> {
-        let mut parser = regex_syntax::ParserBuilder::new().unicode(false).utf8(false).build();
-        let parsed =
-            parser.parse(&self.shorthands.expand(source)?).map_err(|error| reason(&error))?;
-        literals::required(&parsed).map(latin1::literals).with_context(|| {
+        let found = match DERIVED.binary_search_by_key(&source, |(source, _)| source) {
+            Ok(at) if self.shorthands.is_as_built(source) => {
+                Some(DERIVED[at].1.iter().map(|it| it.to_string()).collect())
+            }
+            _ => literals::of(&self.shorthands.expand(source)?).map_err(|error| reason(&error))?,
+        };
+        found.filter(|found: &Vec<_>| !found.is_empty()).map(latin1::literals).with_context(|| {
             format!(
                 "each alternative needs {} plain characters in a row, for logs to be searched by",
                 literals::SHORTEST

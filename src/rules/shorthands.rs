@@ -11,9 +11,16 @@ const DEEPEST: usize = 8;
 pub struct Shorthands {
     pub phrases: BTreeMap<String, Vec<String>>,
     pub patterns: BTreeMap<String, Vec<String>>,
+    /// A site has added to them.
+    pub has_additions: bool,
 }
 
 impl Shorthands {
+    /// Whether the pattern means what it does with the built-in rules alone.
+    pub fn is_as_built(&self, source: &str) -> bool {
+        !(self.has_additions && source.contains("%{"))
+    }
+
     pub fn expand(&self, source: &str) -> Result<String> {
         // Lines have their curled quotes made plain, since editors and locales change them at will.
         Ok(self.expand_at(source, 0)?.replace(['‘', '’'], "'").replace(['“', '”'], "\""))
@@ -25,7 +32,12 @@ impl Shorthands {
         while let Some((head, tail)) = rest.split_once("%{") {
             let (name, tail) = tail.split_once('}').context("`%{` is not closed")?;
             ensure!(depth < DEEPEST, "the pattern `{name}` is defined by itself");
-            let phrases = self.phrases.get(name).into_iter().flatten().map(|text| Ok(plain(text)));
+            let phrases = self
+                .phrases
+                .get(name)
+                .into_iter()
+                .flatten()
+                .map(|text| Ok(regex_syntax::escape(text)));
             let regexes = self.patterns.get(name).into_iter().flatten();
             let regexes =
                 regexes.map(|regex| Ok(format!("(?:{})", self.expand_at(regex, depth + 1)?)));
@@ -36,14 +48,4 @@ impl Shorthands {
         }
         Ok(pattern + rest)
     }
-
-    /// The name of the phrase that has this text, in any of its languages.
-    pub fn phrase_of(&self, text: &str) -> Option<&str> {
-        let has_it = |texts: &[String]| texts.iter().any(|known| known == text);
-        self.phrases.iter().find(|(_, texts)| has_it(texts)).map(|(name, _)| name.as_str())
-    }
-}
-
-fn plain(text: &str) -> String {
-    regex::escape(text)
 }

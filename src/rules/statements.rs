@@ -37,7 +37,10 @@ fn name_the_signal(found: &mut Match, set: &RuleSet, scene: &Scene) {
     let by_status = by_status.filter(|number| (1..=LAST_SIGNAL).contains(number));
     let text = found.values.remove("signal").or(by_status.map(|number| number.to_string()));
     let name = text.and_then(|text| {
-        let phrase = || scene.signal_in(set.patterns.shorthands.phrase_of(&text)?);
+        let phrase = || {
+            let mut phrases = set.patterns.shorthands.phrases.iter();
+            scene.signal_in(phrases.find(|(_, texts)| texts.contains(&text))?.0)
+        };
         scene.signal_in(&text).or_else(phrase)
     });
     found.values.extend(name.map(|name| ("signal".into(), name.to_string())));
