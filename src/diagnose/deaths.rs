@@ -183,6 +183,8 @@ struct Merit<P> {
     /// Its rule knows this very line or stack, and does not go by the words of a message.
     is_specific: bool,
     confidence: Confidence,
+    /// Its rule needed no ending to know that it is fatal.
+    is_fatal_by_itself: bool,
     earliness: Reverse<P>,
     conditions: usize,
     values: usize,
@@ -198,6 +200,7 @@ fn death_of<'a>(mut findings: Vec<Finding<'a>>, rules: &RuleSet, why: &mut Why<'
         says: Says::of(finding, rules),
         is_specific: !finding.rule.when.asks_of_a_block(),
         confidence: finding.confidence,
+        is_fatal_by_itself: !finding.rule.kind.is_survivable(),
         earliness: Reverse((
             finding.place.lines.is_none(),
             finding.place.source,
