@@ -4,7 +4,7 @@ use anstyle::Style;
 
 use super::document::Look;
 use super::summary::{headline, sick_host, standing};
-use super::text::{Page, counted, reference, shortened, whereabouts};
+use super::terminal::{Page, counted, reference, shortened, whereabouts};
 use crate::evidence::Diagnosis;
 use crate::triage::{Bucket, Job, Triage};
 use crate::words::{file_name, some_of};

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::document::Look;
-use super::text::Page;
+use super::terminal::Page;
 use crate::evidence::SCHEMA;
 use crate::rules::{Rule, RuleSet};
 

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use super::location::Location;
 use super::printable::{printable, without_commands};
 use super::summary::{headline, jobs, sick_host};
-use super::text::{reference, shortened};
+use super::terminal::{reference, shortened};
 use crate::triage::Triage;
 
 const MOST_JOBS_NAMED: usize = 5;

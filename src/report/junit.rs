@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::printable::printable;
 use super::summary::standing;
-use super::text::{reference, whereabouts};
+use super::terminal::{reference, whereabouts};
 use crate::evidence::Diagnosis;
 use crate::triage::{Bucket, Job, Triage};
 

@@ -3,7 +3,7 @@
 use super::document::Look;
 use super::printable::{printable, without_commands};
 use super::summary::{headline, jobs, sick_host, standing};
-use super::text::{self, reference, shortened, whereabouts};
+use super::terminal::{self, reference, shortened, whereabouts};
 use crate::evidence::{Diagnosis, Report, Role};
 use crate::triage::Triage;
 
@@ -37,7 +37,7 @@ pub fn of_job(report: &Report) -> String {
         };
         blocks.extend(list(heading, with_role(role).map(item).collect(), MOST_LISTED));
     }
-    blocks.extend(fenced(text::stacks(report, STACKS).lines()));
+    blocks.extend(fenced(terminal::stacks(report, STACKS).lines()));
     let warnings = report.evidence.warnings.iter().map(|warning| escaped(&warning.message));
     blocks.extend(list("Warnings", warnings.collect(), MOST_LISTED));
     finished(&blocks)

@@ -15,7 +15,7 @@ mod printable;
 mod sarif;
 mod single;
 mod summary;
-mod text;
+mod terminal;
 
 pub use document::{Document, Format, Look};
 pub use json::write as write_json;

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::document::{Document, Format, Look};
 use super::printable::without_commands;
-use super::{dot, json, markdown, text};
+use super::{dot, json, markdown, terminal};
 use crate::evidence::Report;
 use crate::redact;
 use crate::triage::{self, Job, Triage};
@@ -16,7 +16,7 @@ impl Document for Report {
     fn write(&self, format: Format, look: Look, out: &mut dyn Write) -> Result<()> {
         match format {
             Format::Text => {
-                out.write_all(without_commands(&text::render(self, look)).as_bytes())?
+                out.write_all(without_commands(&terminal::render(self, look)).as_bytes())?
             }
             Format::Json => json::write(self, out)?,
             Format::Dot => dot::write(self, out)?,

@@ -1,6 +1,6 @@
 //! The sentences about a triage that several formats share.
 
-use super::text::counted;
+use super::terminal::counted;
 use crate::triage::{Bucket, SickHost, Triage};
 use crate::words::some_of;
 

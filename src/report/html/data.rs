@@ -9,7 +9,7 @@ use crate::evidence::{CallNode, Citation, Diagnosis, Frame, Report, Role, Thread
 use crate::names;
 use crate::report::printable::printable;
 use crate::report::summary::{headline, sick_host, standing};
-use crate::report::text::{reference, shortened, whereabouts};
+use crate::report::terminal::{reference, shortened, whereabouts};
 use crate::triage::{Job, Triage};
 
 const LINES_AROUND: u64 = 3;
