@@ -14,7 +14,7 @@ use crate::symbols::Binaries;
 pub const EXAMPLES: &str = "\
 Examples:
   hpcdiag snapshot 4021                      # a process or an mpirun, with its children
-  hpcdiag snapshot --job 54442               # every node of a Slurm job
+  hpcdiag snapshot --job 54442               # every node of a Slurm or PBS job
   hpcdiag snapshot --job 123 --launcher 'pdsh -w n[01-16]'
 
 The job runs on. Exit status: 0 if it was read, 1 if --fail-on tripped, 2 on an error.";
@@ -28,7 +28,7 @@ pub struct Arguments {
     #[arg(value_name = "PID", group = "what", conflicts_with_all = ["job", "launcher"])]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(i32::MAX)))]
     pids: Vec<u32>,
-    /// A job, or one step of it as JOB.STEP; its nodes are reached with srun
+    /// A Slurm or PBS job, or one step of it as JOB.STEP; its nodes are reached with srun, pbsdsh or ssh
     #[arg(long, value_name = "ID", group = "what")]
     job: Option<JobId>,
     /// Reach the nodes with this command instead; it must run its arguments once on each
@@ -82,8 +82,8 @@ pub fn run(Arguments { pids, job, launcher, node, looks, shared }: Arguments) ->
     let rules = shared.start(&[])?;
     let analyser = shared.analyser(&rules)?;
     let route = match (&launcher, &job) {
-        (Some(launcher), _) => Some(Route::by_launcher(launcher, job.as_ref().map(|id| &*id.job))),
-        (None, Some(id)) => Some(Route::by_srun(&id.job)?),
+        (Some(launcher), _) => Some(Route::by_launcher(launcher, job.as_ref().map(|id| &*id.job))?),
+        (None, Some(id)) => Some(Route::to_job(id)?),
         (None, None) => None,
     };
     let (sampling, launchers) = (looks.sampling(&shared.symbols), &rules.launchers);

@@ -9,7 +9,7 @@ const FIRST_QUERY: Duration = Duration::from_secs(2);
 /// A snapshot comes this long before the limit, or for a short job a quarter of its time.
 const LONGEST_MARGIN: Duration = Duration::from_secs(120);
 const MARGINS_IN_A_JOB: u32 = 4;
-/// Schedulers count in whole seconds, and PBS updates its count only now and then.
+/// A limit that seems to have grown by less has not been raised: the clocks only disagree.
 const CLOCK_SLACK: Duration = Duration::from_secs(60);
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
@@ -30,6 +30,7 @@ enum Limit {
 }
 
 pub struct Alarms {
+    started: Instant,
     stall: Duration,
     /// The start of the last silence that was reported: each is reported once.
     reported: Option<Instant>,
@@ -56,6 +57,7 @@ impl Alarms {
     pub fn new(stall: Duration, deadline: Option<Duration>) -> Alarms {
         let to_ask = Limit::ToAsk(Instant::now() + FIRST_QUERY);
         Alarms {
+            started: Instant::now(),
             stall,
             reported: None,
             limit: deadline.map_or(to_ask, |left| Limit::after(left, false)),
@@ -85,10 +87,11 @@ impl Alarms {
         let scheduled = |left: Option<_>| left.map_or(Limit::None, |left| Limit::after(left, true));
         let Limit::Known { ends, margin, is_the_schedulers } = self.limit else {
             let is_up = matches!(self.limit, Limit::Announced(_));
-            self.limit = if is_up { Limit::None } else { scheduled(scheduler::time_left()) };
+            self.limit =
+                if is_up { Limit::None } else { scheduled(scheduler::time_left(self.started)) };
             return is_up.then_some(Alarm::TimeUp);
         };
-        let stated = is_the_schedulers.then(scheduler::time_left).flatten();
+        let stated = is_the_schedulers.then(|| scheduler::time_left(self.started)).flatten();
         let raised = stated.filter(|left| *left > margin + CLOCK_SLACK);
         self.limit = if is_the_schedulers { scheduled(raised) } else { Limit::Announced(ends) };
         let left = ends.saturating_duration_since(Instant::now()).as_secs_f64().round();

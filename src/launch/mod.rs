@@ -3,7 +3,10 @@
 mod alarms;
 mod cores;
 mod nodes;
+mod notation;
+mod pbs;
 mod relay;
+mod route;
 mod scheduler;
 mod signals;
 mod spawn;
@@ -14,6 +17,7 @@ pub mod wire;
 
 pub use alarms::{Alarm, Alarms};
 pub use cores::CoreFolders;
-pub use nodes::{LaunchCommand, Route};
-pub use scheduler::{JobId, own_nodes};
+pub use notation::JobId;
+pub use route::{LaunchCommand, Route};
+pub use scheduler::own_nodes;
 pub use watched::Watched;

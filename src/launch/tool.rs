@@ -22,6 +22,7 @@ const LONGEST_QUERY: Duration = Duration::from_secs(15);
 const TIME_TO_END: Duration = Duration::from_secs(2);
 const PAUSE: Duration = Duration::from_millis(2);
 
+#[derive(Default)]
 pub struct Ending {
     pub succeeded: bool,
     pub timed_out: bool,
@@ -34,6 +35,11 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
     command.env(PROBE_VARIABLE, "1").env_remove("LD_PRELOAD");
     command
+}
+
+pub fn is_installed(program: &str) -> bool {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&path).any(|folder| folder.join(program).is_file())
 }
 
 pub fn drop_variables(command: &mut Command, is_unwanted: impl Fn(&str) -> bool) {
@@ -82,11 +88,15 @@ pub fn run(command: &mut Command, limit: Duration, mut take: impl FnMut(&str)) -
 
 /// The lines that a query prints.
 pub fn ask(program: &str, arguments: &[&str]) -> Result<Vec<String>> {
-    let mut lines = Vec::new();
     let mut query = command(program);
     // squeue takes defaults for its filters from the environment.
     drop_variables(&mut query, |name| name.starts_with("SQUEUE_"));
-    let ending = run(query.args(arguments), LONGEST_QUERY, |line| lines.push(line.into()))?;
+    ask_with(query.args(arguments))
+}
+
+pub fn ask_with(query: &mut Command) -> Result<Vec<String>> {
+    let (mut lines, program) = (Vec::new(), query.get_program().display().to_string());
+    let ending = run(query, LONGEST_QUERY, |line| lines.push(line.into()))?;
     if ending.timed_out {
         bail!("{program} did not answer in {} s", LONGEST_QUERY.as_secs());
     }

@@ -14,6 +14,7 @@ mod jobs;
 mod launchers;
 mod merging;
 mod night;
+mod pbs;
 mod readers;
 mod rules;
 mod run;

@@ -38,7 +38,7 @@ fn functions(thread: &Value) -> Vec<&str> {
 }
 
 /// One rank for each way, of a job of this size.
-fn job(folder: &Path, id: &str, size: usize, ways: &[&str]) -> Vec<Running> {
+pub fn job(folder: &Path, id: &str, size: usize, ways: &[&str]) -> Vec<Running> {
     let start = |(rank, way): (usize, &&str)| {
         let mut command = Command::new(folder.join("ranks"));
         command.arg(way).env("PMI_RANK", rank.to_string()).env("PMI_SIZE", size.to_string());

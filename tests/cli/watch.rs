@@ -14,10 +14,10 @@ use crate::core_builder::solaris_core;
 use crate::run::{Outcome, folder_with, hpcdiag, root_cause};
 use crate::running::{Running, built, eventually};
 
-const QUICKLY: [&str; 4] = ["--interval", "100ms", "--output", "report.json"];
+pub const QUICKLY: [&str; 4] = ["--interval", "100ms", "--output", "report.json"];
 
 /// Outside any scheduler's job, even if the tests run in one.
-fn watch(folder: &Path, options: &[&str], script: &str) -> Command {
+pub fn watch(folder: &Path, options: &[&str], script: &str) -> Command {
     let mut command = hpcdiag(folder, &[&["watch"], options, &["--", "sh", "-c", script]].concat());
     command.env_remove("SLURM_JOB_ID").env_remove("PBS_JOBID").env_remove("PBS_NODEFILE");
     command
@@ -27,7 +27,7 @@ fn outcome(script: &str) -> Outcome {
     watch(TempDir::new().unwrap().path(), &[], script).output().unwrap().into()
 }
 
-fn saved(folder: &Path) -> Value {
+pub fn saved(folder: &Path) -> Value {
     eventually(|| folder.join("report.json").exists());
     serde_json::from_slice(&std::fs::read(folder.join("report.json")).unwrap()).unwrap()
 }

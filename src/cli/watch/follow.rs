@@ -220,12 +220,10 @@ impl Watch<'_> {
         let slurm_job = env::var("SLURM_JOB_ID").ok();
         match (&self.arguments.launcher, slurm_job) {
             // Ranks that were started through ssh know no job id.
-            (Some(launcher), _) => Ok(Some(Route::by_launcher(launcher, None))),
+            (Some(launcher), _) => Route::by_launcher(launcher, None).map(Some),
             (None, Some(_)) if is_a_task() => Ok(None),
             (None, Some(id)) => Route::by_srun(&id).map(Some),
-            (None, None) if own_nodes().len() > 1 => {
-                anyhow::bail!("pass --launcher to reach the others")
-            }
+            (None, None) if own_nodes().len() > 1 => Route::within_pbs(None).map(Some),
             (None, None) => Ok(None),
         }
     }

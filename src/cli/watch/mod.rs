@@ -22,7 +22,7 @@ pub const EXAMPLES: &str = "\
 Examples:
   hpcdiag watch -- srun ./solver
   hpcdiag watch --stall 20m --kill --output hang.html -- mpirun ./solver
-  hpcdiag watch --launcher 'pbsdsh -u' -- mpirun ./solver
+  hpcdiag watch --launcher 'mpirun --map-by ppr:1:node' -- mpirun ./solver
 
 The report goes to standard error. Exit status: the command's; 124 after --kill; 125 if it succeeded
 but its output was lost; 126 if it cannot be run, 127 if it is not found; 2 on an error before it starts.";
@@ -44,7 +44,7 @@ pub struct Arguments {
     /// End the job after a snapshot, unless that finds it at work
     #[arg(long)]
     kill: bool,
-    /// Reach the job's nodes with this command instead of srun; it must run its arguments once on each
+    /// Reach the job's nodes with this command instead of srun or pbsdsh; it must run its arguments once on each
     #[arg(long, value_name = "COMMAND")]
     launcher: Option<LaunchCommand>,
     #[command(flatten)]
