@@ -5,12 +5,15 @@ use super::space::Space;
 use crate::evidence::{Address, LockWait};
 use crate::target::Memory;
 use crate::unwind::{Futex, Stack, cpu};
+use crate::words::file_name;
 
 /// `FUTEX_WAIT`, `FUTEX_LOCK_PI`, `FUTEX_WAIT_BITSET` and `FUTEX_LOCK_PI2`, without their flags.
 const WAITS: [u64; 4] = [0, 6, 9, 13];
 const OPERATION_MASK: u64 = 0x7f;
 /// A lock's word when it is held and waited for. Robust and priority-inheriting mutexes hold the owner.
 const CONTENDED: u64 = 2;
+/// The same in GCC's OpenMP runtime, whose barriers wait on a count (libgomp/config/linux/mutex.c).
+const GOMP_CONTENDED: u32 = u32::MAX;
 const OWNER_MASK: u64 = 0x3fff_ffff;
 const LARGEST_THREAD_ID: u64 = 1 << 22;
 // Offsets in a 64-bit `pthread_mutex_t`.
@@ -39,7 +42,12 @@ pub fn awaited(space: &Space, names: &Names, stack: &Stack) -> Option<LockWait> 
             .flat_map(|frame| names.functions(frame))
             .any(|name| name.contains(part))
     };
-    let (address, owner) = if is_in("pthread_rwlock_") {
+    let module = space.module(stack.frames.first()?.pc);
+    let is_of_openmp = futex.expected as u32 == GOMP_CONTENDED
+        && module.is_some_and(|module| file_name(&module.path).starts_with("libgomp"));
+    let (address, owner) = if is_of_openmp {
+        (futex.address, None)
+    } else if is_in("pthread_rwlock_") {
         let address = (futex.address & !7).checked_sub(FUTEXES_AT)?;
         let writer =
             space.target.machine.number_at(&space.bytes(address, LOCK_BYTES), WRITER_AT, 4);
@@ -51,7 +59,12 @@ pub fn awaited(space: &Space, names: &Names, stack: &Stack) -> Option<LockWait> 
             .then_some((futex.address, owner))?
     };
     let name = space.locate(address).and_then(|(binary, linked)| binary.variable(linked));
-    Some(LockWait { address: Some(Address(address)), name, owner, resource: None })
+    Some(LockWait {
+        address: Some(Address(address)),
+        name,
+        owner,
+        resource: is_of_openmp.then(|| "openmp-lock".into()),
+    })
 }
 
 /// `None` unless the memory looks like a held mutex: condition variables and barriers wait in `futex` too.

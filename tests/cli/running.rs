@@ -10,10 +10,14 @@ use crate::run::project;
 
 /// A folder that holds the program under its name.
 pub fn built(name: &str) -> TempDir {
+    built_with(name, &[])
+}
+
+pub fn built_with(name: &str, flags: &[&str]) -> TempDir {
     let folder = TempDir::new().unwrap();
     let mut cc = Command::new("cc");
     cc.args(["-g", "-pthread", "-o", name]).arg(project(&format!("tests/cli/programs/{name}.c")));
-    assert!(cc.current_dir(&folder).status().unwrap().success());
+    assert!(cc.args(flags).current_dir(&folder).status().unwrap().success());
     folder
 }
 

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::run::{Outcome, hpcdiag, report, root_cause, run};
-use crate::running::{Running, built, eventually};
+use crate::running::{Running, built, built_with, eventually};
 
 const QUICKLY: [&str; 2] = ["--interval", "200ms"];
 
@@ -153,6 +153,26 @@ fn a_deadlock_is_certain_and_names_its_locks() {
 }
 
 #[test]
+fn an_openmp_lock_that_was_left_set_is_a_deadlock() {
+    let folder = built_with("team", &["-fopenmp"]);
+    let process = Running::start(&mut Command::new(folder.path().join("team")));
+    eventually(|| process.states() == "SSS");
+    let report = snapshot(&[&process.pid(), "--interval", "10ms"]);
+    let cause = root_cause(&report);
+    assert_eq!(cause["rule"], "openmp-lock-never-released", "{}", report["diagnoses"]);
+    assert_eq!(cause["blame"]["function"], "add_to_tally");
+}
+
+#[test]
+fn a_child_that_inherited_a_lock_is_a_deadlock() {
+    let (_folder, process) = waiting("heir", "SS");
+    let report = snapshot(&[&process.pid(), "--interval", "100ms"]);
+    let cause = root_cause(&report);
+    assert_eq!(cause["cause"], "lock-deadlock", "{}", report["diagnoses"]);
+    assert_eq!(cause["blame"]["function"], "fork_under_a_lock");
+}
+
+#[test]
 fn threads_that_come_and_go_around_a_lock_are_no_fault() {
     let (_folder, process) = waiting("churn", "");
     for _ in 0..5 {
@@ -245,9 +265,15 @@ fn a_missing_process_is_an_error_alone_and_a_warning_among_others() {
 #[test]
 fn the_rank_that_the_others_wait_for_is_named() {
     let folder = built("ranks");
-    let report = snapshot_of(&job(folder.path(), "1", 3, &["waits", "reads", "waits"]));
-    let cause = root_cause(&report);
-    assert_eq!((&cause["rule"], &cause["ranks"]), (&json!("straggler-stuck"), &json!([1])));
+    for (ways, rule) in [
+        (["waits", "reads", "waits"], "straggler-stuck"),
+        (["gloo", "reads", "gloo"], "straggler-stuck"),
+        (["waits", "leaves", "waits"], "rank-left-early"),
+    ] {
+        let report = snapshot_of(&job(folder.path(), "1", 3, &ways));
+        let cause = root_cause(&report);
+        assert_eq!((&cause["rule"], &cause["ranks"]), (&json!(rule), &json!([1])), "{ways:?}");
+    }
 }
 
 #[test]

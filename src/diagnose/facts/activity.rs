@@ -27,9 +27,11 @@ pub fn add(evidence: &mut Evidence) {
 
 /// Whether a job that has been diagnosed is getting somewhere, however slowly.
 pub fn is_at_work(evidence: &Evidence) -> bool {
-    let has = |name| evidence.processes.iter().any(|process| has_fact(process, &name));
+    let has = |name: FactName| {
+        evidence.processes.iter().any(|process| process.fact(name.clone()).is_some())
+    };
     let is_slow = |process: &Process| {
-        has_fact(process, &FactName::Straggler) && of_process(process) == Activity::Works
+        process.fact(FactName::Straggler).is_some() && of_process(process) == Activity::Works
     };
     !has(FactName::LockCycle)
         && !has(FactName::LockOwnerGone)
@@ -90,18 +92,15 @@ fn is_asleep(thread: &Thread) -> bool {
     thread.blocked.is_some()
 }
 
-fn has_fact(process: &Process, name: &FactName) -> bool {
-    process.facts.iter().any(|fact| fact.name == *name)
-}
-
 fn of_process(process: &Process) -> Activity {
     let samples = process.samples.iter().map(|sample| sample.threads.iter());
     let by_id = Vec::from_iter(samples.map(|threads| threads.map(|it| (it.id, it)).collect()));
     let threads = process.threads.iter().filter(|thread| !thread.idle);
-    match threads.map(|thread| of_thread(&by_id, thread)).max() {
-        Some(Activity::Spins) if has_fact(process, &FactName::Traffic) => Activity::Works,
-        most => most.unwrap_or(Activity::Still),
+    let is_busy = threads.clone().any(|thread| !is_asleep(thread));
+    if is_busy && process.fact(FactName::Traffic).is_some() {
+        return Activity::Works;
     }
+    threads.map(|thread| of_thread(&by_id, thread)).max().unwrap_or(Activity::Still)
 }
 
 fn of_thread(by_id: &[HashMap<Option<u64>, &Thread>], thread: &Thread) -> Activity {

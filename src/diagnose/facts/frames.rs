@@ -126,6 +126,14 @@ fn mark_frames(thread: &mut Thread, has_failed: bool) {
         .rev()
         .find_map(resumes_at)
         .filter(|_| has_failed && thread.crashed);
+    // A stripped runtime does not name its waits, but the kernel shows them.
+    let is_in_futex =
+        thread.blocked.as_ref().is_some_and(|it| it.syscall.as_deref() == Some("futex"));
+    if let Some(top) = thread.frames.first_mut().filter(|top| is_in_futex && top.function.is_none())
+    {
+        let wait = if thread.waits_for.is_some() { Is::LockWait } else { Is::Parked };
+        top.classes |= wait.bit() | Is::Waiting.bit();
+    }
     // The start-up code that calls the runtime lies in the program, and may have no name.
     let runtime =
         thread.frames.iter().position(|frame| Is::Main.has(frame) && Is::Entry.has(frame));

@@ -8,6 +8,7 @@ mod processes;
 mod recursion;
 #[cfg(test)]
 mod specimens;
+mod strays;
 mod waits;
 
 use crate::evidence::{Evidence, FactName};
@@ -18,7 +19,7 @@ use crate::rules::RuleSet;
 pub fn add(evidence: &mut Evidence, rules: &RuleSet) {
     let computed = [
         &processes::FACTS[..],
-        &[FactName::Recursion, FactName::RanksApart, FactName::Motionless],
+        &[FactName::Recursion, FactName::RanksApart, FactName::Motionless, FactName::LeftEarly],
         &waits::fact_names(),
     ]
     .concat();
@@ -32,6 +33,9 @@ pub fn add(evidence: &mut Evidence, rules: &RuleSet) {
     let facts =
         [processes::find(evidence), waits::find(&evidence.processes, &rules.resources)].concat();
     for (index, fact) in facts.into_iter().chain(apart::find(&evidence.processes)) {
+        evidence.processes[index].facts.push(fact);
+    }
+    for (index, fact) in strays::find(&evidence.processes, rules) {
         evidence.processes[index].facts.push(fact);
     }
     activity::add(evidence);

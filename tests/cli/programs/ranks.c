@@ -1,4 +1,4 @@
-/* Stands in for a rank of an MPI job. argv[1] is "waits", "reads" or "loops". */
+/* Stands in for a rank of an MPI job. argv[1] is "waits", "reads", "loops", "leaves" or "gloo". */
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,6 +12,11 @@ void MPI_Allreduce(void) {
     while (!ever_returns);
 }
 
+void MPI_Finalize(void) { pause(); }
+
+void gloo_allreduce(void) __asm__("_ZN4gloo9allreduceERKNS_16AllreduceOptionsE");
+void gloo_allreduce(void) { pause(); }
+
 void load_forcing(void) { getchar(); }
 
 int main(int argc, char **argv) {
@@ -21,5 +26,7 @@ int main(int argc, char **argv) {
     puts("ready");
     fflush(stdout);
     if (!strcmp(argv[1], "reads")) load_forcing();
+    if (!strcmp(argv[1], "leaves")) MPI_Finalize();
+    if (!strcmp(argv[1], "gloo")) gloo_allreduce();
     for (long step = 0; ; step++) MPI_Allreduce();
 }

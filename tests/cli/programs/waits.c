@@ -111,6 +111,22 @@ void *cross(void *first) {
     return NULL;
 }
 
+void *hold_for_ever(void *unused) {
+    pthread_mutex_lock(&left);
+    pthread_barrier_wait(&both_hold);
+    for (;;) pause();
+}
+
+/* The child gets the lock as it is, but not the thread that would release it. */
+void fork_under_a_lock(void) {
+    start(hold_for_ever, NULL);
+    pthread_barrier_wait(&both_hold);
+    if (fork()) return;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    pthread_mutex_lock(&left);
+}
+
 void *lock_once(void *unused) {
     pthread_mutex_lock(&left);
     usleep(50);
@@ -157,6 +173,7 @@ int main(int argc, char **argv) {
     if (!strcmp(way, "signals")) start(send_signals, NULL);
     if (!strcmp(way, "busy")) start(alternate, NULL);
     if (!strcmp(way, "hurried")) start(pour, NULL), start(poll_events, NULL);
+    if (!strcmp(way, "heir")) fork_under_a_lock();
     if (!strcmp(way, "zombie") && !fork()) return 0;
     puts("ready");
     fflush(stdout);
