@@ -16,6 +16,7 @@ PYTHON = Path("/usr/bin/python3.11d")
 RANKS = 512
 CRASHED_RANK = 137
 STRAGGLER = 61
+SEGFAULT = "Program received signal SIGSEGV, Segmentation fault."
 
 
 def build(compiler: str, name: str, folder: Path) -> Path:
@@ -103,6 +104,16 @@ def stack_files(folder: Path, ranks: int) -> Path:
         frames = enumerate([*calls, "advance", "main"])
         text = "".join(f"#{at}  0x{0x401000 + 64 * at:016x} in {name} ()\n" for at, name in frames)
         (folder / f"rank{rank}").write_text(text)
+    return folder
+
+
+def distinct_bugs(folder: Path, count: int) -> Path:
+    """A job for each bug. All crash in one function, under callers of their own."""
+    folder.mkdir()
+    for bug in range(count):
+        frames = enumerate(["copy", f"caller{bug}", "main"])
+        text = "".join(f"#{at}  0x{0x401000 + at:x} in {name} () at a.c:9\n" for at, name in frames)
+        (folder / f"{bug}.log").write_text(f"{SEGFAULT}\n{text}")
     return folder
 
 

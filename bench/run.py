@@ -45,6 +45,7 @@ GOALS = {
     "prose": Goal(),
     "snapshot": Goal(1 / 10),
     "merge": Goal(),
+    "bugs": Goal(),
 }
 
 

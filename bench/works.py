@@ -158,6 +158,18 @@ class Works:
         shutil.rmtree(folder)
         return result
 
+    def bugs(self, share: float) -> Result:
+        count = round(20_000 * share)
+        folder, baseline = inputs.distinct_bugs(self.folder / "bugs", count), self.folder / "b.json"
+        triage = self.ours("triage", folder, "--fail-on", "never")
+        measure.run([*triage, "-o", baseline])
+        ours: Command = [*triage, "--baseline", baseline]
+        standings = [bucket["new"] for bucket in answers.report_of(ours)["buckets"]]
+        answers.require(standings == [False] * count, f"there are {count} bugs, all known")
+        result = self.result(f"triage of {count} bugs against their baseline", ours, {})
+        shutil.rmtree(folder)
+        return result
+
     def snapshot(self, share: float) -> Result:
         program = inputs.build("mpicc.openmpi", "hang", self.folder)
         with inputs.hung_ranks(program, round(32 * share)) as pids:

@@ -19,6 +19,7 @@ mod pattern;
 mod redact;
 mod report;
 mod rules;
+mod secrets;
 mod symbols;
 mod target;
 mod text;

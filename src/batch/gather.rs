@@ -5,17 +5,18 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use foldhash::HashSet;
 use indicatif::ProgressBar;
+use rayon::prelude::*;
 
 use super::attach::attach;
 use super::naming::JobPer;
 use super::read::{Harvest, Harvester};
 use super::{shard, walk};
-use crate::evidence::{Warning, WarningCode};
+use crate::evidence::{Report, Warning, WarningCode};
 use crate::inspect::Shown;
 use crate::job::Analyser;
 use crate::rules::RuleSet;
 use crate::symbols::{Binaries, SearchPaths};
-use crate::triage::{Job, Shard};
+use crate::triage::{Job, Shard, Skipped};
 
 pub struct Batch<'a> {
     pub rules: &'a RuleSet,
@@ -26,7 +27,7 @@ pub struct Batch<'a> {
     pub progress: &'a ProgressBar,
 }
 
-pub fn gather(paths: &[PathBuf], batch: Batch) -> Result<(Vec<Job>, Vec<Warning>)> {
+pub fn gather(paths: &[PathBuf], batch: Batch) -> Result<(Vec<Job>, Vec<Warning>, Skipped)> {
     let Batch { rules, mut search, shown, per, shard, progress } = batch;
     search.programs = files_in(&search.lib_paths);
     let analyser = |search| Analyser::new(rules, Binaries::new(search), shown);
@@ -38,12 +39,15 @@ pub fn gather(paths: &[PathBuf], batch: Batch) -> Result<(Vec<Job>, Vec<Warning>
         progress,
         is_in_archive: false,
     };
-    let Harvest { mut jobs, saved, mut warnings, refusals } =
+    let Harvest { mut jobs, saved, mut warnings, skipped, refusals } =
         harvester.read(&listing.entries, shard);
 
     let is_ours =
         |warning: &Warning| shard::owns(shard, warning.source.as_deref().unwrap_or_default());
     warnings.extend(listing.warnings.into_iter().filter(is_ours));
+    let unopened = listing.skipped.into_iter().filter(|(name, _)| shard::owns(shard, name));
+    let mut skips: Vec<_> =
+        skipped.into_iter().chain(unopened.map(|(_, why)| why)).map(|why| (why, 1)).collect();
     let is_merge = !saved.is_empty() && jobs.is_empty();
     for (warning, may_be_shard) in refusals {
         if may_be_shard || is_merge {
@@ -57,17 +61,36 @@ pub fn gather(paths: &[PathBuf], batch: Batch) -> Result<(Vec<Job>, Vec<Warning>
     // A core's job may be in another shard, so shards leave attaching to the merge.
     let mut loose =
         if per == JobPer::Auto && shard.is_none() { std::mem::take(&mut jobs) } else { Vec::new() };
-    for (_, triage) in saved {
+    let analyser = analyser(search);
+    for (_, mut triage) in saved {
+        triage.jobs.par_iter_mut().for_each(|job| renew(&mut job.report, &analyser));
         warnings.extend(triage.warnings);
+        skips.extend(triage.skipped);
         let is_loose = triage.shard.is_some_and(|shard| shard.attach);
         (if is_loose { &mut loose } else { &mut jobs }).extend(triage.jobs);
     }
-    jobs.extend(attach(loose, &analyser(search)));
+    jobs.extend(attach(loose, &analyser));
     if jobs.is_empty() && shard.is_none() {
         explain_emptiness(&mut warnings)?;
     }
     make_names_distinct(&mut jobs);
-    Ok((jobs, warnings))
+    let mut skipped = Skipped::new();
+    for (why, count) in skips {
+        let total = skipped.entry(why).or_default();
+        *total = total.saturating_add(count);
+    }
+    Ok((jobs, warnings, skipped))
+}
+
+/// The diagnoses of release 0.1.0 lack the program's message, so they are made again from their
+/// evidence. A failure that was recorded stays one.
+fn renew(report: &mut Report, analyser: &Analyser) {
+    if report.outcome.is_none() {
+        let renewed = analyser.conclude(report.evidence.clone());
+        if renewed.root_cause().is_some() || report.root_cause().is_none() {
+            *report = renewed;
+        }
+    }
 }
 
 /// The files in `--lib-path`, so that a program is found there by its build id under any name.

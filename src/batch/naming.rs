@@ -113,7 +113,7 @@ pub fn is_output(path: &str) -> bool {
 pub fn may_be_program(path: &str) -> bool {
     let name = split(path).1;
     let is_core = name == "core" || name.starts_with("core.") || name.ends_with(".core");
-    let is_other = [".txt", ".json", ".tar", ".tgz"].iter().any(|end| name.ends_with(end));
+    let is_other = [".txt", ".json", ".tar", ".tgz", ".zip"].iter().any(|end| name.ends_with(end));
     name == "a.out" || (path.ends_with(name) && !is_output(path) && !is_core && !is_other)
 }
 

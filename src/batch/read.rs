@@ -1,7 +1,7 @@
 //! Reads listed files in parallel, a job at a time, and goes into archives.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use indicatif::ProgressBar;
@@ -15,7 +15,7 @@ use crate::evidence::{Evidence, Warning, WarningCode};
 use crate::input::{Input, Kind};
 use crate::job::Analyser;
 use crate::symbols::SearchPaths;
-use crate::triage::{Job, Shard, Triage};
+use crate::triage::{Job, Shard, Skip, Triage};
 
 #[derive(Default)]
 pub struct Harvest {
@@ -23,6 +23,7 @@ pub struct Harvest {
     /// Triage reports that the user named.
     pub saved: Vec<(String, Triage)>,
     pub warnings: Vec<Warning>,
+    pub skipped: Vec<Skip>,
     /// Why files that the user named could not be used, with whether each may be a shard.
     pub refusals: Vec<(Warning, bool)>,
 }
@@ -32,6 +33,7 @@ impl Harvest {
         self.jobs.extend(other.jobs);
         self.saved.extend(other.saved);
         self.warnings.extend(other.warnings);
+        self.skipped.extend(other.skipped);
         self.refusals.extend(other.refusals);
         self
     }
@@ -69,16 +71,23 @@ impl Harvester<'_> {
             match part {
                 Ok(Part::Evidence(part)) => {
                     evidence.absorb(part);
+                    let message = "its archive holds only a part of it";
+                    let cut = || Warning::new(WarningCode::LogTruncated, &entry.name, message);
+                    evidence.warnings.extend(entry.is_cut.then(cut));
                     inputs.push(entry.name.clone());
                 }
                 Ok(Part::Jobs(part)) => harvest = harvest.joined(part),
-                Ok(Part::Nothing) => {}
+                Ok(Part::Skipped(why)) => harvest.skipped.push(why),
+                Err(_) if !entry.is_named && skip::is_named_as_no_log(&entry.name) => {
+                    harvest.skipped.push(Skip::NoLog)
+                }
                 Err(error) => {
                     let warning = Warning::new(
                         WarningCode::UnreadableInput,
                         &entry.name,
                         format!("{error:#}"),
                     );
+                    evidence.warnings.push(warning.clone());
                     match entry.is_named {
                         true => harvest.refusals.push((warning, may_be_shard(entry))),
                         false => harvest.warnings.push(warning),
@@ -96,12 +105,15 @@ impl Harvester<'_> {
 
     fn read_file(&self, entry: &Entry, analyser: &Analyser) -> Result<Part> {
         let input = Input::open_as(&entry.path, &entry.name)?;
+        if let Some(why) = (!entry.is_named).then(|| skip::reason(&input)).flatten() {
+            return Ok(Part::Skipped(why));
+        }
         Ok(match input.kind {
-            Kind::Tar if self.is_in_archive => bail!("an archive inside another is not unpacked"),
-            Kind::Tar => Part::Jobs(self.read_archive(&input)?),
-            Kind::Program => Part::Nothing,
-            Kind::Triage | Kind::Report | Kind::Binary if !entry.is_named => Part::Nothing,
-            Kind::Text if !entry.is_named && skip::is_no_log(&input) => Part::Nothing,
+            Kind::Tar | Kind::Zip if self.is_in_archive => {
+                bail!("an archive inside another is not unpacked")
+            }
+            Kind::Tar | Kind::Zip => Part::Jobs(self.read_archive(&input)?),
+            Kind::Program => Part::Skipped(Skip::Program),
             // What is left of a shard whose task was killed must not pass for a healthy log.
             Kind::Triage | Kind::Text if input.kind == Kind::Triage || has_json_name(entry) => {
                 let saved = vec![(entry.name.clone(), saved::triage(&input)?)];
@@ -113,10 +125,11 @@ impl Harvester<'_> {
 
     fn read_archive(&self, input: &Input) -> Result<Harvest> {
         let scratch = Scratch::new().context("cannot make a temporary folder (see TMPDIR)")?;
-        let listing = archive::unpack(input, &scratch);
+        let listing = archive::unpack(input, &scratch)?;
         let harvester = Harvester { search: self.search.clone(), is_in_archive: true, ..*self };
         let mut harvest = harvester.read(&listing.entries, None);
         harvest.warnings.extend(listing.warnings);
+        harvest.skipped.extend(listing.skipped.into_iter().map(|(_, why)| why));
         name_after_archive(&mut harvest, &scratch.path, &input.name);
         Ok(harvest)
     }
@@ -125,7 +138,7 @@ impl Harvester<'_> {
 enum Part {
     Evidence(Evidence),
     Jobs(Harvest),
-    Nothing,
+    Skipped(Skip),
 }
 
 fn has_json_name(entry: &Entry) -> bool {
@@ -133,9 +146,7 @@ fn has_json_name(entry: &Entry) -> bool {
 }
 
 fn may_be_shard(entry: &Entry) -> bool {
-    let is_triage =
-        |path: &PathBuf| Input::open(path).is_ok_and(|input| input.kind == Kind::Triage);
-    has_json_name(entry) || (entry.path.is_file() && is_triage(&entry.path))
+    has_json_name(entry) || Input::kind_of(&entry.path) == Some(Kind::Triage)
 }
 
 /// The scratch folder's name differs on each run, and means nothing to the reader.

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use crate::evidence::{Warning, WarningCode};
+use crate::input::name_of;
+use crate::triage::Skip;
 
 pub struct Entry {
     /// How reports cite it.
@@ -12,6 +14,8 @@ pub struct Entry {
     pub path: PathBuf,
     /// The user named it, so it is read whatever it is.
     pub is_named: bool,
+    /// Its archive did not give all of it.
+    pub is_cut: bool,
 }
 
 #[derive(Default)]
@@ -19,6 +23,7 @@ pub struct Listing {
     /// In the order of their names.
     pub entries: Vec<Entry>,
     pub warnings: Vec<Warning>,
+    pub skipped: Vec<(String, Skip)>,
 }
 
 /// Hidden files, FIFOs, sockets and devices are passed over. Links to folders are not followed, so
@@ -29,14 +34,21 @@ pub fn list(paths: &[PathBuf]) -> Listing {
     listing.entries.extend(files.into_iter().map(|path| entry(path, true)));
     let roots: Vec<PathBuf> = folders.iter().filter_map(|path| path.canonicalize().ok()).collect();
     for folder in folders {
-        let walk = WalkDir::new(folder).min_depth(1).into_iter();
-        for found in walk.filter_entry(|found| !is_hidden(found.path())) {
+        let mut walk = WalkDir::new(folder).min_depth(1).into_iter();
+        while let Some(found) = walk.next() {
             match found {
+                Ok(found) if is_hidden(found.path()) => {
+                    if found.file_type().is_dir() {
+                        walk.skip_current_dir();
+                    }
+                    listing.skip(found.path(), Skip::Hidden);
+                }
                 Ok(found) if found.file_type().is_file() => {
                     listing.entries.push(entry(found.path(), false));
                 }
                 Ok(found) if found.file_type().is_symlink() => listing.link(found.path(), &roots),
-                Ok(_) => {}
+                Ok(found) if found.file_type().is_dir() => {}
+                Ok(found) => listing.skip(found.path(), Skip::Special),
                 Err(error) => {
                     let reason = error.io_error().map_or(error.to_string(), ToString::to_string);
                     listing.unreadable(error.path().unwrap_or(folder), &reason);
@@ -58,23 +70,24 @@ impl Listing {
             inside.into_iter().any(|path| !path.ancestors().any(is_hidden))
         };
         match link.canonicalize() {
-            Ok(target) if is_walked(&target) => {}
+            Ok(target) if is_walked(&target) => self.skip(link, Skip::Link),
             Ok(target) if target.is_file() => self.entries.push(entry(link, false)),
             Ok(target) if target.is_dir() => {
                 let message = "a link to a folder is not followed; name it to have it read";
-                self.warnings.push(Warning::new(
-                    WarningCode::LinkSkipped,
-                    &link.to_string_lossy(),
-                    message,
-                ));
+                self.warnings.push(Warning::new(WarningCode::LinkSkipped, &name_of(link), message));
+                self.skip(link, Skip::Link);
             }
-            Ok(_) => {}
+            Ok(_) => self.skip(link, Skip::Special),
             Err(error) => self.unreadable(link, &error.to_string()),
         }
     }
 
+    pub fn skip(&mut self, path: &Path, why: Skip) {
+        self.skipped.push((name_of(path), why));
+    }
+
     fn unreadable(&mut self, path: &Path, reason: &str) {
-        let name = path.to_string_lossy();
+        let name = name_of(path);
         let message = format!("cannot read {name}: {reason}");
         self.warnings.push(Warning::new(WarningCode::UnreadableInput, &name, message));
     }
@@ -82,7 +95,7 @@ impl Listing {
 
 fn entry(path: &Path, is_named: bool) -> Entry {
     let name = path.strip_prefix(".").ok().filter(|_| !is_named).unwrap_or(path);
-    Entry { name: name.to_string_lossy().into(), path: path.into(), is_named }
+    Entry { name: name_of(name), path: path.into(), is_named, is_cut: false }
 }
 
 pub fn is_hidden(path: &Path) -> bool {

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
+use super::gate;
 use super::options::Shared;
 use crate::job::GoodRuns;
 
@@ -41,8 +42,8 @@ pub fn run(Arguments { files, good, shared }: Arguments) -> Result<ExitCode> {
     let mut analyser = shared.analyser(&rules)?;
     analyser.good_runs = GoodRuns::read(&good, &rules)?;
     let report = analyser.conclude(analyser.read_all(&files)?);
-    let status = shared.finish(&report);
+    let status = gate::unless_unread(shared.finish(&report)?, &files, &report.evidence.warnings);
     // Freeing a million frames one by one would only delay the exit.
     std::mem::forget((report, analyser));
-    status
+    Ok(status)
 }

@@ -17,8 +17,6 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
-const EXIT_ERROR: u8 = 2;
-
 /// Says what failed first in an HPC job, why, on what evidence, and what to do.
 ///
 /// Give it any mix of core files, logs, backtraces and saved reports of one job.
@@ -67,7 +65,7 @@ enum Command {
 pub fn run() -> ExitCode {
     dispatch(CommandLine::parse()).unwrap_or_else(|error| {
         messages::error(&error);
-        ExitCode::from(EXIT_ERROR)
+        ExitCode::from(gate::EXIT_ERROR)
     })
 }
 

@@ -110,7 +110,13 @@ impl Site {
     pub fn load(&self) -> Result<RuleSet> {
         let variable = std::env::var_os("HPCDIAG_RULES").unwrap_or_default();
         let listed = std::env::split_paths(&variable).filter(|path| !path.as_os_str().is_empty());
-        rules::load(&listed.chain(self.folders.iter().cloned()).collect::<Vec<_>>())
+        let paths: Vec<PathBuf> = listed.chain(self.folders.iter().cloned()).collect();
+        for path in
+            paths.iter().filter(|path| rules::rule_files(path).is_ok_and(|it| it.is_empty()))
+        {
+            messages::say(&format!("warning: {} holds no .toml file", path.display()));
+        }
+        rules::load(&paths)
     }
 }
 
@@ -157,6 +163,7 @@ impl Shared {
         self.output.write(report)?;
         messages::warnings(&report.evidence.warnings, self.output.all);
         let mut causes = report.diagnoses.iter().filter(|diagnosis| diagnosis.role == Role::Cause);
-        Ok(gate::status(causes.any(|cause| self.gate.trips(cause, true, "never"))))
+        let has_failed = causes.any(|cause| self.gate.trips(cause, true, "never"));
+        Ok(gate::status(has_failed || self.gate.trips_on_doubt(report)))
     }
 }

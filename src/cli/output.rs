@@ -29,7 +29,7 @@ pub struct Output {
     /// Show every thread, frame and note, with nothing folded or shortened
     #[arg(long)]
     pub all: bool,
-    /// Replace user names and hosts, for a report that goes to a public list
+    /// Replace user names and hosts and mask secrets, for a report that goes to a public list
     #[arg(long)]
     redact: bool,
     /// When to use colour; `auto` heeds NO_COLOR and CLICOLOR_FORCE

@@ -20,11 +20,12 @@ Examples:
   srun -n 16 hpcdiag triage runs/ --shard auto --fail-on never -o 'shard-{shard}.json'
   hpcdiag triage shard-*.json
 
-Exit status: 1 if a job failed (with --baseline: of a new bug), 2 on an error, else 0.";
+Exit status: 1 if a job failed (with --baseline: of a new bug), 2 on an error or if a PATH cannot be
+read, else 0.";
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Folders, tar archives, logs, cores, or saved reports and shards to merge
+    /// Folders, tar or zip archives, logs, cores, or saved reports and shards to merge
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
     /// The JSON of an earlier triage; only bugs that it lacks fail the run
@@ -53,18 +54,19 @@ pub fn run(
     shared.check_output(&inputs)?;
     let baseline = baseline.as_deref().map(batch::saved::baseline).transpose()?;
     let (search, shown) = (shared.symbols.search()?, shared.symbols.shown());
-    let (jobs, warnings) = {
+    let (jobs, warnings, skipped) = {
         let progress = &progress_bar();
         batch::gather(
             &paths,
             Batch { rules: &rules, search, shown, per: job_per, shard, progress },
         )?
     };
-    let mut triage = Triage { shard, ..triage::sort(jobs, warnings) };
+    let mut triage = Triage { shard, skipped, ..triage::sort(jobs, warnings) };
     if let Some(baseline) = baseline {
         baseline.compare(&mut triage);
     }
     let status = gate::status(trips(&triage, &shared));
+    let status = gate::unless_unread(status, &paths, &triage.warnings);
     shared.output.write(&triage)?;
     messages::warnings(&triage.warnings, shared.output.all);
     // Freeing ten thousand reports one by one would only delay the exit.
@@ -82,8 +84,11 @@ fn progress_bar() -> ProgressBar {
 fn trips(triage: &Triage, shared: &Shared) -> bool {
     let new = triage.buckets.iter().filter(|bucket| bucket.new);
     let new: HashSet<&String> = new.map(|bucket| &bucket.fingerprint).collect();
-    triage.jobs.iter().any(|job| {
-        let is_new = job.fingerprint.as_ref().is_some_and(|fingerprint| new.contains(fingerprint));
-        job.report.root_cause().is_some_and(|failure| shared.gate.trips(failure, is_new, "new"))
-    })
+    shared.gate.trips_on_warnings(&triage.warnings)
+        || triage.jobs.iter().any(|job| {
+            let is_new =
+                job.fingerprint.as_ref().is_some_and(|fingerprint| new.contains(fingerprint));
+            job.report.root_cause().is_some_and(|failure| shared.gate.trips(failure, is_new, "new"))
+                || shared.gate.trips_on_doubt(&job.report)
+        })
 }

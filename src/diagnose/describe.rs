@@ -54,7 +54,8 @@ fn diagnosis(event: &Event, scene: &Scene, setting: &Setting) -> Diagnosis {
         reason.as_ref().map_or((rule, &values), |(rule, values)| (*rule, values));
     let first_steps =
         reason.iter().flat_map(|(rule, values)| template::fill_each(&rule.advice, values));
-    let cause = rule.cause.clone().or((event.role == Role::Cause).then(|| UNKNOWN.into()));
+    let cause = super::relayed::cause(&first).or(rule.cause.as_ref()).cloned();
+    let cause = cause.or((event.role == Role::Cause).then(|| UNKNOWN.into()));
     let evidence = citations::of_event(event, &first, scene);
     // Whom a limit or a peer's death happened to hit is not at fault.
     let others = event.repeats.iter().filter(|repeat| {

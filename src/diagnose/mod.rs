@@ -12,6 +12,7 @@ mod outcome;
 mod pace;
 mod place;
 mod reasons;
+mod relayed;
 mod setting;
 mod subject;
 mod tree;
@@ -36,7 +37,8 @@ pub fn diagnose(mut evidence: Evidence, rules: &RuleSet, asked: Asked) -> Report
     facts::add(&mut evidence, rules);
     let (scene, matches) = match_rules(&evidence, rules);
     let mut why = Why::new(&scene, asked.why);
-    let (findings, successes) = fate::sift(finding::place_all(matches, &scene), &mut why);
+    let findings = relayed::weigh(finding::place_all(matches, &scene), rules);
+    let (findings, successes) = fate::sift(findings, &mut why);
     let findings = reasons::settle(findings, &successes, rules, &mut why);
     let (trouble, remarks): (Vec<_>, Vec<_>) =
         findings.into_iter().partition(|it| it.kind.is_trouble());

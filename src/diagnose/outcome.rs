@@ -2,7 +2,7 @@
 
 use super::citations;
 use super::finding::Finding;
-use crate::evidence::{Citation, Line, Outcome, WarningCode};
+use crate::evidence::{Citation, Line, Outcome, Warning};
 use crate::rules::{Course, Scene};
 
 /// More ordinary lines than this after a success are further work, whose end is open.
@@ -11,9 +11,7 @@ const LINES_SHOWN: usize = 3;
 const LOGS_SHOWN: usize = 3;
 
 pub fn without_failure(successes: &[Finding], scene: &Scene) -> (Outcome, Vec<Citation>) {
-    let is_unread = scene.evidence.warnings.iter().any(|warning| {
-        matches!(warning.code, WarningCode::UnreadableInput | WarningCode::LogTruncated)
-    });
+    let is_unread = scene.evidence.warnings.iter().any(Warning::is_of_a_loss);
     // A scheduler's record is an aside, and speaks for the whole job wherever it stands.
     let is_the_end = |success: &&Finding| {
         let place = &success.place;

@@ -175,6 +175,11 @@ pub enum Confidence {
 }
 
 impl Confidence {
+    pub fn named(name: &str) -> Option<Confidence> {
+        let levels = [Confidence::Possible, Confidence::Likely, Confidence::Certain];
+        levels.into_iter().find(|level| level.name() == name)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Confidence::Possible => "possible",

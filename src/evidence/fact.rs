@@ -121,6 +121,7 @@ named! {
         UnversionedLibrary = "unversioned-library",
         ValgrindError = "valgrind-error",
         VariableConstructedTwice = "variable-constructed-twice",
+        WatchVerdict = "watch-verdict",
         Watched = "watched",
         Written = "written",
     }

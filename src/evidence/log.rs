@@ -40,6 +40,9 @@ pub struct Line {
     pub number: u64,
     /// Trimmed, with each run of blanks made one space.
     pub text: String,
+    /// With its time stamp and its own blanks, where it had a stamp or a run of blanks inside.
+    #[serde(skip_serializing_if = "is_default")]
+    pub written: Option<Box<str>>,
     /// How many columns of blanks stood before `text`, after any prefix.
     #[serde(skip_serializing_if = "is_default")]
     pub indent: u16,
@@ -104,6 +107,12 @@ impl Line {
             ends().skip(skipped).take(reach).filter_map(move |end| self.text.get(start..end))
         });
         std::iter::once(self.text.as_str()).chain(stretches.map(str::trim))
+    }
+
+    /// As it stands in the log, but for the launcher's label.
+    pub fn as_written(&self) -> String {
+        let indented = || " ".repeat(self.indent.into()) + &self.text;
+        self.written.as_deref().map_or_else(indented, String::from)
     }
 
     pub fn cite(&self, source: &str) -> Citation {

@@ -16,6 +16,12 @@ impl Warning {
     pub fn new(code: WarningCode, source: &str, message: impl Into<String>) -> Self {
         Warning { code, source: Some(source.into()), message: message.into() }
     }
+
+    /// It says that an input, or the end of one, was not read. A failure may be in that part.
+    pub fn is_of_a_loss(&self) -> bool {
+        use WarningCode::{ArchiveEntrySkipped, ArchiveTruncated, LogTruncated, UnreadableInput};
+        matches!(self.code, ArchiveEntrySkipped | ArchiveTruncated | LogTruncated | UnreadableInput)
+    }
 }
 
 named! {
@@ -24,6 +30,7 @@ named! {
         ArchiveEntrySkipped = "archive-entry-skipped",
         ArchiveTruncated = "archive-truncated",
         AttachRefused = "attach-refused",
+        BaselineVague = "baseline-vague",
         BinaryDamaged = "binary-damaged",
         BinaryMismatch = "binary-mismatch",
         BinaryMissing = "binary-missing",
@@ -41,6 +48,7 @@ named! {
         OnlyLaunchers = "only-launchers",
         ProcessGone = "process-gone",
         ProcessPartlyRead = "process-partly-read",
+        ProgramSkipped = "program-skipped",
         SeveralSteps = "several-steps",
         StacksTruncated = "stacks-truncated",
         StaticProgram = "static-program",

@@ -16,6 +16,7 @@ pub enum Kind {
     /// A JSON triage report that hpcdiag saved.
     Triage,
     Tar,
+    Zip,
     Text,
     Binary,
 }
@@ -36,6 +37,10 @@ impl Kind {
         let magic = head.get(TAR_MAGIC_AT..).unwrap_or_default();
         if magic.starts_with(b"ustar\0") || magic.starts_with(b"ustar  \0") {
             return Kind::Tar;
+        }
+        // A local header, or the end record of an empty archive (APPNOTE 4.3.7 and 4.3.16).
+        if head.starts_with(b"PK\x03\x04") || head.starts_with(b"PK\x05\x06") {
+            return Kind::Zip;
         }
         saved_document(head).unwrap_or(if is_text(head) { Kind::Text } else { Kind::Binary })
     }

@@ -29,12 +29,17 @@ pub struct Input {
 impl Input {
     /// Opens what the user named. `-` is standard input; it and other pipes are spooled.
     pub fn open(path: &Path) -> Result<Input> {
-        Input::open_as(path, &path.to_string_lossy())
+        Input::open_as(path, &name_of(path))
     }
 
     /// Like [`Input::open`], for a file that evidence cites under another name.
     pub fn open_as(path: &Path, name: &str) -> Result<Input> {
         Input::try_open(path, name).with_context(|| format!("cannot read {name}"))
+    }
+
+    /// Of a regular file; a pipe cannot be opened a second time.
+    pub fn kind_of(path: &Path) -> Option<Kind> {
+        Some(path.is_file().then(|| Input::open(path))?.ok()?.kind)
     }
 
     fn try_open(path: &Path, name: &str) -> Result<Input> {
@@ -86,6 +91,12 @@ pub fn open_regular(path: &Path) -> io::Result<File> {
     let file =
         File::options().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path)?;
     if file.metadata()?.is_file() { Ok(file) } else { Err(refused()) }
+}
+
+/// How reports cite a path. Bytes that are not UTF-8 are escaped, so that two names stay two.
+pub fn name_of(path: &Path) -> String {
+    let chunks = path.as_os_str().as_encoded_bytes().utf8_chunks();
+    chunks.map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
 }
 
 pub fn folder_of(path: &Path) -> &Path {

@@ -10,7 +10,7 @@ use super::good::GoodRuns;
 use super::{assemble, core, saved};
 use crate::diagnose::{Asked, diagnose};
 use crate::evidence::{Evidence, Report, Warning, WarningCode};
-use crate::input::{Input, Kind};
+use crate::input::{self, Input, Kind};
 use crate::inspect::Shown;
 use crate::rules::RuleSet;
 use crate::symbols::Binaries;
@@ -54,7 +54,7 @@ impl<'a> Analyser<'a> {
             Kind::Triage => {
                 bail!("{name} is a triage report of many jobs; `hpcdiag triage` reads it")
             }
-            Kind::Tar => bail!("{name} is an archive; `hpcdiag triage` reads it"),
+            Kind::Tar | Kind::Zip => bail!("{name} is an archive; `hpcdiag triage` reads it"),
             Kind::Binary => bail!("{name} is neither a core, a log nor a saved report"),
         }
     }
@@ -79,11 +79,15 @@ impl<'a> Analyser<'a> {
         for (path, part) in paths.iter().zip(parts) {
             match part {
                 Ok(part) => evidence.absorb(part),
-                Err(error) => evidence.warnings.push(Warning::new(
-                    WarningCode::UnreadableInput,
-                    &path.to_string_lossy(),
-                    format!("{error:#}"),
-                )),
+                Err(error) => {
+                    // Nothing is lost with a program that was named beside its core.
+                    let code = match Input::kind_of(path) {
+                        Some(Kind::Program) => WarningCode::ProgramSkipped,
+                        _ => WarningCode::UnreadableInput,
+                    };
+                    let name = input::name_of(path);
+                    evidence.warnings.push(Warning::new(code, &name, format!("{error:#}")));
+                }
             }
         }
         Ok(evidence)

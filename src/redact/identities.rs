@@ -1,12 +1,15 @@
-//! Finds the names of users and hosts in text, and gives each a stand-in.
+//! Finds the names of users and hosts and the secrets in text, and gives each a stand-in.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
+use aho_corasick::{AhoCorasick, MatchKind};
+use anyhow::Result;
 use regex::{Captures, Regex};
 
 use crate::evidence::Host;
 use crate::pattern::compile;
+use crate::secrets;
 use crate::words::file_name;
 
 /// Words that stand where a name could, and identify nobody.
@@ -45,6 +48,8 @@ const NOBODY: &[&str] = &[
     "run",
     "job",
 ];
+/// A shorter secret is masked only where its place shows it: elsewhere it may be a word or a number.
+const SHORTEST_SECRET_SOUGHT: usize = 8;
 const HOST_FIELDS: &[&str] = &["host", "hosts", "SLURMD_NODENAME", "PMIX_HOSTNAME"];
 
 fn place(text: &str) -> Regex {
@@ -75,6 +80,7 @@ pub struct Identities {
     users: BTreeSet<String>,
     /// Without their domains.
     hosts: BTreeSet<String>,
+    secrets: BTreeSet<String>,
 }
 
 impl Identities {
@@ -93,6 +99,11 @@ impl Identities {
         if HOST_FIELDS.contains(&field) {
             self.hosts.insert(short(text));
         }
+        let found = secrets::find(text).map(|secret| &text[secret]);
+        let is_no_word = |secret: &&str| {
+            secret.len() >= SHORTEST_SECRET_SOUGHT && !secret.chars().all(char::is_lowercase)
+        };
+        self.secrets.extend(found.filter(is_no_word).map(String::from));
         for found in PLACES.iter().flat_map(|place| place.captures_iter(text)) {
             self.users.extend(found.name("user").map(|user| user.as_str().into()));
             self.hosts.extend(found.name("host").map(|host| short(host.as_str())));
@@ -105,10 +116,12 @@ pub struct StandIns {
     names: BTreeMap<String, (String, bool)>,
     /// `cn` for `cn017`: its siblings are hosts as well, and so is `cn[001-004]`.
     families: BTreeMap<String, String>,
+    /// A title or a later line may repeat a secret without what gave it away.
+    secrets: AhoCorasick,
 }
 
 impl StandIns {
-    pub fn new(Identities { users, hosts }: Identities) -> StandIns {
+    pub fn new(Identities { users, hosts, secrets }: Identities) -> Result<StandIns> {
         let is_somebody = |name: &String| {
             name.len() > 1
                 && name.starts_with(char::is_alphabetic)
@@ -121,23 +134,25 @@ impl StandIns {
         let users = users.map(|(user, number)| (user, (format!("user{number}"), false)));
         let named = hosts.iter().zip(1..);
         let named = named.map(|(host, number)| (host.clone(), (format!("host{number}"), true)));
-        StandIns {
+        Ok(StandIns {
+            secrets: AhoCorasick::builder()
+                .match_kind(MatchKind::LeftmostLongest)
+                .build(secrets)?,
             names: users.chain(named).collect(),
             families: families
                 .map(|(name, number)| (name.into(), format!("cluster{number}-")))
                 .collect(),
-        }
+        })
     }
 
     pub fn put_into(&self, text: &str) -> String {
         static WORD: LazyLock<Regex> = LazyLock::new(|| compile(r"(?-u)[A-Za-z\d][\w.-]*\[?"));
-        static ADDRESS: LazyLock<Regex> =
-            LazyLock::new(|| compile(r"(?-u)^(?:\d{1,3}\.){3}\d{1,3}\.?$"));
-        let replaced = WORD.replace_all(text, |found: &Captures| match &found[0] {
-            word if ADDRESS.is_match(word) && !word.starts_with("127.") => "x.x.x.x".into(),
-            word => self.in_word(word),
+        let mut masked = String::new();
+        self.secrets.replace_all_with(&secrets::masked(text), &mut masked, |_, _, masked| {
+            masked.push_str(secrets::MASK);
+            true
         });
-        replaced.into_owned()
+        WORD.replace_all(&masked, |found: &Captures| self.in_word(&found[0])).into_owned()
     }
 
     /// A name may be a part of a word, as in `core.cn017.1803`, but never a part of a part.
@@ -187,7 +202,7 @@ mod tests {
     fn redacted(text: &str) -> String {
         let mut identities = Identities::default();
         text.lines().for_each(|line| identities.learn("text", line));
-        StandIns::new(identities).put_into(text)
+        StandIns::new(identities).unwrap().put_into(text)
     }
 
     #[test]

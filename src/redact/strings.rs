@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::identities::StandIns;
+use crate::secrets;
 
 /// These hold our own words or a program's symbols, which a user called `main` must not change.
 const VOCABULARY: &[&str] = &[
@@ -26,7 +27,6 @@ const VOCABULARY: &[&str] = &[
     "offset",
     "base",
     "end",
-    "address",
     "build_id",
 ];
 
@@ -43,12 +43,16 @@ pub fn rewritten<T: Serialize + DeserializeOwned>(document: &T, stand_ins: &Stan
 }
 
 fn each_string(key: &str, value: &mut Value, act: &mut impl FnMut(&str, &mut String)) {
+    let is_number = |text: &str| key == "address" && text.starts_with("0x");
     match value {
-        Value::String(text) if !VOCABULARY.contains(&key) => act(key, text),
+        Value::String(text) if !VOCABULARY.contains(&key) && !is_number(text) => act(key, text),
         Value::Array(items) => items.iter_mut().for_each(|item| each_string(key, item, act)),
         Value::Object(fields) => {
             // These are offsets into a text that is about to change.
             fields.remove("joints");
+            if fields.get("name").and_then(Value::as_str).is_some_and(secrets::is_named) {
+                fields.entry("value").and_modify(|value| *value = secrets::MASK.into());
+            }
             fields.iter_mut().for_each(|(key, field)| each_string(key, field, act));
         }
         _ => {}

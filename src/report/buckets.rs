@@ -3,13 +3,14 @@
 use anstyle::Style;
 
 use super::document::Look;
-use super::summary::{headline, sick_host, standing};
+use super::summary::{headline, sick_host, standing, the_rest};
 use super::terminal::{Page, counted, reference, shortened, whereabouts};
 use crate::evidence::Diagnosis;
 use crate::triage::{Bucket, Job, Triage};
 use crate::words::{file_name, some_of};
 
 const MOST_ROWS: usize = 40;
+const MOST_LISTED: usize = 20;
 const MOST_IN_FULL: usize = 10;
 const MOST_JOBS_NAMED: usize = 4;
 const MOST_CITATIONS: usize = 3;
@@ -18,13 +19,16 @@ const LONGEST_QUOTE: usize = 200;
 pub fn render(triage: &Triage, look: Look) -> String {
     let mut page = Page::new(look);
     let most = |limit: usize| if look.all { usize::MAX } else { limit };
-    let is_bad = triage.buckets.iter().any(|bucket| bucket.new);
+    let is_bad = triage.buckets.iter().any(|bucket| bucket.new) || !triage.unjudged().is_empty();
     let title = format!("hpcdiag triage: {}", headline(triage));
     page.headline(&title, "", if is_bad { Page::BAD } else { Page::GOOD });
+    page.paragraph(&the_rest(triage), Page::FAINT);
     if triage.buckets.len() > 1 {
         page.blank();
         overview(&mut page, triage, most(MOST_ROWS));
     }
+    let unread = triage.unread.iter().map(|it| [&it.name, &it.reason]);
+    list(&mut page, "Could not be read whole", unread);
     if !triage.sick_hosts.is_empty() {
         page.heading("Failures cluster on a host");
         triage.sick_hosts.iter().for_each(|sick| page.item("-", &sick_host(triage, sick)));
@@ -37,12 +41,8 @@ pub fn render(triage: &Triage, look: Look) -> String {
         let rest = counted(triage.buckets.len() - MOST_IN_FULL, "more bug");
         page.paragraph(&format!("The examples of {rest} hidden (--all)."), Page::FAINT);
     }
-    if !triage.gone.is_empty() {
-        page.heading("Gone since the baseline");
-        let rows =
-            triage.gone.iter().map(|gone| vec![gone.fingerprint.clone(), gone.title.clone()]);
-        page.table(rows.collect());
-    }
+    let gone = triage.gone.iter().map(|it| [&it.fingerprint, &it.title]);
+    list(&mut page, "Gone since the baseline", gone);
     page.finish()
 }
 
@@ -55,8 +55,21 @@ fn overview(page: &mut Page, triage: &Triage, most: usize) {
         (vec![count, standing.into(), bucket.cause.clone(), bucket.title.clone()], style)
     });
     page.styled_table([(header, Page::FAINT)].into_iter().chain(rows).collect());
-    if triage.buckets.len() > most {
-        page.paragraph(&format!("and {} more (--all)", triage.buckets.len() - most), Page::FAINT);
+    fold(page, triage.buckets.len(), most);
+}
+
+fn list<'a>(page: &mut Page, heading: &str, rows: impl ExactSizeIterator<Item = [&'a String; 2]>) {
+    let (count, most) = (rows.len(), if page.look.all { usize::MAX } else { MOST_LISTED });
+    if count > 0 {
+        page.heading(heading);
+        page.table(rows.take(most).map(|row| row.map(String::clone).to_vec()).collect());
+        fold(page, count, most);
+    }
+}
+
+fn fold(page: &mut Page, count: usize, most: usize) {
+    if count > most {
+        page.paragraph(&format!("and {} more (--all)", count - most), Page::FAINT);
     }
 }
 

@@ -49,6 +49,6 @@ pub struct Look {
 pub trait Document {
     fn write(&self, format: Format, look: Look, out: &mut dyn Write) -> Result<()>;
 
-    /// A copy without the names of users and hosts.
+    /// A copy without secrets, and without the names of users and hosts.
     fn redacted(&self) -> Result<Box<dyn Document>>;
 }

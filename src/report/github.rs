@@ -30,6 +30,10 @@ pub fn write(triage: &Triage, out: &mut dyn Write) -> io::Result<()> {
         let (place, text) = (place.unwrap_or_default(), message(&lines));
         writeln!(out, "::{level} {place}title=hpcdiag%3A {title}::{text}")?;
     }
+    for unread in &triage.unread {
+        let lines = [unread.name.clone(), unread.reason.clone()];
+        writeln!(out, "::warning title=hpcdiag%3A not read whole::{}", message(&lines))?;
+    }
     for sick in &triage.sick_hosts {
         let text = message(&[sick_host(triage, sick)]);
         writeln!(out, "::warning title=hpcdiag%3A sick node::{text}")?;

@@ -2,10 +2,10 @@
 
 use super::document::Look;
 use super::printable::{printable, without_commands};
-use super::summary::{headline, jobs, sick_host, standing};
-use super::terminal::{self, reference, shortened, whereabouts};
-use crate::evidence::{Diagnosis, Report, Role};
-use crate::triage::Triage;
+use super::summary::{headline, jobs, sick_host, standing, the_rest};
+use super::terminal::{self, reference, shortened, whereabouts, without_failure};
+use crate::evidence::{Citation, Diagnosis, Report, Role};
+use crate::triage::{State, Triage};
 
 /// By this a later walk knows the file for ours.
 const MARK: &str = "<!-- hpcdiag -->";
@@ -27,8 +27,10 @@ pub fn of_job(report: &Report) -> String {
         blocks.extend(in_full(cause));
     }
     if report.root_cause().is_none() {
-        let title = report.standstill().map_or("No failure found", |note| &note.title);
+        let (title, heading) = without_failure(report);
+        let title = report.standstill().map_or(title, |note| &note.title);
         blocks.push(format!("## {}", escaped(title)));
+        blocks.extend(quoted(&report.ending).map(|lines| format!("**{heading}**\n\n{lines}")));
     }
     for (heading, role) in [("Followed from it", Role::Consequence), ("Notes", Role::Note)] {
         let item = |one: &Diagnosis| {
@@ -37,6 +39,7 @@ pub fn of_job(report: &Report) -> String {
         };
         blocks.extend(list(heading, with_role(role).map(item).collect(), MOST_LISTED));
     }
+    blocks.extend(fenced(terminal::on_request(report, STACKS).lines()));
     blocks.extend(fenced(terminal::stacks(report, STACKS).lines()));
     let warnings = report.evidence.warnings.iter().map(|warning| escaped(&warning.message));
     blocks.extend(list("Warnings", warnings.collect(), MOST_LISTED));
@@ -46,7 +49,11 @@ pub fn of_job(report: &Report) -> String {
 pub fn of_batch(triage: &Triage, all: bool) -> String {
     let most = |limit: usize| if all { usize::MAX } else { limit };
     let mut blocks = vec![MARK.into(), format!("## hpcdiag: {}", headline(triage))];
+    blocks.extend(Some(the_rest(triage)).filter(|rest| !rest.is_empty()));
     blocks.extend((!triage.buckets.is_empty()).then(|| table(triage, most(MOST_ROWS))));
+    let unread =
+        triage.unread.iter().map(|it| format!("{}: {}", code(&it.name), escaped(&it.reason)));
+    blocks.extend(list("Could not be read whole", unread.collect(), most(MOST_LISTED)));
     let sick = triage.sick_hosts.iter().map(|sick| escaped(&sick_host(triage, sick)));
     blocks.extend(list("Failures cluster on a host", sick.collect(), most(MOST_LISTED)));
     for (bucket, job, failure) in triage.examples().into_iter().take(most(MOST_IN_FULL)) {
@@ -57,6 +64,11 @@ pub fn of_batch(triage: &Triage, all: bool) -> String {
         blocks.push(format!("{jobs}. The example is {}.", code(&job.name)));
         blocks.extend(in_full(failure));
     }
+    let unclear = triage.jobs_in(State::Unclear).map(|job| {
+        let last = job.report.ending.last().map(|it| code(&shortened(&it.text, LONGEST_QUOTE)));
+        code(&job.name) + &last.map(|line| format!(" stops at {line}")).unwrap_or_default()
+    });
+    blocks.extend(list("No sign of how these ended", unclear.collect(), most(MOST_LISTED)));
     let gone = triage
         .gone
         .iter()
@@ -88,14 +100,19 @@ fn table(triage: &Triage, most: usize) -> String {
 fn in_full(failure: &Diagnosis) -> Vec<String> {
     let mut blocks =
         vec![escaped(format!("{} {}", whereabouts(failure), failure.explanation).trim())];
-    let quote = |cited| format!("{}  {}", reference(cited), shortened(&cited.text, LONGEST_QUOTE));
-    blocks.extend(fenced(failure.evidence.iter().map(quote)));
+    blocks.extend(quoted(&failure.evidence));
     if !failure.advice.is_empty() {
         let steps =
             failure.advice.iter().zip(1..).map(|(step, at)| format!("{at}. {}", escaped(step)));
         blocks.extend(["**What to do**".into(), steps.collect::<Vec<_>>().join("\n")]);
     }
     blocks
+}
+
+fn quoted(lines: &[Citation]) -> Option<String> {
+    fenced(
+        lines.iter().map(|it| format!("{}  {}", reference(it), shortened(&it.text, LONGEST_QUOTE))),
+    )
 }
 
 fn list(heading: &str, items: Vec<String>, most: usize) -> Option<String> {

@@ -31,7 +31,8 @@ pub fn write(triage: &Triage, out: &mut dyn Write) -> io::Result<()> {
         result
     });
     let sick = triage.sick_hosts.iter().map(|sick| sick_host(triage, sick));
-    let notices = triage.warnings.iter().map(|warning| warning.message.clone()).chain(sick);
+    let unread = triage.unread.iter().map(|it| format!("{} was not read whole", it.name));
+    let notices = triage.warnings.iter().map(|it| it.message.clone()).chain(unread).chain(sick);
     let notices = notices.map(|text| json!({"level": "warning", "message": message(&text)}));
     let driver = json!({"name": "hpcdiag", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(rules)});
     let run = json!({

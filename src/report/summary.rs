@@ -1,12 +1,11 @@
 //! The sentences about a triage that several formats share.
 
 use super::terminal::counted;
-use crate::triage::{Bucket, SickHost, Triage};
+use crate::triage::{Bucket, SickHost, Skip, State, Triage};
 use crate::words::some_of;
 
 /// `31 of 40 jobs failed, from 4 bugs; 1 is new`.
 pub fn headline(triage: &Triage) -> String {
-    let jobs = counted(triage.jobs.len(), "job");
     let new = match triage.buckets.iter().filter(|bucket| bucket.new).count() {
         _ if !triage.compared => String::new(),
         0 => "; none is new".into(),
@@ -15,15 +14,46 @@ pub fn headline(triage: &Triage) -> String {
     };
     let shard = triage.shard.map(|shard| format!(" (shard {} of {})", shard.index, shard.count));
     let shard = shard.unwrap_or_default();
-    match triage.failed() {
-        0 => format!("no failure in {jobs}{shard}"),
+    let unread = match triage.unjudged().len() {
+        0 => String::new(),
+        count => format!("; {count} could not be read whole"),
+    };
+    let jobs = counted(triage.jobs.len() - triage.jobs_in(State::Unread).count(), "job");
+    match triage.jobs_in(State::Failed).count() {
+        0 => format!("no failure in {jobs}{unread}{shard}"),
         failed => {
-            format!(
-                "{failed} of {jobs} failed, from {}{new}{shard}",
-                counted(triage.buckets.len(), "bug")
-            )
+            let bugs = counted(triage.buckets.len(), "bug");
+            format!("{failed} of {jobs} failed, from {bugs}{new}{unread}{shard}")
         }
     }
+}
+
+/// What the headline leaves out: `3 jobs finished. No sign of how 1 job ended. Skipped: 2 programs.`
+pub fn the_rest(triage: &Triage) -> String {
+    let jobs = |state| {
+        Some(triage.jobs_in(state).count())
+            .filter(|count| *count > 0)
+            .map(|count| counted(count, "job"))
+    };
+    let skipped = triage.skipped.iter().map(|(why, count)| {
+        let noun = match why {
+            Skip::NoLog => "source or data file",
+            Skip::Binary => "binary file",
+            Skip::Program => "program",
+            Skip::OwnReport => "hpcdiag report",
+            Skip::Hidden => "hidden path",
+            Skip::Link => "link",
+            Skip::Special => "special file",
+        };
+        counted(*count, noun)
+    });
+    let skipped = skipped.collect::<Vec<_>>().join(", ");
+    let sentences = [
+        jobs(State::Finished).map(|jobs| format!("{jobs} finished.")),
+        jobs(State::Unclear).map(|jobs| format!("No sign of how {jobs} ended.")),
+        (!skipped.is_empty()).then(|| format!("Skipped: {skipped}.")),
+    ];
+    sentences.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
 /// `new` or `known`, where there is a baseline.

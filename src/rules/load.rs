@@ -68,7 +68,7 @@ pub fn is_built_in(origin: &str) -> bool {
     BUILT_IN.iter().any(|(name, _)| origin.strip_prefix(name).is_some_and(|it| it.starts_with(':')))
 }
 
-fn rule_files(path: &Path) -> Result<Vec<PathBuf>> {
+pub fn rule_files(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.metadata()?.is_dir() {
         return Ok(vec![path.into()]);
     }

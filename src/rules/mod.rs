@@ -37,7 +37,7 @@ pub use format::{Example, Kind, Rule, Specimen, Statement};
 pub use found::Match;
 pub use launcher::{Launchers, Variables};
 pub use list::TextOr;
-pub use load::{is_built_in, load};
+pub use load::{is_built_in, load, rule_files};
 pub use matcher::find_matches;
 pub use resources::{Resource, ResourceKind};
 pub use scene::Scene;

@@ -25,6 +25,43 @@ enum Piece<'a> {
     CloseOptional,
 }
 
+/// Where a template has come to. What stands between backquotes is a command, unless it is one
+/// value alone.
+#[derive(Clone, Copy)]
+enum Span<'a> {
+    Prose,
+    Opened,
+    /// With the quote mark that the command itself has open, or an empty text.
+    Command(&'a str),
+}
+
+impl<'a> Span<'a> {
+    fn after(self, character: &'a str) -> Span<'a> {
+        match (self, character) {
+            (Span::Prose, "`") => Span::Opened,
+            (Span::Prose, _) | (_, "`") => Span::Prose,
+            (Span::Opened | Span::Command(""), "'" | "\"") => Span::Command(character),
+            (Span::Command(open), _) if open != character => self,
+            _ => Span::Command(""),
+        }
+    }
+
+    /// In a command, a value is one word that no shell acts on.
+    fn written(self, value: String, is_last: bool) -> String {
+        let open = match self {
+            Span::Prose => return value,
+            Span::Opened if is_last => return value,
+            Span::Opened => "",
+            Span::Command(open) => open,
+        };
+        let quoter = shlex::Quoter::new().allow_nul(true);
+        // A backquote would end the command for its reader, so it is written as its code.
+        let parts = value.split('`').map(|part| quoter.quote(part).unwrap_or_default());
+        let word = parts.collect::<Vec<_>>().join(r"$'\140'");
+        if word == value { value } else { format!("{open}{word}{open}") }
+    }
+}
+
 fn pieces(mut rest: &str) -> impl Iterator<Item = Piece<'_>> {
     std::iter::from_fn(move || {
         let name =
@@ -91,15 +128,23 @@ pub fn fill(template: &str, values: &BTreeMap<String, String>) -> (String, bool)
     let mut is_whole = true;
     // For each open `[[`: where its text starts, and whether the text before it was whole.
     let mut open = Vec::new();
-    for piece in pieces(template) {
+    let mut span = Span::Prose;
+    let mut pieces = pieces(template).peekable();
+    while let Some(piece) = pieces.next() {
         match piece {
-            Piece::Text(part) => text.push_str(part),
+            Piece::Text(part) => {
+                text.push_str(part);
+                span = span.after(part);
+            }
             Piece::Name(name, unit) => match values.get(name).filter(|value| !value.is_empty()) {
                 Some(value) => {
                     let readable = unit.and_then(|unit| readable(value, unit));
                     let value = readable.as_ref().unwrap_or(value);
-                    text.extend(value.chars().take(LONGEST_VALUE));
-                    text.extend(value.chars().nth(LONGEST_VALUE).map(|_| '…'));
+                    let cut = value.chars().nth(LONGEST_VALUE).map(|_| '…');
+                    let value: String = value.chars().take(LONGEST_VALUE).chain(cut).collect();
+                    let is_last = matches!(pieces.peek(), Some(Piece::Text("`")));
+                    text.push_str(&span.written(value, is_last));
+                    span = span.after("");
                 }
                 None => {
                     text.push('?');
@@ -152,6 +197,20 @@ mod tests {
         assert_eq!(fill("{n:kibibytes}", "2048"), "2.0 MiB");
         assert_eq!(fill("{n:seconds}", "43260"), "12h 1m");
         assert_eq!(fill("{n:bytes}", "unlimited"), "unlimited");
+    }
+
+    #[test]
+    fn a_value_in_a_command_reaches_a_shell_as_one_word() {
+        for value in ["a.dat", "run (2)/in.dat", "$(echo x)", "it's \"$HOME\"", "`echo x`; *"] {
+            let values = BTreeMap::from([("file".to_string(), value.to_string())]);
+            for command in ["printf %s {file}", "printf %s '{file}'", "printf %s \"{file}\""] {
+                let text = fill(&format!("Don't wait: run `{command}`."), &values).0;
+                let mut bash = std::process::Command::new("bash");
+                let printed = bash.args(["-c", text.split('`').nth(1).unwrap()]).output().unwrap();
+                assert_eq!(printed.stdout, value.as_bytes(), "{text}");
+            }
+            assert_eq!(fill("`ls` {file} `{file}`", &values).0, format!("`ls` {value} `{value}`"));
+        }
     }
 
     #[test]

@@ -7,10 +7,11 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::calls::Call;
-use super::hosts;
+use super::clues::Index;
 use super::ingredients::{Ingredients, UNKNOWN};
 use super::likeness::is_one_bug;
-use super::outcome::{Bucket, Job, Triage};
+use super::outcome::{Bucket, Job, Skipped, Triage};
+use super::{hosts, titles, unread};
 use crate::evidence::{Confidence, SCHEMA, Warning};
 
 const MOST_VARIANTS: usize = 16;
@@ -50,8 +51,10 @@ pub fn sort(mut jobs: Vec<Job>, mut warnings: Vec<Warning>) -> Triage {
     });
     let groups = join_poorer_views(by_fingerprint(failures.collect()));
     jobs.iter_mut().for_each(|job| job.fingerprint = None);
+    let words: Vec<_> = groups.iter().map(|(_, failures)| words(&failures[0], &jobs)).collect();
     let mut buckets: Vec<Bucket> =
         groups.into_iter().map(|group| bucket(group, &mut jobs)).collect();
+    titles::tell_apart(&mut buckets, &words);
     buckets.sort_by(|a, b| {
         (b.jobs.len(), &a.signature, &a.fingerprint).cmp(&(
             a.jobs.len(),
@@ -67,6 +70,8 @@ pub fn sort(mut jobs: Vec<Job>, mut warnings: Vec<Warning>) -> Triage {
         buckets,
         gone: Vec::new(),
         sick_hosts: hosts::sick(&jobs),
+        unread: unread::list(&jobs, &warnings),
+        skipped: Skipped::new(),
         warnings,
         jobs,
     }
@@ -78,16 +83,30 @@ type Group = (String, Vec<Failure>);
 fn by_fingerprint(failures: Vec<Failure>) -> Vec<Group> {
     let plain: Vec<String> =
         failures.iter().map(|one| one.ingredients.fingerprint(false)).collect();
-    let mut details = HashMap::<&str, HashSet<String>>::default();
+    let mut details = HashMap::<&str, HashSet<Vec<String>>>::default();
     for (fingerprint, failure) in plain.iter().zip(&failures) {
-        details.entry(fingerprint).or_default().extend(failure.ingredients.detail.clone());
+        let particulars: Vec<String> = failure.ingredients.particulars().cloned().collect();
+        details
+            .entry(fingerprint)
+            .or_default()
+            .extend(Some(particulars).filter(|it| !it.is_empty()));
     }
     let mut groups = BTreeMap::<String, Vec<Failure>>::new();
     for (fingerprint, failure) in plain.iter().zip(failures) {
         let by_detail = details[fingerprint.as_str()].len() > 1;
         groups.entry(failure.ingredients.fingerprint(by_detail)).or_default().push(failure);
     }
-    groups.values_mut().for_each(|failures| failures.sort_by_cached_key(Failure::vagueness));
+    for failures in groups.values_mut() {
+        // Of failures without a stack, the commonest kind speaks for all.
+        let mut counts = HashMap::<String, usize>::default();
+        for Failure { ingredients, .. } in
+            failures.iter().filter(|it| it.ingredients.frames.is_empty())
+        {
+            *counts.entry(ingredients.rule.clone()).or_default() += 1;
+        }
+        failures
+            .sort_by_cached_key(|it| (Reverse(counts.get(&it.ingredients.rule)), it.vagueness()));
+    }
     groups.into_iter().collect()
 }
 
@@ -95,33 +114,31 @@ fn by_fingerprint(failures: Vec<Failure>) -> Vec<Group> {
 /// either of two, it stays apart.
 fn join_poorer_views(mut groups: Vec<Group>) -> Vec<Group> {
     groups.sort_by_cached_key(|(_, failures)| failures[0].vagueness());
+    let best: Vec<Ingredients> = groups.iter().map(|(_, it)| it[0].ingredients.clone()).collect();
+    let mut index = Index::new(best.iter());
     let mut joined: Vec<Group> = Vec::new();
-    let mut by_clue = HashMap::<String, Vec<usize>>::default();
-    for (fingerprint, failures) in groups {
-        let ours = &failures[0].ingredients;
-        let clues = clues(ours);
-        let mut alike: Vec<usize> =
-            clues.iter().filter_map(|clue| by_clue.get(clue)).flatten().copied().collect();
-        alike.sort_unstable();
-        alike.dedup();
-        alike.retain(|at| is_one_bug(&joined[*at].1[0].ingredients, ours));
-        if let [only] = alike[..] {
-            joined[only].1.extend(failures);
-        } else {
-            clues.into_iter().for_each(|clue| by_clue.entry(clue).or_default().push(joined.len()));
-            joined.push((fingerprint, failures));
+    for ((fingerprint, failures), ours) in groups.into_iter().zip(&best) {
+        let mut alike =
+            index.alike(ours).filter(|at| is_one_bug(&joined[*at].1[0].ingredients, ours));
+        match alike.next().filter(|first| alike.all(|other| other == *first)) {
+            Some(only) => joined[only].1.extend(failures),
+            None => {
+                drop(alike);
+                index.add(ours, joined.len());
+                joined.push((fingerprint, failures));
+            }
         }
     }
     joined
 }
 
-/// Two views of one bug share one of these, which spares comparing every pair.
-fn clues(ingredients: &Ingredients) -> Vec<String> {
-    let frames = &ingredients.frames;
-    let innermost = frames.first().into_iter().chain(frames.iter().find(|call| !call.inlined));
-    let names = innermost.clone().flat_map(|call| &call.function).chain(&ingredients.function);
-    let sites = innermost.filter_map(Call::site).map(|(module, at)| format!("{module}+{at}"));
-    names.filter_map(|name| name.rsplit("::").next()).map(String::from).chain(sites).collect()
+/// What the failure is known by, as it was printed.
+fn words(failure: &Failure, jobs: &[Job]) -> Option<String> {
+    let root = jobs[failure.job].report.root_cause()?;
+    let is_known_by_its_line =
+        failure.ingredients.frames.is_empty() && failure.ingredients.title.is_none();
+    let line = root.evidence.first().filter(|_| is_known_by_its_line).map(|cited| &cited.text);
+    root.message.as_ref().or(line).cloned()
 }
 
 fn bucket((fingerprint, failures): Group, jobs: &mut [Job]) -> Bucket {
@@ -131,14 +148,13 @@ fn bucket((fingerprint, failures): Group, jobs: &mut [Job]) -> Bucket {
     let best = &failures[0];
     let example = &jobs[best.job];
     let title = example.report.root_cause().map_or("", |root| &root.title);
-    // Several bugs can have the title "The program exited with status 1".
-    let words = best.ingredients.last_words.as_ref().filter(|_| best.ingredients.frames.is_empty());
     let mut seen = HashSet::default();
     let variants = failures.iter().map(|failure| &failure.ingredients);
-    let variants = variants.filter(|one| seen.insert((one.fingerprint(true), one.rule.clone())));
+    let variants =
+        variants.filter(|one| seen.insert((one.fingerprint(true), &one.rule, &one.line)));
     Bucket {
         cause: best.ingredients.cause.clone(),
-        title: words.map_or(title.into(), |words| format!("{title}: {words}")),
+        title: title.into(),
         signature: best.ingredients.signature(),
         confidence: best.confidence,
         new: true,

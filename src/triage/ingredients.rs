@@ -4,17 +4,21 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::calls::{self, Call};
-use super::message::{last_words, normalised};
-use crate::evidence::{Diagnosis, FactName, Frame, Language, Report, SignalName};
+use super::message::{Grain, normalised};
+use crate::evidence::{Citation, Diagnosis, FactName, Frame, Language, Report, SignalName};
 use crate::pattern::pattern;
+use crate::secrets;
 use crate::words::file_name;
 
 /// Fewer would join all callers of a `die()`; more would part a bug by how it was reached.
 pub const CALLS_COMPARED: usize = 3;
 pub const UNKNOWN: &str = "unknown";
+const RECIPE: u32 = 2;
 const FINGERPRINT_BYTES: usize = 8;
 /// These strike a job wherever it happens to be, so its stack says nothing.
 const FROM_OUTSIDE: [&str; 3] = ["walltime", "cancelled", "node-failure"];
+/// Each scheduler words these in several ways, and none says more than the cause does.
+const ONE_BUG_EACH: [&str; 2] = ["walltime", "cancelled"];
 /// A core can tell these apart where a backtrace of the same crash cannot.
 const MEMORY_FAULTS: [&str; 6] = [
     "invalid-access",
@@ -24,13 +28,16 @@ const MEMORY_FAULTS: [&str; 6] = [
     "misaligned-access",
     "mapped-file-fault",
 ];
-/// The line that decides these is often a launcher's, and the same for any bug.
-const UNSPECIFIC: [&str; 3] = [UNKNOWN, "application-exit", "assertion-failure"];
+/// Beside a stack, only the message of these counts. Others are a library's, and vary for one bug.
+const DELIBERATE: [&str; 4] = ["application-exit", UNCAUGHT, "input-error", "numerical-failure"];
+const UNCAUGHT: &str = "uncaught-exception";
 
 /// Baselines store these, so they hold more than today's recipe uses.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Ingredients {
+    /// `None` for the first.
+    pub recipe: Option<u32>,
     pub cause: String,
     pub rule: String,
     pub signal: Option<SignalName>,
@@ -45,7 +52,14 @@ pub struct Ingredients {
     pub file: Option<String>,
     /// The cited lines, normalised; first the one that decided the cause.
     pub messages: Vec<String>,
+    /// Only the first recipe has these: the last line that read as a complaint.
     pub last_words: Option<String>,
+    /// The program's own words, normalised.
+    pub message: Option<String>,
+    /// The diagnosis's, where there are no such words and a launcher's line decided.
+    pub title: Option<String>,
+    /// The deciding line, normalised as finely as the message.
+    pub line: Option<String>,
 }
 
 impl Ingredients {
@@ -56,9 +70,16 @@ impl Ingredients {
         let (frames, passed) = identifying_calls(stack, failure, cause);
         let blame = failure.blame.as_ref().filter(|_| frames.is_empty());
         let blame = blame.filter(|_| !FROM_OUTSIDE.contains(&cause));
-        let words = UNSPECIFIC.contains(&cause).then(|| last_words(report, failure)).flatten();
-        let plain = |text: &str| normalised(text, &failure.hosts);
+        // Baselines get committed, and normalising would leave a secret half there and hard to find.
+        let plain = |text: &str, grain| normalised(&secrets::masked(text), &failure.hosts, grain);
+        let fine = |text: &str| plain(text, Grain::Fine);
+        let deciding = failure.evidence.first();
+        // A shell's notice names the command that died, after the script's line and the pid.
+        let notice = deciding.and_then(|cited| pattern!(r"line \d+: \d+ .*").find(&cited.text));
+        let is_reported = notice.is_none() && deciding.is_none_or(|cited| is_report(report, cited));
+        let message = words(failure, &frames).map(|text| fine(&text));
         Ingredients {
+            recipe: Some(RECIPE),
             cause: cause.into(),
             rule: failure.rule.clone(),
             signal: failure.signal.clone(),
@@ -66,8 +87,15 @@ impl Ingredients {
             detail: detail(report, failure),
             function: blame.and_then(|blame| blame.function.as_deref()).map(calls::comparable),
             file: blame.and_then(|blame| Some(file_name(blame.file.as_deref()?).into())),
-            messages: failure.evidence.iter().map(|cited| plain(&cited.text)).collect(),
-            last_words: words.map(|line| plain(&line.text)),
+            messages: failure
+                .evidence
+                .iter()
+                .map(|cited| plain(&cited.text, Grain::Coarse))
+                .collect(),
+            last_words: None,
+            title: (is_reported && message.is_none()).then(|| fine(&failure.title)),
+            line: notice.map(|it| it.as_str()).or(deciding.map(|it| &*it.text)).map(fine),
+            message,
             frames,
         }
     }
@@ -87,8 +115,8 @@ impl Ingredients {
         self.messages.iter().find(|message| message.starts_with("what():"))
     }
 
-    pub fn is_unspecific(&self) -> bool {
-        UNSPECIFIC.contains(&self.cause.as_str())
+    pub fn is_known_by_its_cause(&self) -> bool {
+        ONE_BUG_EACH.contains(&self.cause.as_str())
     }
 
     /// Only the innermost call counts without a name: offsets move with each build.
@@ -97,18 +125,17 @@ impl Ingredients {
         self.frames.iter().enumerate().filter(counts).map(|(_, call)| call).take(CALLS_COMPARED)
     }
 
-    /// An interpreter always prints an exception's type. A native backtrace may lack the detail.
-    fn is_scripted(&self) -> bool {
-        self.frames.first().is_some_and(|call| call.language != Language::Native)
+    /// What parts two failures with one stack.
+    pub fn particulars(&self) -> impl Iterator<Item = &String> {
+        self.detail.iter().chain(&self.message).filter(|_| !self.frames.is_empty())
     }
 
     /// What counts besides the family; `name` says how a call is written.
     fn parts(&self, name: impl Fn(&Call) -> String) -> Vec<String> {
         let Some(innermost) = self.frames.first() else {
-            // Each scheduler words its time limit in several ways.
-            let message = self.messages.first().filter(|_| self.cause != "walltime");
-            let parts = [message, self.what(), self.last_words.as_ref(), self.file.as_ref()];
-            return parts.into_iter().flatten().cloned().collect();
+            let said = self.message.as_ref().or(self.title.as_ref()).or(self.line.as_ref());
+            let parts = [said, self.what(), self.file.as_ref()].into_iter().flatten();
+            return parts.filter(|_| !self.is_known_by_its_cause()).cloned().collect();
         };
         let mut parts: Vec<String> = self.compared().map(name).collect();
         if let Some(home) = innermost.file.as_ref().or(innermost.module.as_ref())
@@ -129,22 +156,49 @@ impl Ingredients {
         format!("{}{detail}{colon}{parts}", self.cause)
     }
 
-    /// `by_detail` parts two assertions or exceptions of one function.
+    /// `by_detail` parts two assertions, exceptions or messages of one function.
     pub fn fingerprint(&self, by_detail: bool) -> String {
         let parts = self.parts(|call| match (&call.function, call.site()) {
             (None, Some((module, offset))) => format!("{module}+{offset:x}"),
             _ => call.label(),
         });
-        let detail = self.detail.as_deref().filter(|_| by_detail || self.is_scripted());
+        let particulars = self.particulars().filter(|_| by_detail || is_scripted(&self.frames));
         let mut hash = Sha256::new();
         for part in
-            [self.family()].into_iter().chain(parts.iter().map(String::as_str)).chain(detail)
+            [self.family()].into_iter().chain(parts.iter().chain(particulars).map(String::as_str))
         {
             hash.update(part);
             hash.update([0]);
         }
         data_encoding::HEXLOWER.encode(&hash.finalize()[..FINGERPRINT_BYTES])
     }
+}
+
+/// An interpreter always prints an exception's type and message. A native backtrace may lack them.
+fn is_scripted(calls: &[Call]) -> bool {
+    calls.first().is_some_and(|call| call.language != Language::Native)
+}
+
+/// Whether the line is no program's own, but a launcher's or a scheduler's, or a statement of ours.
+fn is_report(report: &Report, cited: &Citation) -> bool {
+    let logs = report.evidence.logs.iter().filter(|log| log.source == cited.source);
+    let mut lines = logs.flat_map(|log| &log.lines).filter(|line| Some(line.number) == cited.line);
+    lines.all(|line| line.aside)
+}
+
+/// The program's words, as far as they tell this failure from another with the same calls.
+fn words(failure: &Diagnosis, calls: &[Call]) -> Option<String> {
+    let (cause, message) = (failure.cause.as_deref()?, failure.message.as_deref());
+    let text = match calls.first() {
+        Some(_) if is_scripted(calls) => message.or(failure.evidence.first().map(|it| &*it.text)),
+        Some(_) => message.filter(|_| DELIBERATE.contains(&cause)),
+        None => message.filter(|_| !ONE_BUG_EACH.contains(&cause)),
+    }?;
+    // Where a function says which code failed, what the message quotes is mostly a run's data.
+    let quotes_data = cause == UNCAUGHT && calls.first().is_some_and(|call| !call.is_entry());
+    let unquoted =
+        || pattern!(r#"(^|[ (\[])(?:'[^']*'|"[^"]*")"#).replace_all(text, "$1'*'").into();
+    Some(if quotes_data { unquoted() } else { text.into() })
 }
 
 fn identifying_calls(

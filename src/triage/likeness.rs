@@ -23,10 +23,10 @@ pub fn is_known(old: &Ingredients, new: &Ingredients) -> bool {
 }
 
 pub fn details_differ(one: &Ingredients, other: &Ingredients) -> bool {
-    differ(&one.detail, &other.detail)
+    differ(&one.detail, &other.detail) || differ(&one.message, &other.message)
 }
 
-fn differ(one: &Option<String>, other: &Option<String>) -> bool {
+fn differ<T: PartialEq>(one: &Option<T>, other: &Option<T>) -> bool {
     one.is_some() && other.is_some() && one != other
 }
 
@@ -94,23 +94,12 @@ fn is_one_name(one: &str, other: &str) -> bool {
     one == other || qualifies(one, other) || qualifies(other, one)
 }
 
-/// A better rule may decide on another line, but it still cites the old one, or the last words.
+/// A better rule may name another cause or find the words in the line, but the line stays.
 fn has_one_message(old: &Ingredients, new: &Ingredients) -> bool {
-    let Some(deciding) = old.messages.first() else { return false };
-    let what = |one: &Ingredients| one.what().cloned();
-    if differ(&old.file, &new.file) || differ(&what(old), &what(new)) || details_differ(old, new) {
-        return false;
-    }
-    let is_deciding = new.messages.first() == Some(deciding);
+    let agree = |old: &Option<String>, new| old.is_some() && old == new;
+    // That a launcher saw a signal says nothing of which stack it was.
     let have_no_stack = old.frames.is_empty() && new.frames.is_empty();
-    match (&old.last_words, &new.last_words) {
-        (Some(old), Some(new)) => old == new,
-        (Some(words), None) => {
-            new.messages.contains(words) || (is_deciding && !new.is_unspecific())
-        }
-        (None, Some(_)) => is_deciding && !old.is_unspecific(),
-        // That a launcher saw a signal says nothing of which bug it was.
-        (None, None) if old.is_unspecific() || old.signal.is_some() => is_deciding && have_no_stack,
-        (None, None) => is_deciding || (have_no_stack && new.messages.contains(deciding)),
-    }
+    !(differ(&old.file, &new.file) || differ(&old.what(), &new.what()) || details_differ(old, new))
+        && (agree(&old.message, &new.message)
+            || have_no_stack && (agree(&old.line, &new.line) || agree(&old.title, &new.title)))
 }

@@ -1,19 +1,26 @@
-//! What a failure without a stack is known by: its message, less all that differs from run to run.
+//! Takes out of a message all that differs from run to run.
 
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use crate::evidence::{Diagnosis, Host, Line, Log, Report};
-use crate::pattern::compile;
+use crate::evidence::Host;
+use crate::pattern::{compile, pattern};
 use crate::words::file_name;
 
 const LONGEST_MESSAGE: usize = 300;
-/// A program's last words are at most this many lines before the launcher's notice.
-const LAST_WORDS_WITHIN: u64 = 40;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Grain {
+    /// As baselines have stored lines since the first release, and so never to be changed.
+    Coarse,
+    /// Also keeps exit codes, and the names of commands, scripts, quoted things and files without
+    /// an extension.
+    Fine,
+}
 
 /// Numbers, addresses, dates and hosts become `#`, and the path of a data file `*.ext`.
-pub fn normalised(text: &str, hosts: &[Host]) -> String {
+pub fn normalised(text: &str, hosts: &[Host], grain: Grain) -> String {
     static WORD: LazyLock<Regex> = LazyLock::new(|| compile(r"(?-u)[\w./~+-]+"));
     static FOLDS: LazyLock<[(Regex, &str); 6]> = LazyLock::new(|| {
         let dates = "Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec";
@@ -28,17 +35,46 @@ pub fn normalised(text: &str, hosts: &[Host]) -> String {
         ]
         .map(|(from, to)| (compile(from), to))
     });
+    let text = match grain {
+        Grain::Coarse => text.into(),
+        // A progress bar ends in no line feed, so a message can follow it.
+        Grain::Fine => pattern!(r"^.*(?:it/s|s/it)[^\]]*\]| \(core dumped\)").replace_all(text, ""),
+    };
     let text: String = text.chars().take(LONGEST_MESSAGE * 4).collect();
     let words = WORD.replace_all(&text, |found: &Captures| {
         let whole = found.get_match();
         let word = whole.as_str().trim_end_matches('.');
-        let is_speaker = whole.start() == 0 && text[whole.end()..].starts_with(':');
-        normalised_word(word, is_speaker, hosts) + &whole.as_str()[word.len()..]
+        let (before, after) = (&text[..whole.start()], &text[whole.end()..]);
+        let is_speaker = before.is_empty() && after.starts_with(':');
+        let kept = (grain == Grain::Fine && !hosts.contains(&word.into()))
+            .then(|| telling(before, word, after));
+        kept.flatten().unwrap_or_else(|| normalised_word(word, is_speaker, hosts))
+            + &whole.as_str()[word.len()..]
     });
     let folded = FOLDS
         .iter()
         .fold(words.into_owned(), |text, (from, to)| from.replace_all(&text, *to).into_owned());
     folded.chars().take(LONGEST_MESSAGE).collect()
+}
+
+/// What is kept of a word that says which thing failed, or how.
+fn telling(before: &str, word: &str, after: &str) -> Option<String> {
+    let is_code = word.len() <= 3
+        && word.bytes().all(|byte| byte.is_ascii_digit())
+        && pattern!(r"(?i-u)\b(?:code|status|errno|signal|stop)[ :=(]*$").is_match(before);
+    let is_quoted = before.ends_with(['\'', '"', '`']) && after.starts_with(['\'', '"', '`']);
+    let is_command = before.ends_with(": ") && after.starts_with(':');
+    let name = file_name(word);
+    if is_code {
+        return Some(word.into());
+    }
+    let is_a_script = pattern!(r"^[\w.-]+\.(?:sh|pl|R|jar)$").is_match(name);
+    if is_a_script || is_path(word) && pattern!(r"^[A-Za-z_]+$").is_match(name) {
+        return Some(pattern!(r"\d+").replace_all(name, "#").into());
+    }
+    let versioned =
+        pattern!(r"^([a-z_]{2,})\d+$").captures(word).filter(|_| is_quoted || is_command)?;
+    Some(format!("{}#", &versioned[1]))
 }
 
 fn normalised_word(word: &str, is_speaker: bool, hosts: &[Host]) -> String {
@@ -80,41 +116,10 @@ fn is_path(word: &str) -> bool {
     })
 }
 
-/// The program's own last complaint, which tells apart failures that a launcher reports alike.
-pub fn last_words<'a>(report: &'a Report, failure: &Diagnosis) -> Option<&'a Line> {
-    static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
-        compile(
-            r"(?i-u)\b(?:fatal|panic|error|abort|fail|cannot|can't|could not|unable|invalid|not found|diverge|stopping)",
-        )
-    });
-    static BYSTANDER: LazyLock<Regex> = LazyLock::new(|| {
-        compile(
-            r"(?i-u)^(?:srun|slurmstepd|mpirun|mpiexec|prterun|aprun|jsrun|\[(?:mpiexec|proxy|[\d-]+T[\d:.]+\] error: ))|warning|MPI_Abort|error ?code|\b(?:0|no) (?:error|fail)|error (?:norm|estimate|=)|job to be terminated|job has been aborted|failure of the peer|-{8}",
-        )
-    });
-    let deciding = failure.evidence.first()?;
-    let in_log = |log: &'a Log| {
-        let end = deciding
-            .line
-            .filter(|_| log.source == deciding.source)
-            .unwrap_or(log.length.saturating_add(1));
-        let near = end.saturating_sub(LAST_WORDS_WITHIN)..end;
-        log.lines.iter().rev().find(|line| {
-            near.contains(&line.number)
-                && !(line.handled || line.listing)
-                && COMPLAINT.is_match(&line.text)
-                && !BYSTANDER.is_match(&line.text)
-        })
-    };
-    let logs = &report.evidence.logs;
-    let same = logs.iter().find(|log| log.source == deciding.source);
-    same.and_then(in_log).or_else(|| logs.iter().find_map(in_log))
-}
-
 #[cfg(test)]
 mod tests {
     fn normalised(text: &str) -> String {
-        super::normalised(text, &["tyr.example.org".into()])
+        super::normalised(text, &["tyr.example.org".into()], super::Grain::Fine)
     }
 
     #[test]
@@ -130,6 +135,7 @@ mod tests {
                 "Tried 512.00 MiB at 0x7f3a on Mon Jan 5 10:00:01",
                 "Tried 2 GiB at (nil) on Tue Feb 16 09:12:44",
             ),
+            ("fit: 23%|##  | 23/100 [00:01<00:04, 9.1it/s]no mesh", "no mesh"),
             ("dt = -1.5e-07 in cell 12", "dt = 3 in cell 99041"),
             (
                 "run.sh: line 9: 22 Killed ./ray --scene hall",
@@ -146,6 +152,9 @@ mod tests {
             ("cannot load libhdf5.so.200", "cannot load libfftw3.so.3"),
             ("At line 3 of file /src/a/flux.f90", "At line 3 of file /src/a/mesh.f90"),
             ("Cannot open /data/grid.nc", "Cannot open /data/setup.nml"),
+            ("line 4: python3: command not found", "line 4: bowtie2: command not found"),
+            ("cannot find /case/0/p", "cannot find /case/system/fvSchemes"),
+            ("exited with status 1", "exited with status 3"),
             ("*** MPI_ERR_RANK", "*** MPI_ERR_COUNT"),
             ("write: Input/output error", "write: Input/format error"),
         ] {

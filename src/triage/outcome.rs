@@ -1,11 +1,13 @@
 //! The result of a triage. It is also the JSON that users keep as baselines: a field may be added
 //! with a default, and is never renamed or removed.
 
-use foldhash::HashMap;
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::ingredients::Ingredients;
-use crate::evidence::{Confidence, Diagnosis, Report, Warning};
+use crate::evidence::{Confidence, Diagnosis, Outcome, Report, Warning};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Triage {
@@ -24,13 +26,24 @@ pub struct Triage {
     pub sick_hosts: Vec<SickHost>,
     #[serde(default)]
     pub warnings: Vec<Warning>,
+    /// The jobs and other paths of which a part or all could not be read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unread: Vec<Unread>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub skipped: Skipped,
     /// In the order of their names.
     pub jobs: Vec<Job>,
 }
 
 impl Triage {
-    pub fn failed(&self) -> usize {
-        self.jobs.iter().filter(|job| job.fingerprint.is_some()).count()
+    pub fn jobs_in(&self, state: State) -> impl Iterator<Item = &Job> {
+        self.jobs.iter().filter(move |job| job.state() == state)
+    }
+
+    /// What could not be read, less the jobs that are known to have failed all the same.
+    pub fn unjudged(&self) -> Vec<&Unread> {
+        let failed: HashSet<&String> = self.jobs_in(State::Failed).map(|job| &job.name).collect();
+        self.unread.iter().filter(|unread| !failed.contains(&unread.name)).collect()
     }
 
     pub fn without_jobs(&self) -> Triage {
@@ -40,6 +53,8 @@ impl Triage {
             gone: self.gone.clone(),
             sick_hosts: self.sick_hosts.clone(),
             warnings: self.warnings.clone(),
+            unread: self.unread.clone(),
+            skipped: self.skipped.clone(),
             jobs: Vec::new(),
             ..*self
         }
@@ -60,9 +75,52 @@ impl Triage {
 pub struct Job {
     pub name: String,
     pub inputs: Vec<String>,
-    /// Its bucket's; `None` for a healthy job.
+    /// Its bucket's; `None` for a job in which no failure was found.
     pub fingerprint: Option<String>,
     pub report: Report,
+}
+
+impl Job {
+    pub fn state(&self) -> State {
+        match self.report.outcome {
+            _ if self.fingerprint.is_some() => State::Failed,
+            _ if self.report.evidence.warnings.iter().any(Warning::is_of_a_loss) => State::Unread,
+            Some(Outcome::Finished) => State::Finished,
+            _ => State::Unclear,
+        }
+    }
+}
+
+/// A job's outcome, with those set apart that are unclear because they could not be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    Failed,
+    Unread,
+    Unclear,
+    Finished,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Unread {
+    pub name: String,
+    pub reason: String,
+}
+
+/// How many files a walk passed over, for each reason.
+pub type Skipped = BTreeMap<Skip, usize>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Skip {
+    /// A source, a script, text data or an empty file.
+    NoLog,
+    Binary,
+    Program,
+    OwnReport,
+    Hidden,
+    Link,
+    /// A FIFO, a socket or a device.
+    Special,
 }
 
 /// The jobs that one bug ended.

@@ -80,3 +80,50 @@ fn redaction_replaces_each_name_alike_in_every_format() {
     let host = |job: usize| jobs[job]["report"]["diagnoses"][0]["hosts"][0].as_str().unwrap();
     assert!(host(0) != host(1) && jobs[1]["name"].as_str().unwrap().contains(host(0)));
 }
+
+#[test]
+fn redaction_masks_secrets_and_addresses_in_every_format_and_kept_line() {
+    let folder = night(0);
+    let lines = "2024-05-07 21:02:19 export  STORE_SECRET_KEY=HIDDENa1\nusing HIDDENa1\n\
+        ERROR: 401 from https://me:HIDDENb@example.org/?token=HIDDENc at [2001:db8::beef]:443";
+    write(folder.path(), "runs/a.out", exit(lines, "cn1", 0));
+    for format in FORMATS {
+        for input in [&["triage", "runs"][..], &["runs/a.out"]] {
+            let text =
+                run(folder.path(), &[input, &["--redact", "--format", format]].concat()).stdout;
+            let leaks = ["HIDDEN", "::beef"].map(|secret| text.contains(secret));
+            assert!(text.contains("401 from") && leaks == [false; 2], "{format}: {text}");
+        }
+    }
+}
+
+#[test]
+fn a_name_from_the_log_is_quoted_in_a_suggested_command() {
+    let folder = night(0);
+    write(folder.path(), "a.out", "slurmstepd: error: execve(): /a/$(id): Permission denied\n");
+    let advice = report(folder.path(), &["a.out"])["diagnoses"][0]["advice"].to_string();
+    assert!(advice.contains("`ls -l '/a/$(id)'`"), "{advice}");
+}
+
+#[test]
+fn an_unclear_job_shows_its_last_lines() {
+    let folder = night(0);
+    write(folder.path(), "a.out", "step 1\nwriting tile 12\n");
+    for format in ["markdown", "html", "junit"] {
+        let text = run(folder.path(), &["a.out", "--format", format]).stdout;
+        assert!(
+            text.contains("no sign that the job finished") && text.contains("tile 12"),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn markdown_shows_what_was_set_aside_and_where_the_run_left_a_good_one() {
+    let folder = night(0);
+    write(folder.path(), "good.out", "reading the mesh\nsolving\nwriting the tiles\n");
+    write(folder.path(), "a.out", exit("reading the mesh\nERROR: no solver", "cn1", 0));
+    let arguments = ["logs", "a.out", "--good", "good.out", "--why", "--format", "markdown"];
+    let text = run(folder.path(), &arguments).stdout;
+    assert!(text.contains("Set aside") && text.contains("the good run then"), "{text}");
+}

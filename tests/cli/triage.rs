@@ -4,6 +4,7 @@ mod archives;
 mod fingerprints;
 mod gate;
 mod jobs;
+mod unread;
 
 use std::path::Path;
 

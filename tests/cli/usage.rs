@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Stdio;
 
-use crate::run::{Outcome, folder_with, hpcdiag, project, report, root_cause, run};
+use crate::run::{Outcome, folder_with, hpcdiag, project, root_cause, run};
 
 const WALLTIME: &str = "=>> PBS: job killed: walltime 153 exceeded limit 120\n";
 
@@ -16,9 +16,11 @@ fn a_missing_file_is_named_with_the_cause() {
 }
 
 #[test]
-fn one_unreadable_file_is_a_warning_and_the_others_are_diagnosed() {
+fn one_unreadable_file_is_an_error_but_the_others_are_diagnosed() {
     let folder = folder_with(&[("job.e1", WALLTIME)]);
-    let report = report(folder.path(), &["logs", "job.e2", "job.e1"]);
+    let outcome = run(folder.path(), &["logs", "job.e2", "job.e1", "--format", "json"]);
+    assert_eq!(outcome.code, Some(2));
+    let report = crate::run::parsed(&outcome.stdout);
     assert_eq!(root_cause(&report)["cause"], "walltime");
     assert_eq!(report["warnings"][0]["source"], "job.e2");
 }

@@ -23,9 +23,14 @@ fn check_with(script: &str, failed: usize) {
     let mut triage = Command::new(HPCDIAG);
     triage.args(["triage", "--fail-on=never", "runs", &format!("{PROJECT}/samples/mpi-hang")]);
     succeed(folder.path(), triage.args(outputs.map(|output| format!("--output={output}"))));
+    run_script(script, folder.path());
+}
+
+fn run_script(script: &str, folder: &Path) {
     // Debian's modules are seen only by Debian's interpreter.
     let mut python = Command::new("/usr/bin/python3");
-    succeed(folder.path(), python.arg(format!("{PROJECT}/tests/outside_tools/{script}")));
+    python.env("HPCDIAG", HPCDIAG).arg("-B");
+    succeed(folder, python.arg(format!("{PROJECT}/tests/outside_tools/{script}")));
 }
 
 #[test]
@@ -38,6 +43,12 @@ fn other_parsers_read_junit_sarif_and_markdown() {
 #[ignore = "needs chromium-driver and python3-selenium"]
 fn the_page_of_ten_thousand_jobs_works_in_chromium() {
     check_with("use_page.py", 9996);
+}
+
+#[test]
+#[ignore = "needs chromium-driver and python3-selenium"]
+fn the_page_serves_a_support_desk() {
+    run_script("support_desk.py", tempfile::tempdir().unwrap().path());
 }
 
 #[test]

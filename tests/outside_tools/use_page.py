@@ -1,33 +1,11 @@
-"""Opens t.html in headless Chromium, and uses it as a reader would."""
+"""Opens t.html, the page of ten thousand jobs, and uses it as a reader would."""
 
 from pathlib import Path
 
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
-from selenium.webdriver.common.by import By
-from selenium.webdriver.common.keys import Keys
+from browser import Browser
 
-options = webdriver.ChromeOptions()
-for flag in [
-    "--headless",
-    "--no-sandbox",
-    "--disable-dev-shm-usage",
-    "--disable-background-networking",
-    "--window-size=1300,900",
-]:
-    options.add_argument(flag)
-
-with webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options) as browser:
-
-    def find(selector):
-        return browser.find_elements(By.CSS_SELECTOR, selector)
-
-    def texts(selector):
-        return [element.get_attribute("textContent") for element in find(selector)]
-
-    def search(words):
-        find("#filter")[0].send_keys(Keys.CONTROL, "a", Keys.NULL, words)
-
+with Browser() as browser:
+    find, texts, search = browser.find, browser.texts, browser.search
     browser.get(Path("t.html").resolve().as_uri())
     assert texts("h1") == ["9998 of 10000 jobs failed, from 5 bugs"]
     assert texts(".count") == ["3332", "3332", "3332", "1", "1", "2"]

@@ -1,190 +1,220 @@
 //! What the page shows of a triage: much less than the reports hold, so that large batches stay light.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
+use foldhash::HashMap;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::evidence::{CallNode, Citation, Diagnosis, Frame, Report, Role, Thread, ranks};
+use super::excerpts::{self, Excerpt};
+use super::stacks::{self, Stack};
+use super::{MOST_LISTED, shown};
+use crate::evidence::{CallNode, Diagnosis, Report, Role, ranks};
 use crate::names;
 use crate::report::printable::printable;
-use crate::report::summary::{headline, sick_host, standing};
-use crate::report::terminal::{reference, shortened, whereabouts};
-use crate::triage::{Job, Triage};
+use crate::report::summary::{headline, sick_host, standing, the_rest};
+use crate::report::terminal::{reference, whereabouts, without_failure};
+use crate::triage::{Bucket, Job, State, Triage, Unread};
 
-const LINES_AROUND: u64 = 3;
-const LONGEST_TEXT: usize = 600;
-const MOST_FRAMES: usize = 40;
 const MOST_NODES: usize = 400;
-const MOST_LISTED: usize = 12;
 
 #[derive(Serialize)]
-pub struct Page<'a> {
+pub struct Page {
     headline: String,
-    buckets: Vec<Bug<'a>>,
-    sick: Vec<(String, String)>,
+    rest: String,
+    /// The bugs, then the jobs that have none.
+    groups: Vec<Group>,
+    sick: Vec<Sick>,
     gone: Vec<String>,
     warnings: Vec<String>,
-    jobs: Vec<Run<'a>>,
-}
-
-#[derive(Serialize)]
-struct Bug<'a> {
-    fingerprint: &'a str,
-    title: String,
-    cause: String,
-    signature: String,
-    standing: Option<&'static str>,
-    example: String,
 }
 
 #[derive(Default, Serialize)]
-struct Run<'a> {
+struct Group {
+    /// What an address calls it.
+    key: String,
+    /// Its colour, and its name in the legend.
+    tone: &'static str,
+    title: String,
+    cause: String,
+    signature: String,
+    /// The example first.
+    jobs: Vec<Run>,
+}
+
+#[derive(Serialize)]
+struct Sick {
+    text: String,
+    /// The filter that shows the jobs which were counted.
+    filter: String,
+}
+
+#[derive(Default, Serialize)]
+struct Run {
     name: String,
-    fingerprint: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    failure: Option<Failure>,
-    /// Each with its role, its title and where it is cited.
-    others: Vec<(Role, String, String)>,
-    stack: Vec<FrameCells>,
+    #[serde(flatten)]
+    verdict: Verdict,
+    /// What a filter finds it by, besides what the page shows.
+    keys: BTreeSet<String>,
+    others: Vec<Other>,
+    stacks: Vec<Stack>,
     tree: Vec<Node>,
     warnings: Vec<String>,
 }
 
-#[derive(Serialize)]
-struct Failure {
+#[derive(Default, Serialize)]
+struct Verdict {
     title: String,
-    confidence: &'static str,
+    confidence: Option<&'static str>,
+    /// That of the first failure.
+    host: Option<String>,
     place: String,
     explanation: String,
     advice: Vec<String>,
-    hosts: Vec<String>,
+    /// That of the excerpts.
+    heading: &'static str,
     excerpts: Vec<Excerpt>,
 }
 
+/// A diagnosis other than the root cause.
 #[derive(Serialize)]
-struct Excerpt {
-    source: String,
-    /// Each with its number, its text and whether it is cited.
-    lines: Vec<(Option<u64>, String, bool)>,
+struct Other {
+    role: Role,
+    text: String,
 }
 
-/// A frame's number, function, place, and `blamed`, `own` or `other`.
-type FrameCells = (String, String, String, &'static str);
-
-/// A node's depth, function, place, count of processes, members, and whether they are at fault.
-type Node = (usize, String, String, usize, String, bool);
-
-fn shown(text: &str) -> String {
-    printable(&shortened(text, LONGEST_TEXT)).into_owned()
+#[derive(Serialize)]
+struct Node {
+    depth: usize,
+    name: String,
+    place: String,
+    /// Of processes.
+    count: usize,
+    members: String,
+    fault: bool,
 }
 
-pub fn of(triage: &Triage) -> Page<'_> {
-    let bugs = triage.buckets.iter().map(|bucket| Bug {
-        fingerprint: &bucket.fingerprint,
-        title: shown(&bucket.title),
-        cause: shown(&bucket.cause),
-        signature: shown(&bucket.signature),
-        standing: standing(triage, bucket),
-        example: shown(&bucket.example),
+pub fn of(triage: &Triage) -> Page {
+    let jobs: HashMap<&String, &Job> = triage.jobs.iter().map(|job| (&job.name, job)).collect();
+    let bug = |bucket: &Bucket| {
+        let others = bucket.jobs.par_iter().filter(|name| **name != bucket.example);
+        let names = [&bucket.example].into_par_iter().chain(others);
+        Group {
+            key: bucket.fingerprint.clone(),
+            tone: standing(triage, bucket).unwrap_or("failed"),
+            title: shown(&bucket.title),
+            cause: shown(&bucket.cause),
+            signature: shown(&bucket.signature),
+            jobs: names.filter_map(|name| Some(run(jobs.get(name)?))).collect(),
+        }
+    };
+    let without_a_bug = |key: &str, tone, title: &str, jobs: Vec<Run>| {
+        let group = Group { key: key.into(), tone, title: title.into(), ..Group::default() };
+        (!jobs.is_empty()).then_some(Group { jobs, ..group })
+    };
+    let runs_in = |state| triage.jobs_in(state).map(run).collect();
+    let unread = triage.unjudged().into_iter().map(unread).collect();
+    let mut groups: Vec<Group> = triage.buckets.par_iter().map(bug).collect();
+    groups.extend(without_a_bug("unread", "unread", "Could not be read whole", unread));
+    groups.extend(without_a_bug(
+        "unclear",
+        "unclear",
+        "No sign of how they ended",
+        runs_in(State::Unclear),
+    ));
+    groups.extend(without_a_bug("healthy", "finished", "Finished", runs_in(State::Finished)));
+    let sick = triage.sick_hosts.iter().map(|sick| {
+        let bug = sick.fingerprint.as_deref().unwrap_or_default();
+        let filter = shown(format!("host:{} {bug}", sick.host).trim());
+        Sick { text: shown(&sick_host(triage, sick)), filter }
     });
-    let sick =
-        triage.sick_hosts.iter().map(|sick| (shown(&sick.host), shown(&sick_host(triage, sick))));
     Page {
         headline: headline(triage),
-        buckets: bugs.collect(),
+        rest: the_rest(triage),
+        groups,
         sick: sick.collect(),
         gone: triage.gone.iter().map(|gone| shown(&gone.title)).collect(),
         warnings: triage.warnings.iter().map(|warning| shown(&warning.message)).collect(),
-        jobs: triage.jobs.par_iter().map(run).collect(),
     }
 }
 
-fn run(job: &Job) -> Run<'_> {
+fn unread(Unread { name, reason }: &Unread) -> Run {
+    let verdict = Verdict {
+        title: "It could not be read whole, and may have failed".into(),
+        explanation: shown(reason),
+        ..Verdict::default()
+    };
+    Run { name: shown(name), verdict, ..Run::default() }
+}
+
+fn run(job: &Job) -> Run {
     let report = &job.report;
     let root = report.root_cause();
     let others =
         report.diagnoses.iter().filter(|one| root.is_none_or(|root| !std::ptr::eq(*one, root)));
     let others = others.take(MOST_LISTED).map(|one| {
-        (
-            one.role,
-            shown(&one.title),
-            shown(&one.evidence.first().map(reference).unwrap_or_default()),
-        )
+        let place = one.evidence.first().map(|cited| format!(" ({})", reference(cited)));
+        Other { role: one.role, text: shown(&one.title) + &shown(&place.unwrap_or_default()) }
     });
     let warnings = report.evidence.warnings.iter().take(MOST_LISTED);
     let at_fault = root.map(|root| ranks::format(root.ranks.iter().copied())).unwrap_or_default();
     Run {
         name: shown(&job.name),
-        fingerprint: job.fingerprint.as_deref(),
-        failure: root.map(|root| failure(report, root)),
+        verdict: root.map_or_else(|| ending(report), |root| failure(report, root)),
+        keys: keys(job),
         others: others.collect(),
-        stack: root.and_then(|root| Some(stack(report.thread_of(root)?, root))).unwrap_or_default(),
+        stacks: stacks::of(report),
         tree: report.call_tree.iter().take(MOST_NODES).map(|call| node(call, &at_fault)).collect(),
         warnings: warnings.map(|warning| shown(&warning.message)).collect(),
     }
 }
 
-fn failure(report: &Report, root: &Diagnosis) -> Failure {
-    let mut sources: Vec<&String> = Vec::new();
-    for cited in &root.evidence {
-        sources.extend(Some(&cited.source).filter(|source| !sources.contains(source)));
-    }
-    let in_code = root.blame.as_ref().and_then(|blame| {
-        let line = (blame.line.map(u64::from), shown(blame.source_line.as_ref()?), true);
-        Some(Excerpt { source: shown(blame.file.as_ref()?), lines: vec![line] })
-    });
-    let excerpts = sources.into_iter().map(|source| excerpt(report, source, &root.evidence));
-    Failure {
+fn failure(report: &Report, root: &Diagnosis) -> Verdict {
+    let mut excerpts = excerpts::around(&root.evidence, report);
+    excerpts.extend(root.blame.as_ref().and_then(excerpts::of_source));
+    Verdict {
         title: shown(&root.title),
-        confidence: root.confidence.name(),
+        confidence: Some(root.confidence.name()),
+        host: root.hosts.first().map(|host| shown(host.short())),
         place: shown(&whereabouts(root)),
         explanation: printable(&root.explanation).into(),
-        advice: root.advice.iter().map(|step| shown(step)).collect(),
-        hosts: root.hosts.iter().take(MOST_LISTED).map(|host| shown(host)).collect(),
-        excerpts: excerpts.chain(in_code).collect(),
+        advice: root.advice.iter().map(|step| printable(step).into()).collect(),
+        heading: "Evidence",
+        excerpts,
     }
 }
 
-fn excerpt(report: &Report, source: &str, evidence: &[Citation]) -> Excerpt {
-    let cited = || evidence.iter().filter(|cited| cited.source == source);
-    let log = report.evidence.logs.iter().find(|log| log.source == source);
-    let is_near = |number: u64| {
-        cited().filter_map(|one| one.line).any(|at| at.abs_diff(number) <= LINES_AROUND)
-    };
-    let near = log.into_iter().flat_map(|log| &log.lines).filter(|line| is_near(line.number));
-    let mut numbered: BTreeMap<u64, (String, bool)> =
-        near.map(|line| (line.number, (shown(&line.text), false))).collect();
-    numbered.extend(cited().filter_map(|one| Some((one.line?, (shown(&one.text), true)))));
-    let numbered =
-        numbered.into_iter().map(|(number, (text, is_cited))| (Some(number), text, is_cited));
-    let others = cited().filter(|one| one.line.is_none()).map(|one| (None, shown(&one.text), true));
-    Excerpt { source: shown(source), lines: numbered.chain(others).collect() }
+fn ending(report: &Report) -> Verdict {
+    let (title, heading) = without_failure(report);
+    Verdict {
+        title: title.into(),
+        explanation: "No rule finds a crash, a hang or a kill.".into(),
+        heading,
+        excerpts: excerpts::around(&report.ending, report),
+        ..Verdict::default()
+    }
 }
 
-fn stack(thread: &Thread, root: &Diagnosis) -> Vec<FrameCells> {
-    let length = thread.up_to_main().unwrap_or(&thread.frames).len();
-    let blamed = root.blamed_frame();
-    let row = |(at, frame): (usize, &Frame)| {
-        let marks = [(frame.inlined, " [inlined]"), (frame.is_guess(), " [guess]")];
-        let mut name = shown(&names::without_templates(&frame.label(), "<…>"));
-        name.extend(marks.iter().filter(|(holds, _)| *holds).map(|(_, mark)| *mark));
-        let place = frame.place().or(frame.module_name().map(String::from)).unwrap_or_default();
-        let kind = if frame.own { "own" } else { "other" };
-        (format!("#{at}"), name, shown(&place), if blamed == Some(at) { "blamed" } else { kind })
-    };
-    let mut rows: Vec<FrameCells> =
-        thread.frames.iter().take(length.min(MOST_FRAMES)).enumerate().map(row).collect();
-    let more = ((length - rows.len()) as u64).saturating_add(thread.frames_omitted);
-    rows.extend(
-        (more > 0).then(|| (String::new(), format!("… {more} more"), String::new(), "other")),
-    );
-    rows
+/// The job's files, ids, hosts and rules.
+fn keys(job: &Job) -> BTreeSet<String> {
+    let Report { diagnoses, evidence, .. } = &job.report;
+    let lines = evidence.logs.iter().flat_map(|log| &log.lines);
+    let hosts =
+        diagnoses.iter().flat_map(|one| &one.hosts).chain(lines.flat_map(|line| &line.host));
+    let hosts = hosts.chain(evidence.processes.iter().flat_map(|process| &process.host));
+    let ids = evidence.processes.iter().flat_map(|process| &process.job_id);
+    let rules = diagnoses.iter().map(|one| &one.rule);
+    let texts = job.inputs.iter().chain(ids).chain(rules).map(String::as_str);
+    texts.chain(hosts.map(|host| &**host)).map(shown).collect()
 }
 
 fn node(call: &CallNode, at_fault: &str) -> Node {
-    let name = shown(&names::without_templates(&call.function, "<…>"));
-    let place = shown(call.place.as_deref().unwrap_or_default());
-    let is_at_fault = !at_fault.is_empty() && call.ranks == at_fault;
-    (call.depth, name, place, call.processes, shown(&call.members()), is_at_fault)
+    Node {
+        depth: call.depth,
+        name: shown(&names::without_templates(&call.function, "<…>")),
+        place: shown(call.place.as_deref().unwrap_or_default()),
+        count: call.processes,
+        members: shown(&call.members()),
+        fault: !at_fault.is_empty() && call.ranks == at_fault,
+    }
 }

@@ -1,6 +1,8 @@
 //! One self-contained page. Its script builds it from embedded JSON, and sets only text, never markup.
 
 mod data;
+mod excerpts;
+mod stacks;
 
 use std::io::Write;
 
@@ -8,11 +10,23 @@ use anyhow::Result;
 
 use super::buckets;
 use super::document::Look;
+use super::printable::printable;
+use super::terminal::shortened;
 use crate::triage::Triage;
 
 const PAGE: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");
-const SCRIPT: &str = concat!(include_str!("tree.js"), include_str!("page.js"));
+const SCRIPT: &str = concat!(
+    include_str!("elements.js"),
+    include_str!("address.js"),
+    include_str!("filter.js"),
+    include_str!("shares.js"),
+    include_str!("tree.js"),
+    include_str!("job.js"),
+    include_str!("page.js")
+);
+const LONGEST_TEXT: usize = 600;
+const MOST_LISTED: usize = 12;
 /// For viewers that forbid scripts, as some CI servers do.
 const WITHOUT_SCRIPTS: Look = Look { width: 110, colour: false, all: false };
 
@@ -34,4 +48,8 @@ pub fn write(triage: &Triage, out: &mut dyn Write) -> Result<()> {
         )?;
     }
     Ok(())
+}
+
+fn shown(text: &str) -> String {
+    printable(&shortened(text, LONGEST_TEXT)).into_owned()
 }

@@ -1,147 +1,149 @@
-// Builds the list of bugs and the view of one job. Only what is on screen is built, so that a
-// batch of any size opens at once.
-const FIRST_JOBS = 5, FIRST_BUGS = 100, FIRST_NOTES = 10, MOST_SHARES = 60, STEP = 200;
-const byId = (id) => document.getElementById(id);
+// Shows the place that the address names, and turns clicks and keys into new addresses.
+const FIRST_GROUPS = 100;
+const FIRST_JOBS = 5;
+// PageUp and PageDown move by this share of the view.
+const PAGE_STEP = 0.9;
+
 const data = JSON.parse(byId("data").textContent);
+const detail = byId("detail");
+// The groups that pass the filter, the chosen one, and the filter.
+let shown = { groups: [], group: null, filter: null };
 
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  if (className) made.className = className;
-  made.append(...children.flat().filter((child) => child || child === 0));
-  return made;
+function go(change, { replaces = false } = {}) {
+  const address = addressOf({ key: shown.group?.key ?? "", filter: shown.filter, ...change });
+  if (replaces) history.replaceState(null, "", address);
+  else if (address !== location.hash) history.pushState(null, "", address);
+  show();
 }
 
-function button(className, onclick, ...children) {
-  return Object.assign(element("button", className, ...children), { type: "button", onclick });
+function choose(group) {
+  go({ key: group.key });
 }
 
-// Rules put commands between backticks.
-function prose(text) {
-  const parts = text.split("`");
-  return parts.length % 2 ? parts.map((part, at) => (at % 2 ? element("code", "", part) : part)) : [text];
+function show() {
+  const { key, job, filter } = placeInAddress();
+  const isNewFilter = filter !== shown.filter;
+  const groups = isNewFilter ? filtered(data.groups, filter) : shown.groups;
+  shown = { groups, group: groups.find((group) => group.key === key) ?? groups[0], filter };
+  if (isNewFilter) showShares();
+  if (isNewFilter || !chosenButton()) showList();
+  markChosen();
+  showDetail(job);
 }
 
-function section(heading, ...content) {
-  return content.flat().some(Boolean) && element("section", "", element("h3", "", heading), ...content);
+function showShares() {
+  const [matching, all] = [jobsIn(shown.groups), counted(jobsIn(data.groups), "job")];
+  byId("filter").value = shown.filter;
+  byId("matches").textContent = shown.filter ? `${matching} of ${all}` : "";
+  byId("shares").replaceChildren(...shareBar(shown.groups, choose));
+  byId("legend").replaceChildren(...legend(shown.groups));
 }
 
-// Appends the first items, and a button for more.
-function paged(parent, items, first, build) {
-  parent.append(...items.slice(0, first).map(build));
-  const rest = items.slice(first);
-  if (rest.length) {
-    const more = button("more", () => { more.remove(); paged(parent, rest, STEP, build); }, `${rest.length} more`);
-    parent.append(more);
+function badge(group) {
+  return group.tone === "new" && element("span", "badge new", "new");
+}
+
+function groupButton(group) {
+  const count = element("span", "count", group.jobs.length);
+  const cause = element("small", "", group.cause);
+  const about = element("span", "", element("b", "", group.title), badge(group), cause);
+  const made = button(`bug ${group.tone}`, () => choose(group), count, about);
+  return Object.assign(made, { value: group.key, tabIndex: -1 });
+}
+
+function showList() {
+  const sick = data.sick.map(({ text, filter }) => button("sick", () => go({ filter }), text));
+  const count = shown.groups.indexOf(shown.group) + FIRST_GROUPS;
+  const groups = paged(element("div"), shown.groups, count, groupButton);
+  const gone = section("Gone since the baseline", list("ul", data.gone));
+  const warnings = section("Warnings", list("ul", data.warnings));
+  byId("bugs").replaceChildren(element("div", "", sick, groups, gone, warnings));
+}
+
+function chosenButton() {
+  return [...document.querySelectorAll(".bug")].find((one) => one.value === shown.group?.key);
+}
+
+// Only the chosen bug takes a Tab, so the next one leaves the list.
+function markChosen() {
+  const chosen = chosenButton();
+  for (const one of document.querySelectorAll(".bug")) {
+    one.ariaCurrent = one === chosen;
+    one.tabIndex = one === chosen ? 0 : -1;
   }
-  return parent;
+  chosen?.scrollIntoView({ block: "nearest" });
 }
 
-function bullets(texts) {
-  return texts.length > 0 && paged(element("ul"), texts, FIRST_NOTES, (text) => element("li", "", prose(text)));
-}
-
-function markCurrent(buttons, isCurrent) {
-  for (const one of buttons) one.setAttribute("aria-current", isCurrent(one));
-}
-
-const healthy = { fingerprint: "healthy", title: "No failure found", cause: "healthy", signature: "" };
-const bugs = new Map([...data.buckets, healthy].map((bug) => [bug.fingerprint, Object.assign(bug, { jobs: [] })]));
-for (const job of data.jobs) {
-  const bug = bugs.get(job.fingerprint) ?? healthy;
-  const { title = "", place = "", hosts = [] } = job.failure ?? {};
-  const frames = job.stack.map((row) => row[1]);
-  job.words = [job.name, title, place, ...hosts, ...frames, bug.cause, bug.signature, bug.fingerprint, bug.standing]
-    .join(" ").toLowerCase();
-  bug.jobs.push(job);
-}
-const tone = (bug) => (bug === healthy ? "healthy" : bug.standing ?? "new");
-const badge = (bug) => bug.standing === "new" && element("span", "badge new", "new");
-let current = null;
-
-function excerpt({ source, lines }) {
-  const rows = lines.map(([number, text, isCited], at) => {
-    const gap = at > 0 && number > lines[at - 1][0] + 1 ? " gap" : "";
-    return element("div", `row${isCited ? " cited" : ""}${gap}`, element("span", "", number), element("span", "", text));
-  });
-  return element("div", "sheet", element("div", "source", source), rows);
-}
-
-function jobView(job) {
-  const { failure } = job;
-  const others = (role) => bullets(job.others.filter((one) => one[0] === role)
-    .map(([, title, place]) => (place ? `${title} (${place})` : title)));
-  const frames = job.stack.map(([number, name, place, kind]) =>
-    element("div", `row ${kind}`, [number, name, place].map((cell) => element("span", "", cell))));
-  return element("div", "",
-    failure ? [
-      element("p", "", element("b", "", failure.place), " ", prose(failure.explanation)),
-      section("What to do", failure.advice.length > 0
-        && element("ol", "", failure.advice.map((step) => element("li", "", prose(step))))),
-    ] : element("p", "", `No rule finds a crash, a hang or a kill in ${job.name}.`),
-    section("Merged call tree", job.tree.length > 0 && element("div", "picture", drawTree(job.tree))),
-    section("Evidence", failure?.excerpts.map(excerpt)),
-    section("Stack", frames.length > 0 && element("div", "sheet", frames)),
-    section("Also found", others("cause")),
-    section("Followed from it", others("consequence")),
-    section("Notes", others("note")),
-    section("Warnings", bullets(job.warnings)));
-}
-
-function showBug(bug) {
-  current = bug;
-  markCurrent(document.querySelectorAll(".bug"), (one) => one.value === bug?.fingerprint);
-  if (!bug) return byId("detail").replaceChildren(element("p", "faint", "No job matches."));
-  const [title, facts, view, chips] = [element("h2"), element("div", "faint"), element("div"), element("div", "jobs")];
-  const showJob = (job) => {
-    markCurrent(chips.querySelectorAll(".job"), (one) => one.textContent === job.name);
-    title.textContent = job.failure?.title ?? bug.title;
-    facts.replaceChildren(job.failure ? element("span", "", badge(bug), `${job.failure.confidence} · `,
-      element("code", "", bug.signature), " · ", element("code", "", bug.fingerprint)) : "");
-    view.replaceChildren(jobView(job));
+function jobButtons({ jobs }, chosen) {
+  const chooseJob = (job) => {
+    go({ job: job.name });
+    detail.querySelector(".job[aria-current=true]").focus();
   };
-  const example = bug.matching.find((job) => job.name === bug.example) ?? bug.matching[0];
-  const jobs = [example, ...bug.matching.filter((job) => job !== example)];
-  paged(chips, jobs, FIRST_JOBS, (job) => button("job", () => showJob(job), job.name));
-  byId("detail").replaceChildren(title, facts, chips, view);
-  byId("detail").scrollTop = 0;
-  showJob(example);
+  const jobButton = (job) =>
+    Object.assign(button("job", () => chooseJob(job), job.name), { ariaCurrent: job === chosen });
+  const at = jobs.indexOf(chosen);
+  const pages = Math.ceil((at + 1 - FIRST_JOBS) / PAGE_OF_ITEMS);
+  return paged(element("div", "jobs"), jobs, FIRST_JOBS + pages * PAGE_OF_ITEMS, jobButton);
 }
 
-// The address names the bug, so that a link can lead to it.
-function choose(bug) {
-  history.replaceState(null, "", "#" + bug.fingerprint);
-  showBug(bug);
+function showDetail(name) {
+  const { group } = shown;
+  if (!group) {
+    detail.replaceChildren(element("p", "faint", "No job matches."));
+    return;
+  }
+  const job = group.jobs.find((one) => one.name === name) ?? group.jobs[0];
+  const codes = [group.signature, group.key].flatMap((text) => [" · ", element("code", "", text)]);
+  const facts = element("div", "faint", job.confidence && [badge(group), job.confidence, ...codes]);
+  detail.replaceChildren(element("h2", "", job.title), facts, jobButtons(group, job));
+  detail.append(jobView(job, facts.clientWidth));
+  detail.scrollTop = 0;
+  revealFault(detail.querySelector(".picture"));
 }
 
-function bugButton(bug) {
-  const made = button(`bug ${tone(bug)}`, () => choose(bug), element("span", "count", bug.matching.length),
-    element("span", "", element("b", "", bug.title), badge(bug), element("small", "", bug.cause)));
-  return Object.assign(made, { value: bug.fingerprint });
+function step(by) {
+  const next = shown.groups[shown.groups.indexOf(shown.group) + by];
+  if (next) choose(next);
+  chosenButton()?.focus();
 }
 
-function share(bug) {
-  const made = Object.assign(element("span", tone(bug)), { title: bug.title, onclick: () => choose(bug) });
-  made.style.flexGrow = bug.matching.length;
-  return made;
+function turnPage(by) {
+  detail.scrollBy(0, by * PAGE_STEP * detail.clientHeight);
 }
 
-function applyFilter() {
-  const words = byId("filter").value.toLowerCase().split(/\s+/);
-  for (const bug of bugs.values()) bug.matching = bug.jobs.filter((job) => words.every((word) => job.words.includes(word)));
-  const shown = [...bugs.values()].filter((bug) => bug.matching.length);
-  const sick = data.sick.map(([host, text]) => button("sick", () => { byId("filter").value = host; applyFilter(); }, text));
-  byId("bugs").replaceChildren(element("div", "", sick, paged(element("div"), shown, FIRST_BUGS, bugButton),
-    section("Gone since the baseline", bullets(data.gone)), section("Warnings", bullets(data.warnings))));
-  byId("shares").replaceChildren(...shown.filter((bug, at) => at < MOST_SHARES || bug === healthy).map(share));
-  showBug(shown.includes(current) ? current : shown[0]);
+// In the detail, keys scroll as they always do.
+function actionFor({ key, target }) {
+  if (detail.contains(target)) return { Escape: () => chosenButton()?.focus() }[key];
+  return {
+    ArrowDown: () => step(1),
+    ArrowUp: () => step(-1),
+    PageDown: () => turnPage(1),
+    PageUp: () => turnPage(-1),
+    Enter: target.matches(".bug") && (() => {
+      target.click();
+      detail.focus();
+    }),
+  }[key];
 }
 
-const isSingle = data.jobs.length === 1 && !data.gone.length && !data.warnings.length;
-document.body.classList.toggle("single", isSingle);
-for (const id of ["bugs", "filter", "shares"]) byId(id).hidden = isSingle;
-byId("headline").textContent = isSingle ? `Job ${data.jobs[0].name}` : data.headline;
-document.title = `hpcdiag: ${byId("headline").textContent}`;
-document.querySelector("header").hidden = false;
-byId("filter").oninput = applyFilter;
-current = bugs.get(location.hash.slice(1));
-applyFilter();
+function onKey(event) {
+  const action = !(event.altKey || event.ctrlKey || event.metaKey) && actionFor(event);
+  if (!action) return;
+  event.preventDefault();
+  action();
+}
+
+function start() {
+  const isSingle = jobsIn(data.groups) === 1 && !data.gone.length && !data.warnings.length;
+  document.body.classList.toggle("single", isSingle);
+  byId("headline").textContent = isSingle ? `Job ${data.groups[0].jobs[0].name}` : data.headline;
+  byId("rest").textContent = data.rest;
+  document.title = `hpcdiag: ${byId("headline").textContent}`;
+  document.querySelector("header").hidden = false;
+  byId("filter").oninput = ({ target }) => go({ filter: target.value }, { replaces: true });
+  addEventListener("hashchange", show);
+  addEventListener("keydown", onKey);
+  show();
+}
+
+start();

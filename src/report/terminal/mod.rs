@@ -7,7 +7,7 @@ mod tree;
 mod verdict;
 
 pub use page::{Page, counted, shortened};
-pub use verdict::{reference, whereabouts};
+pub use verdict::{reference, whereabouts, without_failure};
 
 use super::document::Look;
 use crate::evidence::{Origin, Process, Report, SignalName};
@@ -16,6 +16,14 @@ pub fn render(report: &Report, look: Look) -> String {
     let mut page = Page::new(look);
     verdict::write(&mut page, report);
     write_stacks(&mut page, report);
+    page.finish()
+}
+
+/// What `--good` and `--why` add to the verdict.
+pub fn on_request(report: &Report, look: Look) -> String {
+    let mut page = Page::new(look);
+    verdict::departures(&mut page, report);
+    verdict::set_aside(&mut page, report);
     page.finish()
 }
 

@@ -72,7 +72,7 @@ fn quote(page: &mut Page, heading: &str, lines: &[Citation]) {
     }
 }
 
-fn departures(page: &mut Page, report: &Report) {
+pub fn departures(page: &mut Page, report: &Report) {
     for departure in report.evidence.logs.iter().filter_map(|log| log.departure.as_ref()) {
         page.heading("Where it left the good run's path");
         let rows = [
@@ -87,7 +87,7 @@ fn departures(page: &mut Page, report: &Report) {
     }
 }
 
-fn set_aside(page: &mut Page, report: &Report) {
+pub fn set_aside(page: &mut Page, report: &Report) {
     if report.set_aside.is_empty() {
         return;
     }
@@ -146,19 +146,22 @@ pub fn whereabouts(diagnosis: &Diagnosis) -> String {
     }
 }
 
+/// The headline for a job in which no failure was found, and the heading of its `ending`.
+pub fn without_failure(report: &Report) -> (&'static str, &'static str) {
+    match report.outcome {
+        _ if report.ending.is_empty() => ("No failure found", ""),
+        Some(Outcome::Finished) => ("No failure found: the job finished", "Its end"),
+        _ => ("No failure found, but no sign that the job finished", "Its last lines"),
+    }
+}
+
 fn no_failure(page: &mut Page, report: &Report) {
     let evidence = &report.evidence;
     let is_finished = report.outcome == Some(Outcome::Finished);
-    match report.ending.first() {
-        Some(_) if is_finished => {
-            page.headline("No failure found: the job finished", "", Page::GOOD)
-        }
-        Some(_) => page.headline(
-            "No failure found, but no sign that the job finished",
-            "unclear",
-            Page::STRONG,
-        ),
-        None => page.headline("No failure found", "", Page::GOOD),
+    let (title, heading) = without_failure(report);
+    match is_finished || report.ending.is_empty() {
+        true => page.headline(title, "", Page::GOOD),
+        false => page.headline(title, "unclear", Page::STRONG),
     }
     page.blank();
     let lines = evidence.logs.iter().map(|log| log.length).fold(0, u64::saturating_add);
@@ -186,7 +189,7 @@ fn no_failure(page: &mut Page, report: &Report) {
         &format!("No rule finds a crash, a hang or a kill in {}.", read.join(" and ")),
         Style::new(),
     );
-    quote(page, if is_finished { "Its end" } else { "Its last lines" }, &report.ending);
+    quote(page, heading, &report.ending);
     let steps: &[&str] = match stacks
         .map(|process| (process.origin, process.samples.is_empty()))
         .next()

@@ -29,6 +29,7 @@ mod signals;
 mod symbols;
 mod syntax;
 mod valgrind;
+mod watch;
 
 use std::sync::LazyLock;
 
@@ -42,6 +43,7 @@ use found::Found;
 
 /// In the order in which they read. Many tools number frames `#1`, so gdb gets those left over.
 const FORMATS: &[&Format] = &[
+    &watch::FORMAT,
     &sanitizer::FORMAT,
     &valgrind::FORMAT,
     &openfoam::FORMAT,

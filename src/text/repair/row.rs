@@ -12,6 +12,8 @@ pub struct FileRow {
     pub text: String,
     /// From a stamp that was taken off.
     pub time: Option<String>,
+    /// That stamp as it was printed.
+    pub stamp: String,
     /// How many columns of quote marks were taken off.
     pub margin: usize,
 }
@@ -23,7 +25,7 @@ impl FileRow {
 
     /// A row from the same place in the file.
     pub fn part(&self, text: &str) -> Self {
-        Self { text: text.into(), time: self.time.clone(), ..*self }
+        Self { text: text.into(), time: self.time.clone(), stamp: self.stamp.clone(), ..*self }
     }
 
     pub fn is_blank(&self) -> bool {

@@ -145,6 +145,7 @@ pub fn strip_shared(rows: &mut [FileRow], known: &Vocabulary) -> bool {
     for row in rows {
         if let Some((time, rest)) = stamp(&row.text) {
             row.time.get_or_insert(time);
+            row.stamp.push_str(&row.text[..row.text.len() - rest.len()]);
             row.keep_last(rest.len());
         }
     }

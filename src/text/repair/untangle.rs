@@ -18,7 +18,8 @@ pub fn push_lines(lines: &mut Vec<Line>, row: &FileRow, mut trust: Trust, known:
     let mut line = Line { number: row.number, time: row.time.clone(), ..Line::default() };
     let mut rest = row.text.as_str();
     loop {
-        rest = take_prefixes(&mut line, rest, trust, known);
+        let mut stamps = row.stamp.clone();
+        rest = take_prefixes(&mut line, &mut stamps, rest, trust, known);
         trust = Trust::default();
         let mut text = std::borrow::Cow::Borrowed("");
         let next = loop {
@@ -33,11 +34,11 @@ pub fn push_lines(lines: &mut Vec<Line>, row: &FileRow, mut trust: Trust, known:
             }
             rest = label.rest;
         };
-        let Some((next, label)) = next else { return finish(lines, line, &text, known) };
+        let Some((next, label)) = next else { return finish(lines, line, &stamps, &text, known) };
         let rank = line.rank.filter(|_| label.pid.is_some());
         let following =
             Line { number: row.number, time: line.time.clone(), rank, ..Line::default() };
-        finish(lines, std::mem::replace(&mut line, following), &text, known);
+        finish(lines, std::mem::replace(&mut line, following), &stamps, &text, known);
         // Open MPI writes a frame's label, number and text one by one, so a frame with no number
         // may follow anybody's label.
         let is_stray =
@@ -48,6 +49,7 @@ pub fn push_lines(lines: &mut Vec<Line>, row: &FileRow, mut trust: Trust, known:
 
 fn take_prefixes<'a>(
     line: &mut Line,
+    taken: &mut String,
     mut text: &'a str,
     mut trust: Trust,
     known: &Vocabulary,
@@ -60,6 +62,7 @@ fn take_prefixes<'a>(
                 break;
             }
             credit(line, Label { host: stamp.host, ..Label::default() });
+            taken.push_str(&text[..text.len() - stamp.rest.len()]);
             text = stamp.rest;
             continue;
         }
@@ -104,12 +107,17 @@ pub fn was_shortened(line: &Line) -> bool {
     line.text.len() + LONGEST_CHARACTER * 2 > LONGEST_LINE
 }
 
-fn finish(lines: &mut Vec<Line>, mut line: Line, text: &str, known: &Vocabulary) {
+fn finish(lines: &mut Vec<Line>, mut line: Line, stamps: &str, text: &str, known: &Vocabulary) {
     let written = text.trim_start_matches([' ', '\t']);
     line.indent = u16::try_from(columns(&text[..text.len() - written.len()])).unwrap_or(u16::MAX);
     squeeze(&mut line, written);
     if line.text.is_empty() {
         return;
+    }
+    // A debugger pads the number of each frame, and there may be millions.
+    let was_squeezed = written.trim_ascii_end() != line.text && !written.starts_with('#');
+    if (was_squeezed || !stamps.is_empty()) && line.joints.is_empty() && text.len() <= KEPT_END {
+        line.written = Some([stamps, text.trim_ascii_end()].concat().replace(JOINT, "").into());
     }
     if line.text.len() > LONGEST_LINE {
         let start = line.text.floor_char_boundary(LONGEST_LINE - KEPT_END);

@@ -78,3 +78,24 @@ fn a_signal_leaves_no_temporary_folder_behind() {
     assert_eq!(child.wait().unwrap().signal(), Some(Signal::SIGTERM as i32));
     assert_eq!(left(), 0);
 }
+
+#[test]
+fn a_zip_archive_is_read_like_a_tar_archive() {
+    let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for name in ["a/x.e1", "a/x.o1", "../out.log", "a/.hidden"] {
+        zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        zip.write_all(log(0).as_bytes()).unwrap();
+    }
+    let whole = zip.finish().unwrap().into_inner();
+    let folder = folder_with(&[("night.zip", &whole[..]), ("cut.zip", &whole[..200])]);
+    let result = super::triage(folder.path(), &["."]);
+    assert_eq!(each(&result["jobs"], "inputs"), json!([["night.zip/a/x.e1", "night.zip/a/x.o1"]]));
+    assert_eq!(each(&result["unread"], "name"), json!(["cut.zip", "night.zip"]));
+    assert_eq!(result["skipped"], json!({"hidden": 1}));
+}
+
+#[test]
+fn the_job_inside_which_an_archive_ends_is_not_healthy() {
+    let result = triage(&[entry("y.out", EntryType::Regular, 9000, b"step 1\n")]);
+    assert_eq!(each(&result["unread"], "name"), json!(["night", "night/y.out"]));
+}

@@ -10,6 +10,9 @@ fn of_logs(logs: &[String]) -> Value {
     let folder = tempfile::tempdir().unwrap();
     logs.iter().enumerate().for_each(|(n, log)| write(folder.path(), &format!("{n}.out"), log));
     let result = triage(folder.path(), &["."]);
+    let titles = each(&result["buckets"], "title");
+    let titles: Vec<_> = titles.as_array().unwrap().iter().map(Value::as_str).collect();
+    assert_eq!(std::collections::BTreeSet::from_iter(&titles).len(), titles.len(), "{titles:?}");
     assert!(!each(&result["jobs"], "fingerprint").as_array().unwrap().contains(&Value::Null));
     result
 }
@@ -73,6 +76,47 @@ fn without_a_stack_the_programs_own_complaint_tells_bugs_apart() {
         exit("ERROR: the mesh has holes", "cn1", 3),
     ];
     assert_eq!(each(&of_logs(&logs)["buckets"], "jobs"), json!([["0.out", "1.out"], ["2.out"]]));
+}
+
+#[test]
+fn the_message_counts_and_not_the_banner_or_the_footer_around_it() {
+    let in_r = |message| format!("Error: {message}\nExecution halted\n");
+    assert_eq!(bugs(&[in_r("object 'tide' not found"), in_r("subscript out of bounds")]), 2);
+    let boxed = |message| {
+        let rule = "-".repeat(55);
+        format!(
+            "{rule}\nProgram: gmx mdrun\n\nFatal error:\n{message}\n\nFor more information and tips for troubleshooting, please check the GROMACS\n{rule}\n"
+        )
+    };
+    assert_eq!(bugs(&[boxed("The box is too small"), boxed("No such group")]), 2);
+    let error = " %%%%%%%%\n Error in routine setup (1):\n no symmetry is left\n %%%%%%%%\n";
+    let abort =
+        "MPI_ABORT was invoked on rank 0 in communicator MPI_COMM_WORLD\nwith errorcode 1.\n";
+    assert_eq!(bugs(&[[error, abort].concat(), [abort, error].concat()]), 1);
+}
+
+#[test]
+fn one_stack_with_two_messages_is_two_bugs_unless_only_its_data_differs() {
+    let raised = |message| {
+        format!(
+            "Traceback (most recent call last):\n  File \"fit.py\", line 20, in <module>\n  File \"fit.py\", line 9, in load\nValueError: {message}\n"
+        )
+    };
+    let logs = ["no column 'age'", "no column 'height'", "the table is empty"].map(raised);
+    assert_eq!(each(&of_logs(&logs)["buckets"], "jobs"), json!([["0.out", "1.out"], ["2.out"]]));
+}
+
+#[test]
+fn a_cancellation_is_one_bug_on_any_host_and_after_any_progress_bar() {
+    let cancelled = |(bar, host)| {
+        format!(
+            "{bar}slurmstepd: error: *** JOB 7 ON {host} CANCELLED AT 2024-01-02T03:04:05 ***\n"
+        )
+    };
+    assert_eq!(
+        bugs(&[("", "cn1"), ("fit: 3%|# | 3/90", "gpu-big"), ("..", "tyr")].map(cancelled)),
+        1
+    );
 }
 
 #[test]

@@ -86,3 +86,46 @@ fn merged_shards_equal_one_run_and_a_lost_or_cut_one_is_an_error() {
         assert_eq!(status(folder, &["runs", "--baseline", "s2.json"]), 2);
     }
 }
+
+/// Release 0.1.0 made the shard of these. It knew the first two by `Execution halted` and the third
+/// by a banner, and it took the fourth for an `application-exit`.
+const RECORDED: [&str; 4] = [
+    "Error: object 'tide' not found\nExecution halted\n",
+    "Error: subscript out of bounds\nExecution halted\n",
+    " %%%%%%%%\n Error in routine setup (1):\n no symmetry is left\n %%%%%%%%\n",
+    "ERROR: NaN in the pressure field\nsrun: error: cn1: task 0: Exited with exit code 1\n",
+];
+
+#[test]
+fn what_the_first_release_knew_by_another_line_stays_known_with_a_warning() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    RECORDED.iter().zip(0..).for_each(|(log, n)| write(folder, &format!("later/{n}.out"), log));
+    let stored = project("tests/fixtures/shard-v1.json");
+    let stored = stored.to_str().unwrap();
+    for input in ["later", stored] {
+        let result = triage(folder, &[input, "--baseline", stored]);
+        assert_eq!(each(&result["buckets"], "new"), json!([false, false, false, false]));
+        assert_eq!(result["gone"], json!([]));
+        assert!(result["warnings"].to_string().contains("Execution halted) is too vague"));
+    }
+    write(folder, "later/9.out", exit("FATAL: no mesh", "cn1", 1));
+    assert_eq!(status(folder, &["later", "--baseline", stored]), 1);
+}
+
+#[test]
+fn a_baseline_passes_no_other_message_and_its_gone_bugs_are_folded() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    let missing = |command| format!("run.sh: line 4: {command}: command not found\n");
+    (0..30).for_each(|n| {
+        write(folder, &format!("a/{n}.out"), backtrace(&[&format!("f{n}"), "main"], n))
+    });
+    write(folder, "a/r.out", RECORDED[0]);
+    write(folder, "a/sh.out", missing("python3"));
+    write(folder, "b/r.out", RECORDED[1]);
+    write(folder, "b/sh.out", missing("bowtie2"));
+    status(folder, &["a", "-o", "base.json"]);
+    let text = run(folder, &["triage", "b", "--baseline", "base.json"]).stdout;
+    assert!(text.contains("2 are new") && text.contains("and 12 more (--all)"), "{text}");
+}

@@ -50,16 +50,19 @@ fn a_walk_ends_despite_loops_and_fifos_and_warns_of_what_it_cannot_read() {
     let result = triage(folder.path(), &["runs"]);
     assert_eq!(result["jobs"].as_array().unwrap().len(), 5);
     assert_eq!(each(&result["warnings"], "source"), json!(["runs/core.1", "runs/itself"]));
+    assert_eq!(each(&result["unread"], "name"), each(&result["warnings"], "source"));
+    assert_eq!(result["skipped"], json!({"link": 2, "special": 1}));
     assert_eq!(run(folder.path(), &["triage", "absent"]).code, Some(2));
 }
 
 #[test]
 fn a_second_run_skips_what_the_first_wrote_and_gives_the_same() {
     let folder = night(6);
-    let first = triage(folder.path(), &["runs", "--workers", "1"]);
+    let mut first = triage(folder.path(), &["runs", "--workers", "1"]);
     for format in ["text", "json", "markdown", "html", "junit", "sarif", "github"] {
         let target = format!("{format}=runs/{format}.log");
         assert_eq!(run(folder.path(), &["triage", "runs", "-o", &target]).code, Some(1));
     }
+    first["skipped"] = json!({"own-report": 7});
     assert_eq!(triage(folder.path(), &["runs", "--workers", "3"]), first);
 }
