@@ -61,8 +61,8 @@ impl Snapshot {
 #[derive(Clone, Copy, PartialEq)]
 enum Finding {
     AtWork,
-    /// With whether the report names a cause.
-    Still(bool),
+    Explained,
+    Unexplained,
 }
 
 impl Watch<'_> {
@@ -122,10 +122,10 @@ impl Watch<'_> {
         let silent = is_stall.then(|| silent_since.elapsed().as_secs());
         let report = self
             .conclude(evidence.clone(), Fact::new(FactName::Watched).with_known("silent", silent));
-        let finding = if is_at_work(&report.evidence) {
-            Finding::AtWork
-        } else {
-            Finding::Still(report.root_cause().is_some())
+        let finding = match report.root_cause() {
+            _ if is_at_work(&report.evidence) => Finding::AtWork,
+            Some(_) => Finding::Explained,
+            None => Finding::Unexplained,
         };
         // A quiet job is looked at again and again, in case it hangs later.
         let is_news = !(is_stall && finding == Finding::AtWork)
@@ -133,8 +133,8 @@ impl Watch<'_> {
         if is_news {
             self.write(&report);
         }
-        let has_resumed = is_stall && self.job.silent_since() > silent_since;
-        let is_still = finding != Finding::AtWork && !has_resumed;
+        let has_printed = self.job.silent_since() > silent_since;
+        let is_still = finding != Finding::AtWork && !has_printed;
         if finding == Finding::AtWork {
             self.job.note_life(Duration::ZERO);
         }
@@ -142,12 +142,8 @@ impl Watch<'_> {
             messages::say("the job runs on");
         }
         // The job's end is taken for its time limit once that has been announced.
-        let alarm = self
-            .last
-            .as_ref()
-            .map(|last| last.alarm)
-            .filter(|it| *it != Alarm::Stall)
-            .unwrap_or(alarm);
+        let earlier = self.last.as_ref().map(|last| last.alarm);
+        let alarm = earlier.filter(|it| *it != Alarm::Stall).unwrap_or(alarm);
         self.last =
             Some(Snapshot { alarm, evidence, taken: Instant::now(), resumed: None, finding });
         is_still
@@ -179,8 +175,7 @@ impl Watch<'_> {
         let is_from_outside = self.job.was_told_to_end || was_ended(status);
         let last = self.last.take().filter(|_| is_from_outside);
         // That a hung job was ended at last must not replace the report of why it hung.
-        if is_by_choice(status)
-            || last.as_ref().is_some_and(|it| it.finding == Finding::Still(true))
+        if is_by_choice(status) || last.as_ref().is_some_and(|it| it.finding == Finding::Explained)
         {
             return;
         }
