@@ -96,7 +96,9 @@ impl Watch<'_> {
         if let Some(written) = self.job.last_written() {
             self.job.note_life(written.age);
         }
-        if self.job.silent_since().elapsed() < self.arguments.stall {
+        // A command that has just ended has no open files to show for its work.
+        let has_ended = self.job.wait(Duration::ZERO).is_some();
+        if has_ended || self.job.silent_since().elapsed() < self.arguments.stall {
             return false;
         }
         let stall = humantime::format_duration(self.arguments.stall);
