@@ -47,12 +47,21 @@ def stacks_by_eu_stack(core: Path, program: Path) -> Stacks:
     return stacks
 
 
+def is_native(frame: Json) -> bool:
+    """Whether eu-stack shows it too."""
+    return not frame.get("tail_call") and "language" not in frame
+
+
+def python_places(thread: Json) -> list[str]:
+    return [f"{it['function']}:{it['line']}" for it in thread["frames"] if "language" in it]
+
+
 def check_frames(process: Json, core: Path, program: Path) -> int:
     """Every frame has eu-stack's address and, where that has one, its line. Gives their number."""
     expected = stacks_by_eu_stack(core, program)
     require(len(process["threads"]) == len(expected), f"{core.name} has {len(expected)} threads")
     for thread in process["threads"]:
-        ours = [frame for frame in thread["frames"] if not frame.get("tail_call")]
+        ours = [frame for frame in thread["frames"] if is_native(frame)]
         theirs = expected[thread["id"]]
         where = f"{core.name}, thread {thread['id']}"
         require(len(ours) == len(theirs), f"{where} has {len(theirs)} frames, not {len(ours)}")

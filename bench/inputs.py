@@ -118,7 +118,7 @@ def distinct_bugs(folder: Path, count: int) -> Path:
 
 
 @contextmanager
-def hung_ranks(program: Path, count: int) -> Iterator[list[str]]:
+def hung_ranks(program: Command, count: int) -> Iterator[list[str]]:
     """The pids of a real MPI job that hangs. Ranks that wait spin, and yield to other work."""
     launch = [
         "mpirun.openmpi",
@@ -131,7 +131,7 @@ def hung_ranks(program: Path, count: int) -> Iterator[list[str]]:
     ]
     if os.geteuid() == 0:
         launch.append("--allow-run-as-root")
-    command = [*launch, "--mca", "mpi_yield_when_idle", "1", "-n", str(count), str(program)]
+    command = [*launch, "--mca", "mpi_yield_when_idle", "1", "-n", str(count), *program]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as job:
         try:
             pids = [line.strip() for _, line in zip(range(count), job.stdout or [], strict=False)]

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures hpcdiag beside gdb, lldb, eu-stack, zstd and ripgrep, on inputs that it makes.
+"""Measures hpcdiag beside debuggers and other peers, on inputs that it makes.
 
 Prints a Markdown table, and exits with 1 if a goal is missed. docs/performance.md has the method.
 """
@@ -16,7 +16,7 @@ from pathlib import Path
 from works import Result, Works
 
 PROJECT = Path(__file__).resolve().parent.parent
-TOOLS = "gcc gdb lldb eu-stack zstd rg python3.11d mpirun.openmpi /usr/bin/time"
+TOOLS = "gcc gdb lldb eu-stack zstd rg python3.11d mpirun.openmpi /usr/bin/time pystack py-spy"
 TENTH = 0.1
 # Ten times the work may cost this much more time or memory.
 MOST_GROWTH = 12
@@ -46,11 +46,13 @@ GOALS = {
     "snapshot": Goal(1 / 10),
     "merge": Goal(),
     "bugs": Goal(),
+    "pystack": Goal(1 / 5),
+    "pyspy": Goal(1),
 }
 
 
 def tell(ratio: float) -> str:
-    return f"{1 / ratio:.3g}x faster" if ratio < 1 else f"{ratio:.2g}x its time"
+    return f"{1 / ratio:.3g}x faster" if ratio <= 1 else f"{ratio:.2g}x its time"
 
 
 def duration(seconds: float) -> str:

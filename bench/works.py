@@ -1,7 +1,9 @@
 """Each kind of work: its input, its check, and hpcdiag's time beside its peers'."""
 
 import contextlib
+import json
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Callable
@@ -99,7 +101,7 @@ class Works:
         frames = answers.check_frames(processes[str(cores[0])], cores[0], inputs.PYTHON)
         for core in cores:
             stack = processes[str(core)]["threads"][0]["frames"]
-            named = [frame for frame in stack if frame["function"] and not frame.get("tail_call")]
+            named = [frame for frame in stack if frame["function"] and answers.is_native(frame)]
             answers.require(len(named) == frames, f"{core.name} has {frames} frames")
         result = self.result(f"{len(cores)} cores of python3.11d as one job", ours, {})
         # Only the peer that is fastest on one core is run on them all.
@@ -172,7 +174,7 @@ class Works:
 
     def snapshot(self, share: float) -> Result:
         program = inputs.build("mpicc.openmpi", "hang", self.folder)
-        with inputs.hung_ranks(program, round(32 * share)) as pids:
+        with inputs.hung_ranks([program], round(32 * share)) as pids:
             ours = self.ours("snapshot", *pids, "--samples", "1")
             report = answers.report_of(ours)
             answers.check_cause(report, "straggler", 1)
@@ -187,4 +189,33 @@ class Works:
             result.peers["eu-stack on each"] = measure.seconds(
                 partial(measure.run_all, commands, 1)
             )
+        return result
+
+    def pystack(self, share: float) -> Result:
+        threads = round(65 * share)
+        core = inputs.python_core(threads, self.folder, "core")
+        ours = self.ours(core, "--exe", inputs.PYTHON)
+        peer: Command = ["pystack", "core", "--native", "--no-color", core, inputs.PYTHON]
+        stacks = answers.report_of(ours)["processes"][0]["threads"]
+        places = [place for thread in stacks for place in answers.python_places(thread)]
+        printed = re.findall(r"\(Python\) File .*, line (\d+), in (\S+)", measure.output_of(peer))
+        theirs = [f"{function}:{line}" for line, function in printed]
+        answers.require(bool(places) and sorted(places) == sorted(theirs), "frames are pystack's")
+        work = f"python3.11d, {threads} threads, {len(places)} Python frames"
+        return self.result(work, ours, {"pystack": peer})
+
+    def pyspy(self, share: float) -> Result:
+        program: Command = ["/usr/bin/python3", inputs.PROGRAMS / "hang.py"]
+        with inputs.hung_ranks(program, round(32 * share)) as pids:
+            ours = self.ours("snapshot", *pids, "--samples", "1")
+            report = answers.report_of(ours)
+            answers.check_cause(report, "straggler", 1)
+            commands = [["py-spy", "dump", "--pid", pid] for pid in pids]
+            stacks = {str(it["pid"]): it["threads"][0] for it in report["processes"]}
+            for pid, command in zip(pids, commands, strict=True):
+                frames = json.loads(measure.output_of([*command, "--json"]))[0]["frames"]
+                theirs = [f"{frame['name']}:{frame['line']}" for frame in frames]
+                answers.require(answers.python_places(stacks[pid]) == theirs, "frames are py-spy's")
+            result = self.result(f"snapshot of {len(pids)} mpi4py ranks", ours, {})
+            result.peers["py-spy on each"] = measure.seconds(partial(measure.run_all, commands, 1))
         return result

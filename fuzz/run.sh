@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 
 seconds=${1:-300}
 targets=("${@:2}")
-((${#targets[@]})) || targets=(core_notes unwinder text_cleaning stack_readers rule_files)
+((${#targets[@]})) || targets=(core_notes unwinder text_cleaning stack_readers rule_files python_heap)
 
 seed() {
     case $1 in

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use crate::diagnose;
 use crate::elf::Sysroot;
 use crate::inspect::Shown;
+use crate::inspect::python::specimen::{BASE, Image};
 use crate::job::Analyser;
 use crate::rules::{self, RuleSet};
 use crate::symbols::{Binaries, SearchPaths};
@@ -44,4 +45,21 @@ pub fn try_rules(file: &Path, log: &[u8]) {
     for rule in rules.rules.iter().filter(|rule| !rule.origin.built_in) {
         diagnose::try_out(evidence.clone(), &rules, Some(rule), |_, _| ());
     }
+}
+
+/// The first byte picks a version and a byte order. Each five after it change a word of a sound heap.
+pub fn read_python_heap(bytes: &[u8]) {
+    let Some((kind, changes)) = bytes.split_first() else { return };
+    let mut image = Image::new(8 + kind / 2 % 7, kind % 2 == 1);
+    for &[low, high, form, a, b] in changes.as_chunks().0 {
+        let word = u64::from(u16::from_le_bytes([low, high])) % (image.bytes.len() as u64 / 8);
+        let number = u64::from(u16::from_le_bytes([a, b]));
+        let value = match form % 3 {
+            0 => BASE + number / 8 * 8,
+            1 => !number,
+            _ => number.rotate_left(form.into()),
+        };
+        image.put(BASE + word * 8, 8, value);
+    }
+    image.read_all();
 }

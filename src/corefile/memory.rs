@@ -1,5 +1,6 @@
 //! The memory of the process, by address.
 
+use super::plan;
 use super::segments::{Segment, Segments};
 use super::store::Store;
 use crate::target::{Mapping, Memory, fill};
@@ -29,6 +30,13 @@ impl Memory for CoreMemory<'_> {
             }
         }
         done
+    }
+
+    fn expect(&self, marks: &[u64]) {
+        if !plan::keeps_all(&self.segments) {
+            let order = if self.segments.machine.big_endian { u64::to_be } else { u64::to_le };
+            self.store.sift(&Vec::from_iter(marks.iter().copied().map(order)));
+        }
     }
 }
 

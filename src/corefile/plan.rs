@@ -36,6 +36,12 @@ pub fn by_size(segments: &Segments) -> Vec<Range<u64>> {
     small.iter().map(|segment| segment.stored()).chain(ends).collect()
 }
 
+/// Whether [`by_size`] leaves nothing out.
+pub fn keeps_all(segments: &Segments) -> bool {
+    let mut sizes = segments.loads.iter().map(|segment| segment.saved.max(BELOW_STACK_POINTER));
+    sizes.try_fold(SMALL_SEGMENT_BYTES, u64::checked_sub).is_some()
+}
+
 /// Each thread's stack, from its stack pointer up.
 pub fn stacks(segments: &Segments, threads: &[StoppedThread]) -> Vec<Range<u64>> {
     let Some(cpu) = cpu::of(segments.machine) else { return Vec::new() };

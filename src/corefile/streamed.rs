@@ -8,6 +8,7 @@ use std::iter::once;
 use std::ops::Range;
 
 use foldhash::HashMap;
+use memchr::memmem::Finder;
 
 use crate::input::{Compression, Input};
 use crate::target::fill;
@@ -18,6 +19,8 @@ const CHUNK_BYTES: usize = 128 << 10;
 /// What is kept around a read that nobody announced.
 const READ_AROUND: u64 = 512 << 10;
 const MOST_KEPT_BYTES: usize = 192 << 20;
+/// Sifting leaves the rest for the reads that it did not foresee.
+const MOST_SIFTED_BYTES: usize = MOST_KEPT_BYTES - (8 << 20);
 /// What a block of zeros costs in the table.
 const ENTRY_BYTES: usize = 48;
 
@@ -104,6 +107,29 @@ impl<'a> Streamed<'a> {
                 if wanted.next_if_eq(&number).is_some() || wanted.peek().is_none() {
                     self.keep(number, block);
                 }
+            }
+        }
+    }
+
+    /// Makes a pass that keeps each block with one of these words, and the block after it.
+    pub fn sift(&mut self, marks: &[u64]) {
+        if !self.may_read_from(0) {
+            return;
+        }
+        (self.stream, self.position) = (self.input.stream().ok(), 0);
+        let finders =
+            Vec::from_iter(marks.iter().map(|it| Finder::new(&it.to_ne_bytes()).into_owned()));
+        let mut chunk = vec![0; CHUNK_BYTES];
+        let mut follows_a_mark = false;
+        while self.stream.is_some() && self.kept_bytes < MOST_SIFTED_BYTES {
+            let first = self.position / BLOCK;
+            let count = self.advance(&mut chunk);
+            for (number, block) in (first..).zip(chunk[..count].chunks(BLOCK_BYTES)) {
+                let has_a_mark = finders.iter().any(|finder| finder.find(block).is_some());
+                if (has_a_mark || follows_a_mark) && !self.blocks.contains_key(&number) {
+                    self.keep(number, block);
+                }
+                follows_a_mark = has_a_mark;
             }
         }
     }

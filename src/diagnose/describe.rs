@@ -29,6 +29,9 @@ pub fn describe(
     {
         let mut added = HashSet::default();
         let fitting = details.iter().filter(|it| event.death.lead.rule.is_among(&it.rule.refines));
+        // What a stack shows is not true of another process's.
+        let process = root.stack.map(|at| at.process);
+        let fitting = fitting.filter(|it| it.found.frames.is_empty() || it.process == process);
         for detail in fitting.filter(|detail| added.insert(&detail.rule.id)) {
             let values = values(detail, scene, setting);
             let sentences = template::fill_each(&detail.rule.explanation, &values);

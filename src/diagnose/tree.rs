@@ -57,11 +57,16 @@ fn path<'a>(position: &Position<'a>) -> Vec<(Cow<'a, str>, &'a Frame)> {
     let top =
         call.unwrap_or_else(|| frames.iter().take_while(|frame| Is::Handler.has(frame)).count());
     let innermost_own = (top..frames.len()).find(|at| frames[*at].own).unwrap_or(top);
+    // Python's frames say what the interpreter's do, and are the same from one call to the next.
+    let has_python = frames.iter().any(|frame| Is::Python.has(frame));
+    let is_folded = |at: usize| has_python && at != top && Is::Interpreter.has(&frames[at]);
+    let called = (top..innermost_own).rfind(|at| !is_folded(*at));
     let is_shown = |at: usize, frame: &Frame| {
         let is_inner = at < innermost_own;
         !Is::Entry.has(frame)
+            && !is_folded(at)
             && !frame.is_guess()
-            && (!is_inner || at == top || (call.is_none() && at + 1 == innermost_own))
+            && (!is_inner || at == top || (call.is_none() && Some(at) == called))
     };
     let name = |at: usize, frame: &'a Frame| match &frame.function {
         _ if Some(at) == call => Cow::Owned(call_name(frame)),

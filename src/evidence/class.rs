@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::frame::{ClassSet, Frame};
+use super::frame::{ClassSet, Frame, Language};
 
 /// The classes that the program itself assigns or relies on. Each has the bit of its place here.
 #[derive(Clone, Copy)]
@@ -36,13 +36,15 @@ pub enum ClassRole {
     Futex,
     Fork,
     ForkedChild,
+    Python,
+    Interpreter,
 }
 
 impl ClassRole {
     /// As rule files have them, in the order of the variants.
     pub const NAMES: &str = "own interposer wrapper handler runtime library main entry abort signal-trampoline libc-call \
         lock-wait waiting parked child-wait mpi-call mpi-collective mpi-send mpi-receive mpi-work \
-        mpi-poll mpi-library abort-call possible-trampoline futex fork forked-child";
+        mpi-poll mpi-library abort-call possible-trampoline futex fork forked-child python interpreter";
 
     pub const fn bit(self) -> ClassSet {
         1 << self as u32
@@ -94,6 +96,11 @@ impl<'a> ClassCache<'a> {
             Named::Module => &frame.module,
             Named::File => &frame.file,
         };
-        name.as_ref().map_or(0, |name| self.of(named, name))
+        let classes = name.as_ref().map_or(0, |name| self.of(named, name));
+        match (named, frame.language) {
+            // A script's own `read`, `abort` or `main` is not C's.
+            (Named::Function, Language::Python) => ClassRole::Python.bit(),
+            _ => classes,
+        }
     }
 }

@@ -136,6 +136,8 @@ pub enum FoundBy {
     LinkRegister,
     /// A guess, from a word on the stack that looks like a return address.
     Scan,
+    /// From the records that an interpreter keeps of its own calls.
+    Interpreter,
     #[default]
     Text,
 }

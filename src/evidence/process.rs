@@ -177,7 +177,8 @@ pub struct Transfer {
 impl LockWait {
     /// The variable's name, or else the address.
     pub fn label(&self) -> Option<String> {
-        self.name.clone().or(self.address.map(|address| format!("the lock at {address}")))
+        let kind = self.resource.as_ref().map(|name| format!("{name} ")).unwrap_or_default();
+        self.name.clone().or(self.address.map(|address| format!("the {kind}lock at {address}")))
     }
 }
 

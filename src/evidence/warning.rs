@@ -49,6 +49,7 @@ named! {
         ProcessGone = "process-gone",
         ProcessPartlyRead = "process-partly-read",
         ProgramSkipped = "program-skipped",
+        PythonUnread = "python-unread",
         SeveralSteps = "several-steps",
         StacksTruncated = "stacks-truncated",
         StaticProgram = "static-program",

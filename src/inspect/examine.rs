@@ -7,7 +7,7 @@ use super::module::MOST_MODULES;
 use super::motion::Motion;
 use super::shown::Shown;
 use super::space::Space;
-use super::{abort, caught, exception, fault, frame_pointer, gaps, locks};
+use super::{abort, caught, exception, fault, frame_pointer, gaps, locks, python};
 use crate::evidence::{
     self, Address, Evidence, FoundBy, Process, Thread, Warning, WarningCode, is_library,
 };
@@ -31,7 +31,7 @@ pub fn examine(target: &Target, binaries: &Binaries, shown: Shown) -> Evidence {
     let space = Space::new(target, binaries);
     let wanted =
         |thread: &StoppedThread| Shown { arguments: shown.arguments && thread.crashed, ..shown };
-    describe(&space, &walk(&space, |thread| thread.crashed || shown.locals), wanted)
+    describe(&space, &walk(&space, |thread| thread.crashed || shown.locals), wanted, None)
 }
 
 /// Like [`examine`], for a look at a running process. No thread of it has crashed, so
@@ -40,17 +40,18 @@ pub fn sample(
     target: &Target,
     binaries: &Binaries,
     shown: Shown,
-    motion: Option<&mut Motion>,
+    mut motion: Option<&mut Motion>,
 ) -> Evidence {
     let space = Space::new(target, binaries);
     let of_all = shown.is_any() || motion.is_some();
     let stacks = walk(&space, |thread| of_all || thread.is_undisturbed);
-    let mut evidence = describe(&space, &stacks, |_| shown);
+    let counters = motion.as_deref_mut().map(|motion| &mut motion.python);
+    let mut evidence = describe(&space, &stacks, |_| shown, counters);
     if let Some(earlier) = motion {
         let now = Motion::new(&space, &stacks);
         let threads = evidence.processes.iter_mut().flat_map(|process| &mut process.threads);
         threads.for_each(|thread| now.mark(thread, earlier));
-        *earlier = now;
+        earlier.threads = now.threads;
     }
     evidence
 }
@@ -59,6 +60,7 @@ fn describe(
     space: &Space,
     stacks: &[Stack],
     shown: impl Fn(&StoppedThread) -> Shown + Sync,
+    counters: Option<&mut python::Counters>,
 ) -> Evidence {
     let target = space.target;
     let mut process = target.process.clone();
@@ -89,6 +91,8 @@ fn describe(
 
     let mut warnings = gaps::warnings(space, &names);
     warnings.extend(unsupported(target));
+    let locals = target.threads.iter().any(|thread| shown(thread).locals);
+    warnings.extend(python::add(space, &names, stacks, &mut process.threads, locals, counters));
     if space.modules.len() >= MOST_MODULES {
         let message = format!("only the first {MOST_MODULES} modules were read");
         warnings.push(Warning::new(WarningCode::Limit, &process.source, message));

@@ -24,6 +24,7 @@ pub fn warnings(space: &Space, names: &Names) -> Vec<Warning> {
     let files: Vec<&Path> =
         used.values().filter_map(|(module, _)| Some(space.binary(module)?.path())).collect();
     let is_live = space.target.process.origin == Origin::Live;
+    let runs_python = space.modules.iter().any(|module| module.name().contains("python"));
     let mut warnings = Vec::new();
     for (module, is_named) in used.into_values() {
         let Some(found) = module.found.get() else { continue };
@@ -42,7 +43,7 @@ pub fn warnings(space: &Space, names: &Names) -> Vec<Warning> {
         }
         match binary {
             None => warn(WarningCode::BinaryMissing, not_found(module, found)),
-            Some(binary) if is_live && is_the_systems(binary) => {}
+            Some(binary) if (is_live || runs_python) && is_the_systems(binary) => {}
             Some(binary) if !binary.has_lines() && (module.is_program || !is_named) => {
                 warn(WarningCode::SymbolsMissing, no_symbols(binary));
             }
@@ -55,10 +56,10 @@ pub fn warnings(space: &Space, names: &Names) -> Vec<Warning> {
     warnings
 }
 
-/// Every running rank has threads in the system's libraries, and few systems have their debug files.
+/// Python and every running rank have frames in the system's libraries, and few systems have their debug files.
 fn is_the_systems(binary: &Binary) -> bool {
     let path = binary.path().to_string_lossy();
-    ["/usr/lib", "/usr/bin/"].iter().any(|folder| path.contains(folder))
+    ["/usr/lib", "/usr/bin/", "/lib/python", "/libffi."].iter().any(|folder| path.contains(folder))
 }
 
 fn not_found(module: &Module, found: &Found) -> String {

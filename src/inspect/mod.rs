@@ -15,6 +15,7 @@ mod locks;
 mod mapped_modules;
 mod module;
 mod motion;
+pub mod python;
 mod shown;
 mod space;
 

@@ -7,6 +7,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use foldhash::HashMap;
 
+use super::python::Counters;
 use super::space::Space;
 use crate::evidence::Thread;
 use crate::target::{Memory, StoppedThread};
@@ -17,9 +18,12 @@ const FRAME_END_BYTES: u64 = 2048;
 
 /// A digest of the variables of each frame of each thread, at one look.
 #[derive(Default)]
-pub struct Motion(HashMap<u64, Vec<Digest>>);
+pub struct Motion {
+    pub(super) threads: HashMap<u64, Vec<Digest>>,
+    pub(super) python: Counters,
+}
 
-struct Digest {
+pub(super) struct Digest {
     pc: u64,
     frame_address: u64,
     registers: u64,
@@ -39,12 +43,13 @@ impl Motion {
                 stack.frames.iter().take(Thread::INNERMOST_KEPT).filter_map(digest).collect(),
             )
         });
-        Motion(threads.collect())
+        Motion { threads: threads.collect(), ..Motion::default() }
     }
 
     /// Marks the frames of `thread`, from this look, whose variables differ from `earlier`'s.
     pub(super) fn mark(&self, thread: &mut Thread, earlier: &Motion) {
-        let Some((now, before)) = thread.id.and_then(|id| self.0.get(&id).zip(earlier.0.get(&id)))
+        let Some((now, before)) =
+            thread.id.and_then(|id| self.threads.get(&id).zip(earlier.threads.get(&id)))
         else {
             return;
         };

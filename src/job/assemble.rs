@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::evidence::{Evidence, Origin, Process, Roster, Sample, WarningCode};
+use crate::evidence::{Evidence, Language, Origin, Process, Roster, Sample, WarningCode};
 use crate::pattern::pattern;
 
 pub fn assemble(evidence: &mut Evidence) {
@@ -34,6 +34,7 @@ pub fn assemble(evidence: &mut Evidence) {
     rank_by_file_name(evidence);
     rank_by_pid(evidence);
     rank_by_numbering(&mut evidence.processes);
+    join_fault_reports(&mut evidence.processes);
     gather_samples(&mut evidence.processes);
 }
 
@@ -102,6 +103,44 @@ fn rank_by_numbering(processes: &mut [Process]) {
     if numbers.len() > 1 && is_a_series && are_apart && !processes.iter().any(Process::has_failed) {
         processes.iter_mut().zip(numbers).for_each(|(process, rank)| process.rank = Some(rank));
     }
+}
+
+/// Python's `faulthandler` prints its stacks and then dumps core. The core has all that the text has
+/// but the lines to cite, and perhaps the rank.
+fn join_fault_reports(processes: &mut Vec<Process>) {
+    /// `faulthandler` prints at most 100 frames, and escapes names.
+    const LINES_COMPARED: usize = 100;
+    let crash = |process: &Process| {
+        let frames = process.crashed_thread()?.frames.iter();
+        let python = frames.filter(|frame| frame.language == Language::Python);
+        let lines = Vec::from_iter(python.map(|frame| frame.line).take(LINES_COMPARED));
+        Some((process.first_signal()?.name.clone(), lines)).filter(|(_, lines)| !lines.is_empty())
+    };
+    let mut cores = HashMap::<_, Vec<usize>>::default();
+    for (at, core) in processes.iter().enumerate().rev() {
+        if core.origin == Origin::Core
+            && core.evidence.is_empty()
+            && let Some(crash) = crash(core)
+        {
+            cores.entry(crash).or_default().push(at);
+        }
+    }
+    let mut is_joined = vec![false; processes.len()];
+    for at in 0..processes.len() {
+        let text = &processes[at];
+        let alike = Some(text).filter(|it| it.origin == Origin::Text && !cores.is_empty());
+        let Some(alike) = alike.and_then(|text| cores.get_mut(&crash(text)?)) else { continue };
+        let agree = |one: Option<u32>, other| one.zip(other).is_none_or(|(a, b)| a == b);
+        let fits = |core: &Process| agree(core.rank, text.rank) && agree(core.pid, text.pid);
+        let Some(core) = alike.iter().rposition(|core| fits(&processes[*core])) else { continue };
+        let text = std::mem::take(&mut processes[at]);
+        let core = &mut processes[alike.remove(core)];
+        (core.rank, core.host) = (core.rank.or(text.rank), core.host.take().or(text.host));
+        core.evidence = text.evidence;
+        is_joined[at] = true;
+    }
+    let mut is_joined = is_joined.into_iter();
+    processes.retain(|_| is_joined.next() == Some(false));
 }
 
 /// Several looks at one running process, from repeated `gstack` or snapshots, become its samples.

@@ -6,8 +6,8 @@ use super::analyser::Analyser;
 use super::assemble::assemble;
 use crate::diagnose::try_out;
 use crate::evidence::{
-    Blocked, Citation, Evidence, Fact, FactName, FoundBy, Frame, Module, Origin, Process, Sample,
-    Signal, Thread,
+    Blocked, Citation, Evidence, Fact, FactName, FoundBy, Frame, Language, Module, Origin, Process,
+    Sample, Signal, Thread,
 };
 use crate::rules::{
     Condition, Example, Kind, Rule, RuleSet, Scene, Specimen, Statement, TextOr, Tone, Wording,
@@ -198,10 +198,13 @@ fn process_of(specimen: &Specimen, source: String) -> Process {
             .rsplit_once(' ')
             .filter(|(function, _)| *function != "operator")
             .map_or((text.as_str(), None), |(function, module)| (function, Some(module)));
+        let script = module.and_then(|it| it.split_once(':')).filter(|it| it.0.ends_with(".py"));
         Frame {
-            function: Some(function.into()),
-            module: module.map(Into::into),
-
+            function: Some(function).filter(|name| *name != "??").map(Into::into),
+            module: module.filter(|_| script.is_none()).map(Into::into),
+            file: script.map(|(file, _)| file.into()),
+            line: script.and_then(|(_, line)| line.parse().ok()),
+            language: script.map_or(Language::Native, |_| Language::Python),
             found_by: FoundBy::Cfi,
             ..Frame::default()
         }

@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{saved, watched};
 use crate::evidence::{Evidence, Fact, FactName, Process, Report, Sample, Warning, WarningCode};
+use crate::inspect::python::Interpreter;
 use crate::inspect::{self, Motion, Shown};
 use crate::launch::{Route, wire};
-use crate::live::{self, Capture, Member, Reach, Selection, Task};
+use crate::live::{self, Capture, Member, Reach, Rehearsal, Selection, Task};
 use crate::rules::Launchers;
 use crate::symbols::{Binaries, SearchPaths};
 
@@ -46,6 +47,7 @@ struct Subject {
     motion: Motion,
     /// What it had read and written before the first sample.
     traffic: Option<(u64, u64)>,
+    python: Option<Interpreter>,
     warnings: Vec<Warning>,
 }
 
@@ -69,21 +71,34 @@ pub fn here(
             began = Instant::now();
         }
         for batch in subjects.chunks_mut(MOST_AT_ONCE) {
-            let mut present: Vec<_> =
-                batch.iter_mut().filter(|it| it.member.is_present()).collect();
-            let pids: Vec<u32> = present.iter().map(|subject| subject.member.pid).collect();
-            present.par_iter_mut().zip(live::capture_all(&pids)).for_each(|(subject, capture)| {
-                match capture {
-                    Ok(Some(capture)) => subject.add(&capture, binaries, sampling),
-                    Ok(None) => {}
-                    Err(reason) => subject
-                        .warn(WarningCode::AttachRefused, format!("cannot be read: {reason}")),
-                }
-            });
+            let present: Vec<_> = batch.iter_mut().filter(|it| it.member.is_present()).collect();
+            look(present, binaries, sampling);
         }
     }
     subjects.into_iter().for_each(|subject| subject.finish(sampling, &mut evidence));
     evidence
+}
+
+/// Only a look can show that a process runs Python. It then gets another, which copies its frames.
+fn look(subjects: Vec<&mut Subject>, binaries: &Binaries, sampling: Sampling) {
+    let wanted =
+        subjects.iter().map(|subject| (subject.member.pid, subject.rehearsal(sampling.shown)));
+    let captures = live::capture_all(wanted.collect());
+    let again = subjects.into_par_iter().zip(captures).filter_map(|(subject, capture)| {
+        match capture {
+            Ok(Some(capture)) if subject.finds_python(&capture, binaries) => return Some(subject),
+            Ok(Some(capture)) => subject.add(&capture, binaries, sampling),
+            Ok(None) => {}
+            Err(reason) => {
+                subject.warn(WarningCode::AttachRefused, format!("cannot be read: {reason}"))
+            }
+        }
+        None
+    });
+    let again: Vec<_> = again.collect();
+    if !again.is_empty() {
+        look(again, binaries, sampling);
+    }
 }
 
 /// Leaves out launchers and, of a job, the monitors and pipelines that its script runs beside the ranks.
@@ -126,9 +141,19 @@ impl Subject {
             ..Process::default()
         };
         inspect::identify(&mut identity, &member.environment, launchers);
-        let (earlier, times, warnings, motion) = Default::default();
+        let (earlier, times, warnings, motion, python) = Default::default();
         let traffic = live::traffic(member.pid);
-        Subject { member, identity, latest: None, earlier, times, motion, traffic, warnings }
+        Subject {
+            member,
+            identity,
+            latest: None,
+            earlier,
+            times,
+            motion,
+            traffic,
+            python,
+            warnings,
+        }
     }
 
     fn warn(&mut self, code: WarningCode, predicate: String) {
@@ -136,6 +161,19 @@ impl Subject {
         let rank = self.identity.rank.filter(|_| !self.member.is_launcher);
         let rank = rank.map(|rank| format!(" (rank {rank})")).unwrap_or_default();
         self.warnings.push(Warning::new(code, source, format!("{source}{rank} {predicate}")));
+    }
+
+    /// Whether this look is the first to show an interpreter.
+    fn finds_python(&mut self, capture: &Capture, binaries: &Binaries) -> bool {
+        self.python.is_none() && {
+            self.python = Interpreter::of(&capture.target(&self.identity), binaries);
+            self.python.is_some()
+        }
+    }
+
+    fn rehearsal(&self, shown: Shown) -> Option<Rehearsal> {
+        let python = self.python.clone()?;
+        Some(Box::new(move |memory| python.rehearse(memory, shown.locals)))
     }
 
     fn add(&mut self, capture: &Capture, binaries: &Binaries, sampling: Sampling) {

@@ -12,6 +12,7 @@ use nix::errno::Errno;
 
 use super::memory::LiveMemory;
 use super::procfs::{State, Task};
+use super::rehearsal::{self, Rehearsal};
 use super::syscall::Sleep;
 use super::tracer::Seized;
 use super::{host, maps, refusal, writers};
@@ -87,17 +88,18 @@ impl Capture {
 }
 
 /// Looks at all of them at once, each from a thread of its own. `Ok(None)` is one that has ended.
-pub fn capture_all(pids: &[u32]) -> Vec<Result<Option<Capture>, String>> {
-    let pending: Vec<_> = pids.iter().map(|&pid| apart(move || capture(Task(pid)))).collect();
+pub fn capture_all(wanted: Vec<(u32, Option<Rehearsal>)>) -> Vec<Result<Option<Capture>, String>> {
+    let start = |(pid, rehearsal)| (pid, apart(move || capture(Task(pid), rehearsal)));
+    let pending: Vec<_> = wanted.into_iter().map(start).collect();
     let deadline = Instant::now() + LONGEST_LOOK;
-    let outcome = |(pid, pending): (&u32, mpsc::Receiver<_>)| {
+    let outcome = |(pid, pending): (u32, mpsc::Receiver<_>)| {
         let patience = deadline.saturating_duration_since(Instant::now());
         pending.recv_timeout(patience).unwrap_or_else(|error| match error {
-            mpsc::RecvTimeoutError::Timeout => Ok(Some(Capture::outline(Task(*pid), UNREADABLE))),
+            mpsc::RecvTimeoutError::Timeout => Ok(Some(Capture::outline(Task(pid), UNREADABLE))),
             mpsc::RecvTimeoutError::Disconnected => Err("no thread could be started for it".into()),
         })
     };
-    pids.iter().zip(pending).map(outcome).collect()
+    pending.into_iter().map(outcome).collect()
 }
 
 pub(super) fn apart<T: Send + 'static>(
@@ -109,7 +111,7 @@ pub(super) fn apart<T: Send + 'static>(
     receiver
 }
 
-fn capture(pid: Task) -> Result<Option<Capture>, String> {
+fn capture(pid: Task, rehearsal: Option<Rehearsal>) -> Result<Option<Capture>, String> {
     let Some(living) = pid.living_thread() else { return Ok(None) };
     let memory = match LiveMemory::open(living) {
         Ok(memory) => memory,
@@ -134,7 +136,7 @@ fn capture(pid: Task) -> Result<Option<Capture>, String> {
     let seized = seize(pid, &mut capture);
     await_stops(&seized, &mut capture);
     capture.threads.sort_by_key(|seen| (seen.task() != pid, seen.task()));
-    let copied = apart(move || copy(capture)).recv_timeout(LONGEST_STEP);
+    let copied = apart(move || copy(capture, rehearsal)).recv_timeout(LONGEST_STEP);
     drop(seized);
     let capture = copied.unwrap_or_else(|_| Capture::outline(pid, UNREADABLE));
     match &capture.obstacle {
@@ -242,7 +244,7 @@ fn await_stops(seized: &[(usize, Seized)], capture: &mut Capture) {
     }
 }
 
-fn copy(mut capture: Capture) -> Capture {
+fn copy(mut capture: Capture, rehearsal: Option<Rehearsal>) -> Capture {
     let Capture { machine, memory: Some(memory), mappings, threads, .. } = &mut capture else {
         return capture;
     };
@@ -250,6 +252,9 @@ fn copy(mut capture: Capture) -> Capture {
     let share = stack_share(threads.len());
     for seen in threads.iter_mut().filter(|seen| !seen.is_copied) {
         copy_thread(seen, share, *machine, mappings, memory);
+    }
+    if let Some(rehearsal) = rehearsal {
+        rehearsal::copy(rehearsal, memory);
     }
     capture
 }

@@ -206,8 +206,12 @@ fn check_stack(set: &RuleSet, part: &Condition, names: &mut BTreeSet<String>) ->
         {
             bail!("`{name}` is no class of frames");
         }
-        names
-            .extend(frame.capture.iter().flat_map(|name| [name.clone(), format!("{name}_module")]));
+        names.extend(
+            frame
+                .capture
+                .iter()
+                .flat_map(|name| ["", "_module", "_place"].map(|end| format!("{name}{end}"))),
+        );
     }
     Ok(())
 }

@@ -33,6 +33,8 @@ pub struct Classes {
     pub list: Vec<Class>,
     functions: Table,
     modules: Table,
+    /// The patterns of modules that name a folder.
+    module_paths: Table,
     files: Table,
 }
 
@@ -81,16 +83,19 @@ impl Classes {
         }
         let (count, most) = (list.len(), ClassSet::BITS as usize);
         ensure!(count <= most, "the rule files may define {most} classes of frames, not {count}");
-        let [mut functions, mut modules, mut files] = <[Table; 3]>::default();
+        let [mut functions, mut modules, mut module_paths, mut files] = <[Table; 4]>::default();
         for class in &list {
             let bits = with_wholes(&list, bit_of(&list, &class.name));
             let bare: Vec<String> =
                 class.functions.iter().map(|name| name.trim_start_matches('_').into()).collect();
             functions.add(&bare, bits);
-            modules.add(&class.modules, bits);
+            let (paths, names): (Vec<_>, Vec<_>) =
+                class.modules.iter().cloned().partition(|pattern| pattern.contains('/'));
+            modules.add(&names, bits);
+            module_paths.add(&paths, bits);
             files.add(&class.files, bits);
         }
-        Ok(Classes { list, functions, modules, files })
+        Ok(Classes { list, functions, modules, module_paths, files })
     }
 
     /// The bit of a class; 0 if there is none of that name.
@@ -113,7 +118,9 @@ impl Classifier for Classes {
     fn classes(&self, named: Named, name: &str) -> ClassSet {
         match named {
             Named::Function => self.of_function(name),
-            Named::Module => self.modules.classes(file_name(name)),
+            Named::Module => {
+                self.modules.classes(file_name(name)) | self.module_paths.classes(name)
+            }
             Named::File => self.files.classes(name),
         }
     }

@@ -132,6 +132,8 @@ pub struct FramePattern {
     pub class: List<String>,
     pub not: List<String>,
     pub repeat: bool,
+    /// A guessed frame will do.
+    pub guess: bool,
     #[serde(rename = "as")]
     pub capture: Option<String>,
 }

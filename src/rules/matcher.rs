@@ -392,8 +392,9 @@ impl<'m, 'a> Matcher<'m, 'a> {
             let (Some(name), frame) = (&pattern.capture, frames.get(at)?) else { continue };
             let module =
                 frame.module_name().map(|module| (format!("{name}_module"), module.to_string()));
+            let place = frame.place().map(|place| (format!("{name}_place"), place));
             let values: Vec<_> =
-                module.into_iter().chain([(name.clone(), frame.label())]).collect();
+                module.into_iter().chain(place).chain([(name.clone(), frame.label())]).collect();
             found = found.binding(values.iter().map(|(name, value)| (name, value)))?;
             if name == "blame" && is_reported {
                 found.blamed = Some(at);

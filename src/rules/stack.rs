@@ -83,7 +83,7 @@ impl<'a> Step<'a> {
         };
         (self.wanted == 0 || frame.classes & self.wanted != 0)
             && frame.classes & self.unwanted == 0
-            && (pattern.repeat || !frame.is_guess())
+            && (pattern.repeat || pattern.guess || !frame.is_guess())
             && (pattern.function.is_empty() || function(&pattern.function))
             && allows(&pattern.module, frame.module_name())
             && (allows(&pattern.file, file) || allows(&pattern.file, file.map(file_name)))

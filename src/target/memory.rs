@@ -6,6 +6,9 @@ pub trait Memory: Sync {
     /// Fills `buffer` from its start, up to the first byte that cannot be read, and returns the count.
     fn read(&self, address: u64, buffer: &mut [u8]) -> usize;
 
+    /// Announces reads of whatever holds one of these words, wherever that lies.
+    fn expect(&self, _marks: &[u64]) {}
+
     /// As many of `length` bytes as can be read.
     fn bytes(&self, address: u64, length: usize) -> Vec<u8> {
         let mut bytes = vec![0; length];

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::evidence::{Address, Cycle, Frame, Language};
+use crate::evidence::{Address, ClassRole as Is, Cycle, Frame, Language};
 use crate::names;
 use crate::words::file_name;
 
@@ -49,6 +49,12 @@ impl Call {
     /// Every program has these, so the name says nothing without the file.
     pub fn is_entry(&self) -> bool {
         matches!(self.function.as_deref(), Some(MAIN | "<module>"))
+    }
+
+    /// Baselines store no language.
+    pub fn is_python(&self) -> bool {
+        self.language == Language::Python
+            || self.file.as_ref().is_some_and(|it| it.ends_with(".py"))
     }
 
     /// Where the call is, to the extent that all tools and load addresses agree.
@@ -104,6 +110,23 @@ pub fn own(frames: &[Frame], start: usize) -> Vec<Call> {
         }
     }
     calls
+}
+
+/// Of a stack with Python's frames, the native calls that would identify it without them: those of
+/// libraries, up to the program's first or to a guess.
+pub fn native(frames: &[Frame]) -> Vec<Call> {
+    if !frames.iter().any(|frame| Is::Python.has(frame)) {
+        return Vec::new();
+    }
+    let counts =
+        |frame: &&Frame| ![Is::Python, Is::Runtime, Is::Handler].iter().any(|it| it.has(frame));
+    let mut is_past_own = false;
+    let calls = frames
+        .iter()
+        .filter(counts)
+        .take_while(|frame| !frame.is_guess() && !std::mem::replace(&mut is_past_own, frame.own));
+    let is_placed = |frame: &&Frame| frame.own || Is::Library.has(frame);
+    calls.filter(is_placed).take(MOST_CALLS).map(Call::of).collect()
 }
 
 /// The functions of a recursion, by name, since a stack runs out anywhere in the cycle or in a

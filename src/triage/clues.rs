@@ -78,12 +78,16 @@ impl<'a> Index<'a> {
         // The stack as it is, as a tool without debug information shows it, and as other rules cut it.
         let is_passed =
             |call: &Call| call.function.as_ref().is_some_and(|it| self.passed.contains(it));
-        for (drops_inlined, drops_passed) in
-            [(false, false), (true, false), (false, true), (true, true)]
-        {
+        let cuts = [(false, false), (true, false), (false, true), (true, true)];
+        let cut = cuts.map(|(drops_inlined, drops_passed)| {
             let is_dropped =
                 |call: &Call| drops_inlined && call.inlined || drops_passed && is_passed(call);
-            let mut calls = one.frames.iter().filter(|call| !is_dropped(call));
+            Vec::from_iter(one.frames.iter().filter(|call| !is_dropped(call)))
+        });
+        // And as the tools show it that know only Python's frames, or only the others.
+        let python = Vec::from_iter(one.frames.iter().filter(|call| call.is_python()));
+        let native = one.native.iter().map(|call| vec![call]);
+        for mut calls in cut.into_iter().chain([python]).chain(native).map(Vec::into_iter) {
             let Some(innermost) = calls.next() else { continue };
             let mut traits: Vec<Trait> = (1..CALLS_COMPARED).map(|_| name(calls.next())).collect();
             traits.extend([detail.clone(), message.clone()]);

@@ -3,6 +3,7 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::calls::Call;
 use super::ingredients::Ingredients;
 use super::message::{Grain, normalised};
 use super::outcome::{Bucket, Job};
@@ -113,6 +114,12 @@ impl<'a> Tonight<'a> {
         if !old.frames.is_empty() {
             let is_corrected = old.cause != new.cause || new.frames.is_empty();
             return (is_corrected && old.messages.iter().all(is_there)).then_some(Fit::Vague);
+        }
+        // Without Python's frames, a crash in its interpreter or in generated code had no stack.
+        let was_placeless =
+            new.native.is_empty() && new.frames.first().is_some_and(Call::is_python);
+        if was_placeless && old.signal.is_some() && old.signal == new.signal && anchor == deciding {
+            return Some(Fit::Vague);
         }
         // That a launcher saw a signal says nothing of which stack it was.
         if !new.frames.is_empty() && (old.signal.is_some() || !old.messages.contains(deciding)) {

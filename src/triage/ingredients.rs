@@ -43,6 +43,9 @@ pub struct Ingredients {
     pub signal: Option<SignalName>,
     /// The program's own, innermost first.
     pub frames: Vec<Call>,
+    /// In a stack of Python's, the calls that a backtrace without its frames would start with.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub native: Vec<Call>,
     /// Nearby functions that did not count as the program's.
     pub passed: Vec<String>,
     /// The type of an exception, or the condition of an assertion.
@@ -83,6 +86,7 @@ impl Ingredients {
             cause: cause.into(),
             rule: failure.rule.clone(),
             signal: failure.signal.clone(),
+            native: calls::native(stack),
             passed,
             detail: detail(report, failure),
             function: blame.and_then(|blame| blame.function.as_deref()).map(calls::comparable),

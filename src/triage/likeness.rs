@@ -48,7 +48,21 @@ fn is_one_place(one: &Ingredients, other: &Ingredients) -> bool {
     asserts_in(one, other)
         || asserts_in(other, one)
         || are_one_stack(&ours, &theirs)
+        || is_half_of(one, other)
+        || is_half_of(other, one)
         || (is_bare && are_one_stack(&physical(&ours), &physical(&theirs)))
+}
+
+/// `faulthandler` shows only the Python frames of a crash, and a native backtrace only the others.
+fn is_half_of(half: &Ingredients, whole: &Ingredients) -> bool {
+    let Some(innermost) = half.frames.first().filter(|_| half.native.is_empty()) else {
+        return false;
+    };
+    if !innermost.is_python() {
+        return whole.native.iter().any(|call| is_one_call(call, innermost));
+    }
+    let python = Vec::from_iter(whole.frames.iter().filter(|call| call.is_python()));
+    !whole.native.is_empty() && are_one_stack(&Vec::from_iter(&half.frames), &python)
 }
 
 /// A function that either side takes for a library's counts on neither.
@@ -102,4 +116,43 @@ fn has_one_message(old: &Ingredients, new: &Ingredients) -> bool {
     !(differ(&old.file, &new.file) || differ(&old.what(), &new.what()) || details_differ(old, new))
         && (agree(&old.message, &new.message)
             || have_no_stack && (agree(&old.line, &new.line) || agree(&old.title, &new.title)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::evidence::SignalName;
+
+    /// Names in capitals are Python's.
+    fn crash(frames: &str, native: &str) -> Ingredients {
+        let call = |name: &str| Call {
+            function: Some(name.into()),
+            file: name.starts_with(char::is_uppercase).then(|| "run.py".into()),
+            ..Call::default()
+        };
+        let calls = |names: &str| names.split_whitespace().map(call).collect();
+        Ingredients {
+            cause: "invalid-access".into(),
+            signal: Some(SignalName::Segv),
+            frames: calls(frames),
+            native: calls(native),
+            ..Ingredients::default()
+        }
+    }
+
+    #[test]
+    fn a_baseline_without_pythons_frames_knows_the_same_crash_with_them() {
+        let in_package = crash("Norm Step", "pairwise_sum reduce");
+        assert!(is_known(&crash("pairwise_sum reduce", ""), &in_package));
+        assert!(is_known(&crash("Norm Step", ""), &in_package));
+        assert!(!is_known(&crash("take_rows", ""), &in_package));
+        assert!(is_known(&crash("shift callproc", ""), &crash("shift Step", "shift")));
+        assert!(!is_known(&crash("scale callproc", ""), &crash("shift Step", "shift")));
+    }
+
+    #[test]
+    fn two_cores_that_differ_in_either_language_are_two_bugs() {
+        assert!(!is_one_bug(&crash("shift Step", "shift"), &crash("Step", "string_at")));
+        assert!(!is_one_bug(&crash("Norm", "reduce"), &crash("Mean", "reduce")));
+    }
 }

@@ -22,6 +22,8 @@ pub struct StackFrame {
     /// The address to look up for it.
     pub site: u64,
     pub found_by: FoundBy,
+    /// The lowest address of its part of the stack.
+    pub stack_address: Option<u64>,
     /// The signal that interrupted it.
     pub caught: Option<Box<Caught>>,
     pub registers: Option<Box<Registers>>,

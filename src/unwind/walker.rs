@@ -79,6 +79,7 @@ impl<'a> Walker<'a> {
             callee = Some(registers.site());
             let interrupted = self.interrupted(registers, &site);
             let mut found = record(&frame, caught.take());
+            found.stack_address = self.cpu.stack_address(registers);
             if registers.exact || depth.all_registers {
                 let address =
                     |rule| step::frame_address(self.cpu, &self.view, registers, rule).ok();
@@ -217,7 +218,6 @@ fn record(frame: &Caller, caught: Option<Caught>) -> StackFrame {
         site: frame.registers.site(),
         found_by: frame.found_by,
         caught: is_interrupted.then(|| Box::new(caught.unwrap_or_default())),
-        registers: None,
-        frame_address: None,
+        ..StackFrame::default()
     }
 }

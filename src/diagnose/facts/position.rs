@@ -106,7 +106,7 @@ fn path(thread: &Thread) -> impl Iterator<Item = impl PartialEq> {
     let own = thread.frames.iter().skip(call.unwrap_or(0)).filter(|frame| frame.own);
     own.enumerate().map(move |(depth, frame)| {
         let is_at_rest = depth > 0 || call.is_some();
-        (&frame.function, frame.pc.filter(|_| is_at_rest))
+        (&frame.function, is_at_rest.then_some((frame.pc, frame.line)))
     })
 }
 

@@ -3,7 +3,7 @@
 use anstyle::Style;
 
 use super::page::{Page, counted, shortened};
-use crate::evidence::{Cycle, Frame, Thread, Variable};
+use crate::evidence::{ClassRole as Is, Cycle, Frame, Thread, Variable};
 use crate::names;
 
 const LONGEST_NAME: usize = 110;
@@ -16,8 +16,14 @@ type StyledCells = (Vec<String>, Style);
 pub fn write(page: &mut Page, thread: &Thread, most: usize, blamed: Option<usize>) {
     let all = page.look.all;
     let to_main = thread.up_to_main().filter(|_| !all);
-    let frames = to_main.unwrap_or(&thread.frames);
+    let whole = to_main.unwrap_or(&thread.frames);
+    let shown =
+        if all { Vec::from_iter(0..whole.len()) } else { without_interpreter(whole, blamed) };
+    let frames = &Vec::from_iter(shown.iter().map(|at| whole[*at].clone()));
+    let among_shown = |at: usize| shown.partition_point(|other| *other < at);
+    let (blamed, omitted_at) = (blamed.map(among_shown), thread.omitted_at.map(among_shown));
     let number = |at: usize| {
+        let at = shown[at];
         (at as u64).saturating_add(if thread.omitted_at.is_some_and(|cut| at >= cut) {
             thread.frames_omitted
         } else {
@@ -41,7 +47,7 @@ pub fn write(page: &mut Page, thread: &Thread, most: usize, blamed: Option<usize
             .filter(|cycle| cycle.length >= SHORTEST_CYCLE)
             .unwrap_or(Cycle { period: 1, length: 1 });
         for (at, frame) in frames.iter().enumerate().skip(at).take(period) {
-            if thread.omitted_at == Some(at) {
+            if omitted_at == Some(at) {
                 rows.push(remark(format!(
                     "… {} not kept",
                     counted(thread.frames_omitted, "frame")
@@ -84,6 +90,19 @@ pub fn write(page: &mut Page, thread: &Thread, most: usize, blamed: Option<usize
     ) {
         page.paragraph(&note, Page::FAINT);
     }
+}
+
+/// The indexes of the frames to show. Where Python's are known, the interpreter's say no more, but
+/// for the innermost.
+fn without_interpreter(frames: &[Frame], blamed: Option<usize>) -> Vec<usize> {
+    let has_python = frames.iter().any(|frame| Is::Python.has(frame));
+    let is_folded = |frame: &Frame| has_python && Is::Interpreter.has(frame) && !frame.interrupted;
+    let top = frames.iter().take_while(|frame| Is::Handler.has(frame)).count();
+    let innermost =
+        (top..frames.len()).find(|at| is_folded(&frames[*at]) || !Is::Runtime.has(&frames[*at]));
+    let is_shown =
+        |at: &usize| !is_folded(&frames[*at]) || [innermost, blamed].contains(&Some(*at));
+    (0..frames.len()).filter(is_shown).collect()
 }
 
 fn notes(thread: &Thread) -> Vec<String> {

@@ -17,6 +17,8 @@ pub const FORMAT: Format = Format {
 };
 
 const FATAL: &str = "Fatal Python error: ";
+/// From 3.14 this follows the threads, and is no further one.
+const C_STACK: &str = "Current thread's C stack trace";
 
 fn read(rows: &[&Row], found: &mut Found) {
     let mut report: Option<Draft> = None;
@@ -25,6 +27,8 @@ fn read(rows: &[&Row], found: &mut Found) {
         let text = row.text.as_str();
         if after(text, FATAL).is_some() || text.starts_with("Timeout (") {
             finish(report.replace(open(row)), found);
+            in_stack = false;
+        } else if text.starts_with(C_STACK) {
             in_stack = false;
         } else if text.ends_with("(most recent call first):") {
             let draft = report.get_or_insert_with(|| Draft::open(row));

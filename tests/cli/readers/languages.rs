@@ -54,7 +54,10 @@ fn a_pool_workers_frames_come_first() {
 fn faulthandler_marks_the_current_thread_only_on_a_fault() {
     let stacks = "Thread 0x7e00 (most recent call first):\n  File \"t.py\", line 3 in wait\n\n\
                   Current thread 0x7f00 (most recent call first):\n  File \"a.py\", line 5 in fit\n";
-    let process = only_process(&format!("Fatal Python error: Segmentation fault\n\n{stacks}"));
+    let native = "Current thread's C stack trace (most recent call first):\n  Binary file \"python\" [0x4a10]";
+    let process =
+        only_process(&format!("Fatal Python error: Segmentation fault\n\n{stacks}\n{native}"));
+    assert_eq!(process["threads"].as_array().unwrap().len(), 2);
     assert_eq!(
         (crashed_stack(&process).as_str(), &process["signal"]["name"]),
         ("fit", &"SIGSEGV".into())
