@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 
 seconds=${1:-300}
 targets=("${@:2}")
-((${#targets[@]})) || targets=(core_notes unwinder text_cleaning stack_readers rule_files python_heap)
+((${#targets[@]})) || targets=(core_notes unwinder variables text_cleaning stack_readers rule_files python_heap)
 
 seed() {
     case $1 in
@@ -15,7 +15,7 @@ seed() {
             { gzip -cdf "$core" || true; } | head -c 32768 >"$2/${core//\//-}"
         done
         ;;
-    unwinder) for sample in 0 1 2; do { printf %s $sample && head -c 64 /dev/urandom; } >"$2/$sample"; done ;;
+    unwinder | variables) for sample in 0 1 2; do { printf %s $sample && head -c 64 /dev/urandom; } >"$2/$sample"; done ;;
     text_cleaning | stack_readers) cp samples/{job.e123,*.txt,*.log} samples/mpi-hang/rank-0.txt "$2" ;;
     rule_files) cp tests/fixtures/rules-v1.toml "$2" ;;
     esac

@@ -36,6 +36,13 @@ make_ppc64le() {
         qemu-system-ppc64 -M pseries,x-vof=on -cpu power9
     cp core "$out/core.1803"
     cp osscollect "$out"
+
+    rm core
+    powerpc64le-linux-gnu-gcc -O2 -g -o krylov "$src/krylov.c"
+    emulate powerpc64le-linux-gnu lib64/ld64.so.2 hvc0 388 krylov \
+        qemu-system-ppc64 -M pseries,x-vof=on -cpu power9
+    install -D -t "$out/power-callback" krylov
+    gzip -9n <core >"$out/power-callback/core.388.gz"
 }
 
 make_sparc64() {

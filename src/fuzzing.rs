@@ -28,6 +28,13 @@ pub fn diagnose_core(core: PathBuf, program: Option<PathBuf>) {
     }
 }
 
+/// Where a program's file has its debug information and its code.
+pub fn variable_sections(program: &[u8]) -> Vec<std::ops::Range<usize>> {
+    let elf = crate::elf::Elf::parse(program.to_vec().leak(), Path::new("")).unwrap();
+    let names = [".debug_info", ".debug_abbrev", ".debug_loclists", ".debug_rnglists", ".text"];
+    names.into_iter().filter_map(|name| elf.section(name)?.header.file_range()).collect()
+}
+
 pub fn clean_log(bytes: &[u8]) {
     for log in LOGS.read_text("log", bytes).logs {
         assert!(log.lines.is_sorted_by_key(|line| line.number));

@@ -1,12 +1,10 @@
 //! A real core and its program, damaged in places.
 #![no_main]
 
-use std::path::Path;
-use std::process::Command;
 use std::sync::LazyLock;
 
 use hpcdiag::fuzzing::diagnose_core;
-use hpcdiag_fuzz::scratch;
+use hpcdiag_fuzz::{sample, scratch};
 
 const BLOCK: usize = 256;
 
@@ -27,8 +25,7 @@ struct Sample {
 
 impl Sample {
     fn read(name: &str) -> Self {
-        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../samples").join(name);
-        let bytes = Command::new("gzip").arg("-cdf").arg(path).output().unwrap().stdout;
+        let bytes = sample(name);
         let is_used = |at: &usize| bytes[*at..*at + BLOCK].iter().any(|byte| *byte != 0);
         let blocks = (0..bytes.len() - BLOCK).step_by(BLOCK).filter(is_used).collect();
         Sample { bytes, blocks }

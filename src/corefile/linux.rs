@@ -10,6 +10,7 @@ use super::store::Store;
 use crate::elf::Machine;
 use crate::target::{Auxv, MappedFile, Mapping, SignalInfo, StoppedThread};
 
+const NT_FPREGSET: u32 = 2;
 const NT_AUXV: u32 = 6;
 
 /// Every note but `NT_FILE` is shorter.
@@ -31,6 +32,13 @@ pub fn read(store: &Store, notes: &[Note], machine: Machine) -> Contents {
             // Every thread carries the signal; the one that took it comes first.
             NT_PRSTATUS if contents.threads.len() < MOST_THREADS => {
                 status(&content(), machine).into_iter().for_each(|it| contents.add_thread(it));
+            }
+            // It follows its thread's status.
+            NT_FPREGSET
+                if let Some(thread) = contents.threads.last_mut()
+                    && thread.float_registers.is_empty() =>
+            {
+                thread.float_registers = content();
             }
             NT_PRPSINFO => {
                 let bytes = content();

@@ -69,6 +69,11 @@ impl<'a> Core<'a> {
         let mut threads = contents.threads.clone();
         threads.iter_mut().for_each(|thread| thread.crashed &= process.signal.is_some());
         Target {
+            written: self
+                .input
+                .path
+                .as_ref()
+                .and_then(|path| path.metadata().ok()?.modified().ok()),
             process,
             machine,
             memory: &self.memory,

@@ -9,7 +9,7 @@ use super::finding::Finding;
 use super::order::Event;
 use super::setting::Setting;
 use super::subject::{blame, blamed_stack};
-use crate::evidence::{Diagnosis, Process, Role, ranks};
+use crate::evidence::{Confidence, Diagnosis, Process, Role, ranks};
 use crate::rules::{Kind, Scene, template};
 use crate::{names, words};
 
@@ -28,12 +28,27 @@ pub fn describe(
         diagnoses.first_mut().zip(events.first().filter(|it| it.role == Role::Cause))
     {
         let mut added = HashSet::default();
+        // What one process's crash shows says nothing of another's.
+        let is_its_own = |detail: &Finding| {
+            detail.signal.is_none() || event.death.findings().any(|it| it.process == detail.process)
+        };
         let fitting = details.iter().filter(|it| event.death.lead.rule.is_among(&it.rule.refines));
         // What a stack shows is not true of another process's.
         let process = root.stack.map(|at| at.process);
         let fitting = fitting.filter(|it| it.found.frames.is_empty() || it.process == process);
-        for detail in fitting.filter(|detail| added.insert(&detail.rule.id)) {
+        let mut fitting: Vec<_> =
+            fitting.filter(|it| is_its_own(it) && added.insert(&it.rule.id)).collect();
+        fitting.sort_by_key(|detail| !detail.rule.headline);
+        for detail in fitting {
             let values = values(detail, scene, setting);
+            if detail.rule.headline {
+                root.title =
+                    capitalised(template::fill(&detail.rule.title, &values).0, &detail.rule.title);
+                (root.explanation, root.advice) = Default::default();
+            }
+            if detail.confidence == Confidence::Possible {
+                root.confidence = Confidence::Possible;
+            }
             let sentences = template::fill_each(&detail.rule.explanation, &values);
             root.explanation =
                 [vec![root.explanation.clone()], sentences].concat().join(" ").trim().into();

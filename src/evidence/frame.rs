@@ -143,9 +143,17 @@ pub enum FoundBy {
 }
 
 /// An argument or a local, with its value as the source's language would write it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Variable {
     pub name: String,
     /// `None` where the compiler kept no copy.
     pub value: Option<String>,
+}
+
+impl Variable {
+    pub const LOST: &str = "<optimised away>";
+
+    pub fn shown(&self) -> &str {
+        self.value.as_deref().unwrap_or(Variable::LOST)
+    }
 }

@@ -134,6 +134,10 @@ pub struct Thread {
     pub holds: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub transfer: Option<Transfer>,
+    /// Integer variables of the callers of its MPI call, by `NAME in FUNCTION`. A report keeps only
+    /// those that set some ranks apart.
+    #[serde(skip_serializing_if = "is_default")]
+    pub counters: BTreeMap<String, i64>,
     #[serde(skip_serializing_if = "is_default")]
     pub blocked: Option<Blocked>,
     /// Innermost first.
@@ -171,7 +175,16 @@ pub struct LockWait {
 pub struct Transfer {
     /// A rank of the job.
     pub peer: Option<u32>,
+    /// Negative for any.
     pub tag: Option<i32>,
+    /// The peer's rank in a communicator that is not known to be the job's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub local_peer: Option<u32>,
+    /// Of a call that sends too. The other fields are about its receive.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sent_to: Option<u32>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub sent_tag: Option<i32>,
 }
 
 impl LockWait {

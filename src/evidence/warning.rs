@@ -34,6 +34,7 @@ named! {
         BinaryDamaged = "binary-damaged",
         BinaryMismatch = "binary-mismatch",
         BinaryMissing = "binary-missing",
+        BinaryUnverified = "binary-unverified",
         CoreTruncated = "core-truncated",
         CoresSkipped = "cores-skipped",
         CpuUnsupported = "cpu-unsupported",

@@ -7,6 +7,7 @@ use super::module::MOST_MODULES;
 use super::motion::Motion;
 use super::shown::Shown;
 use super::space::Space;
+use super::tail_calls::TailCalls;
 use super::{abort, caught, exception, fault, frame_pointer, gaps, locks, python};
 use crate::evidence::{
     self, Address, Evidence, FoundBy, Process, Thread, Warning, WarningCode, is_library,
@@ -31,7 +32,8 @@ pub fn examine(target: &Target, binaries: &Binaries, shown: Shown) -> Evidence {
     let space = Space::new(target, binaries);
     let wanted =
         |thread: &StoppedThread| Shown { arguments: shown.arguments && thread.crashed, ..shown };
-    describe(&space, &walk(&space, |thread| thread.crashed || shown.locals), wanted, None)
+    let stacks = walk(&space, |thread| thread.crashed || shown.locals || is_first(target, thread));
+    describe(&space, &stacks, wanted, None)
 }
 
 /// Like [`examine`], for a look at a running process. No thread of it has crashed, so
@@ -44,7 +46,7 @@ pub fn sample(
 ) -> Evidence {
     let space = Space::new(target, binaries);
     let of_all = shown.is_any() || motion.is_some();
-    let stacks = walk(&space, |thread| of_all || thread.is_undisturbed);
+    let stacks = walk(&space, |thread| of_all || thread.is_undisturbed || is_first(target, thread));
     let counters = motion.as_deref_mut().map(|motion| &mut motion.python);
     let mut evidence = describe(&space, &stacks, |_| shown, counters);
     if let Some(earlier) = motion {
@@ -54,6 +56,11 @@ pub fn sample(
         earlier.threads = now.threads;
     }
     evidence
+}
+
+/// It makes the MPI calls of most programs, whose arguments need its registers.
+fn is_first(target: &Target, thread: &StoppedThread) -> bool {
+    target.process.pid.is_some_and(|pid| u64::from(pid) == thread.id)
 }
 
 fn describe(
@@ -74,7 +81,8 @@ fn describe(
         .collect();
     if let Some(index) = target.threads.iter().position(|thread| thread.crashed) {
         let (stack, signal) = (&stacks[index], process.signal.as_mut());
-        process.facts = fault::facts(space, stack, &mut signals[index], signal);
+        process.facts =
+            fault::facts(space, &target.threads[index], stack, &mut signals[index], signal);
         process.facts.extend(abort::message(space));
         process.facts.extend(exception::uncaught(space, &names, stack));
         process.facts.iter_mut().for_each(|fact| fact.thread = Some(target.threads[index].id));
@@ -90,6 +98,10 @@ fn describe(
     describe_modules(space, &mut process);
 
     let mut warnings = gaps::warnings(space, &names);
+    for (fact, warning) in gaps::unverified(space) {
+        process.facts.push(fact);
+        warnings.push(warning);
+    }
     warnings.extend(unsupported(target));
     let locals = target.threads.iter().any(|thread| shown(thread).locals);
     warnings.extend(python::add(space, &names, stacks, &mut process.threads, locals, counters));
@@ -124,7 +136,13 @@ fn walk(space: &Space, all_registers: impl Fn(&StoppedThread) -> bool + Sync) ->
         whole.unwrap_or(Stack { stopped_early, ..stack })
     };
     let threads = threads.par_iter().with_min_len(THREADS_PER_TASK);
-    threads.map_init(|| Walker::new(cpu, space, machine), walk).collect()
+    let start = || (Walker::new(cpu, space, machine), TailCalls::default());
+    let whole = threads.map_init(start, |(walker, tail_calls), thread| {
+        let mut stack = walk(walker, thread);
+        tail_calls.rebuild(space, &mut stack);
+        stack
+    });
+    whole.collect()
 }
 
 fn depth(thread: &StoppedThread, threads: usize, all_registers: bool) -> Depth {

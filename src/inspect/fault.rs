@@ -2,8 +2,9 @@
 
 use super::instruction::{self, Action, Instruction};
 use super::space::Space;
+use super::variables::{self, Scopes};
 use crate::evidence::{Address, Citation, Fact, FactName, Sender, Signal, SignalName};
-use crate::target::auxv;
+use crate::target::{StoppedThread, auxv};
 use crate::unwind::{Code, Program, Stack, StackFrame, cpu};
 
 /// A prologue can write this far below the stack pointer before it moves it.
@@ -15,6 +16,7 @@ const LARGEST_LOST_FRAME: u64 = 16 << 20;
 /// The first failure among them gains an address if it had none and the instruction shows it.
 pub fn facts(
     space: &Space,
+    thread: &StoppedThread,
     stack: &Stack,
     caught: &mut [(usize, Signal)],
     last: Option<&mut Signal>,
@@ -41,9 +43,11 @@ pub fn facts(
     // A handler that raises the signal again and returns, as gfortran's does, hides the kernel's report.
     let shown = is_access.then(|| fault.address_from_instruction(signal)).flatten();
     if signal.sender == Some(Sender::Itself) {
-        let divides = signal.name == SignalName::Fpe
-            && instruction.as_ref().is_some_and(|found| found.action == Some(Action::Divide));
-        if shown.is_none() && !divides {
+        let can_trap = signal.name == SignalName::Fpe
+            && instruction
+                .as_ref()
+                .is_some_and(|found| found.is_floating || found.action == Some(Action::Divide));
+        if shown.is_none() && !can_trap {
             return Vec::new();
         }
         (signal.sender, signal.sender_pid, signal.code) = (Some(Sender::Kernel), None, None);
@@ -57,10 +61,12 @@ pub fn facts(
         Some(_) => describe(address, STACK_EDGE, source),
         None => fault.address_fact(address, signal, source),
     });
-    place
-        .into_iter()
-        .chain(instruction.as_ref().map(|instruction| instruction.fact(address, source)))
-        .collect()
+    let has_overflowed = place.as_ref().is_some_and(|it| it.text("kind") == Some(STACK_EDGE.0));
+    let scopes = Scopes::new(space, thread, stack).filter(|_| signal.sender != Some(Sender::Other));
+    let variable =
+        scopes.as_ref().and_then(|it| variables::culprit(it.at(index)?, signal, has_overflowed));
+    let instruction = instruction.as_ref().map(|instruction| instruction.fact(address, source));
+    [place, instruction, variable].into_iter().flatten().collect()
 }
 
 /// A value of `kind`, and how it reads after "the address".

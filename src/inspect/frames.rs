@@ -1,4 +1,4 @@
-//! Gives walked stacks their modules, names, lines, signals and arguments.
+//! Gives walked stacks their modules, names, lines, signals and variables.
 
 use std::sync::Arc;
 
@@ -8,8 +8,9 @@ use rayon::prelude::*;
 use super::module::Module;
 use super::shown::Shown;
 use super::space::Space;
+use super::variables::{self, MpiCall, Scopes};
 use crate::evidence::{Address, Frame, Signal, Thread};
-use crate::symbols::{FrameState, Place};
+use crate::symbols::Place;
 use crate::target::StoppedThread;
 use crate::unwind::{Stack, StackFrame};
 
@@ -71,6 +72,16 @@ impl<'a> Names<'a> {
             frames: Vec::with_capacity(stack.frames.len() + stack.frames.len() / 4),
             ..Thread::default()
         };
+        let may_wait =
+            stack.frames.iter().any(|frame| frame.registers.is_some() && frame.called.is_some())
+                && !self.space.target.process.has_failed();
+        let scopes =
+            (shown.is_any() || may_wait).then(|| Scopes::new(self.space, stopped, stack)).flatten();
+        if let Some(call) =
+            scopes.as_ref().filter(|_| may_wait).and_then(|it| MpiCall::find(it.at(0)?))
+        {
+            (thread.transfer, thread.counters) = (call.transfer(), call.counters());
+        }
         for (index, walked) in stack.frames.iter().enumerate() {
             if let Some((count, _)) = stack.omitted.filter(|(_, at)| *at == index) {
                 (thread.frames_omitted, thread.omitted_at) = (count, Some(thread.frames.len()));
@@ -85,8 +96,8 @@ impl<'a> Names<'a> {
                     .find(|(at, _)| *at == index)
                     .map(|(_, signal)| Box::new(signal.clone()));
             }
-            if shown.is_any() {
-                self.add_arguments(walked, added);
+            if let Some(scope) = scopes.as_ref().and_then(|scopes| scopes.at(index)) {
+                variables::add(scope, shown, added);
             }
         }
         thread
@@ -109,26 +120,8 @@ impl<'a> Names<'a> {
             line: place.line,
             inlined: index + 1 < places.len(),
             found_by: walked.found_by,
-
+            tail_call: walked.is_tail_call,
             ..Frame::default()
         }));
-    }
-
-    fn add_arguments(&self, walked: &StackFrame, frames: &mut [Frame]) {
-        let Some((registers, (binary, linked))) =
-            walked.registers.as_ref().zip(self.space.locate(walked.site))
-        else {
-            return;
-        };
-        let state = FrameState {
-            machine: self.space.target.machine,
-            memory: self.space,
-            register: &|number| registers.general(number),
-            frame_address: walked.frame_address,
-            bias: walked.site.wrapping_sub(linked),
-        };
-        for (frame, arguments) in frames.iter_mut().zip(binary.arguments(linked, &state)) {
-            frame.arguments = arguments;
-        }
     }
 }

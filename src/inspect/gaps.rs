@@ -6,7 +6,7 @@ use std::path::Path;
 use super::frames::Names;
 use super::module::{Module, VDSO};
 use super::space::Space;
-use crate::evidence::{Origin, Warning, WarningCode};
+use crate::evidence::{Fact, FactName, Origin, Warning, WarningCode};
 use crate::symbols::{Binary, Found};
 
 const MOST_FOLDERS_NAMED: usize = 5;
@@ -59,7 +59,26 @@ pub fn warnings(space: &Space, names: &Names) -> Vec<Warning> {
 /// Python and every running rank have frames in the system's libraries, and few systems have their debug files.
 fn is_the_systems(binary: &Binary) -> bool {
     let path = binary.path().to_string_lossy();
-    ["/usr/lib", "/usr/bin/", "/lib/python", "/libffi."].iter().any(|folder| path.contains(folder))
+    binary.is_the_systems()
+        || ["/lib/python", "/libffi."].iter().any(|folder| path.contains(folder))
+}
+
+/// The files in use that nothing ties to the core, and that were written after it.
+pub fn unverified(space: &Space) -> Vec<(Fact, Warning)> {
+    let used = space.modules.iter().filter_map(|module| module.found.get()?.binary.as_deref());
+    let is_newer = |binary: &&Binary| {
+        let written = binary.path().metadata().and_then(|file| file.modified()).ok();
+        written.zip(space.target.written).is_some_and(|(file, core)| file > core)
+    };
+    let described = used.filter(|binary| binary.layout().build_id.is_none()).filter(is_newer).map(|binary| {
+        let file = binary.path().display().to_string();
+        let message = format!(
+            "{file} has no build id and is newer than the core; if it was rebuilt, its names and lines are wrong"
+        );
+        let warning = Warning::new(WarningCode::BinaryUnverified, &space.target.process.source, message);
+        (Fact::new(FactName::UnverifiedProgram).with("file", file), warning)
+    });
+    described.collect()
 }
 
 fn not_found(module: &Module, found: &Found) -> String {

@@ -18,6 +18,8 @@ mod motion;
 pub mod python;
 mod shown;
 mod space;
+mod tail_calls;
+mod variables;
 
 pub use examine::{examine, sample};
 pub use identity::identify;

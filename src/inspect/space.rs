@@ -1,10 +1,11 @@
 //! The address space of a process: its memory, with code and symbols from its modules' files.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::module::Module;
 use super::{link_map, mapped_modules};
-use crate::symbols::{Binaries, Binary};
+use crate::symbols::{Binaries, Binary, stub_target};
 use crate::target::{Mapping, Memory, Target, auxv};
 use crate::unwind::{Code, Function, Program, Rule};
 
@@ -40,6 +41,29 @@ impl<'a> Space<'a> {
         let module = self.module(address)?;
         let binary = self.binary(module)?;
         Some((binary, address.wrapping_sub(module.bias(binary.layout()))))
+    }
+
+    /// The code of the function at `address`. Unwind tables know it where symbols were stripped.
+    pub fn extent(&self, address: u64) -> Option<Range<u64>> {
+        let (binary, linked) = self.locate(address)?;
+        let by_symbol = binary.function(linked).map(|function| function.start..function.end);
+        let code = by_symbol.or_else(|| Some(binary.rule(linked)?.code.clone()))?;
+        let bias = address.wrapping_sub(linked);
+        Some(code.start.wrapping_add(bias)..code.end.wrapping_add(bias))
+    }
+
+    /// Whether `address` is in the program, or in a library that did not come with the system.
+    pub fn is_own(&self, address: u64) -> bool {
+        self.module(address).is_some_and(|module| {
+            self.binary(module).is_some_and(|binary| module.is_program || !binary.is_the_systems())
+        })
+    }
+
+    /// The function that a call of `target` runs, also through a stub.
+    pub fn callee_name(&self, target: u64) -> Option<String> {
+        let (binary, linked) = self.locate(target)?;
+        let name = binary.places(linked).last()?.function.clone()?;
+        Some(stub_target(&name).unwrap_or(&name).into())
     }
 
     pub fn mapping(&self, address: u64) -> Option<&Mapping> {

@@ -74,6 +74,7 @@ mod tests {
                 ("sparc-bus-error/core.412.gz", "sparc-bus-error/readtrack"),
                 ("malloc-recursion/core.gz", "malloc-recursion/forecast"),
                 ("core.1803", "osscollect"),
+                ("power-callback/core.388.gz", "power-callback/krylov"),
             ]),
             in_headers in changes(),
             in_memory in changes(),

@@ -213,6 +213,8 @@ fn process_of(specimen: &Specimen, source: String) -> Process {
         crashed: specimen.signal.is_some(),
         blocked: specimen.stopped.then(|| Blocked { stopped: true, ..Blocked::default() }),
         frames: stack.iter().map(frame).collect(),
+        transfer: specimen.transfer.clone(),
+        counters: specimen.counters.clone(),
         ..Thread::default()
     };
     let sample =

@@ -62,6 +62,7 @@ pub struct Seen {
 impl Capture {
     pub fn target(&self, process: &Process) -> Target<'_> {
         Target {
+            written: None,
             process: Process { origin: Origin::Live, os: Some("linux".into()), ..process.clone() },
             machine: self.machine,
             memory: &self.memory,

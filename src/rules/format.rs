@@ -66,6 +66,9 @@ pub struct Rule {
     pub refines: List<String>,
     #[serde(default)]
     pub leads_to: List<String>,
+    /// A detail's texts replace those of the root cause, and are not added to them.
+    #[serde(default)]
+    pub headline: bool,
     pub signal: Option<SignalName>,
     pub title: String,
     #[serde(default)]
@@ -194,6 +197,9 @@ pub struct Specimen {
     pub earlier: Option<Vec<String>>,
     pub facts: BTreeMap<String, BTreeMap<String, String>>,
     pub preload: Option<String>,
+    /// Of the send or receive that it is in.
+    pub transfer: Option<crate::evidence::Transfer>,
+    pub counters: BTreeMap<String, i64>,
 }
 
 #[derive(Debug, Deserialize)]

@@ -7,13 +7,12 @@ use foldhash::HashMap;
 use goblin::elf::program_header::PT_GNU_EH_FRAME;
 
 use super::debug_file;
-use super::dwarf::{DebugInfo, FrameState};
+use super::dwarf::{CallSite, DebugInfo, Entry};
 use super::place::Place;
 use super::search::SearchPaths;
 use super::stubs;
 use super::table::{self, SymbolTable};
 use crate::elf::{Elf, Layout};
-use crate::evidence::Variable;
 use crate::names::demangled;
 use crate::unwind::{CallFrames, Function, Rule, Section};
 
@@ -31,6 +30,9 @@ pub struct Binary {
     dwarf: OnceLock<Option<DebugInfo>>,
     rules: Answers<Option<Arc<Rule>>>,
     places: Answers<Arc<[Place]>>,
+    entries: Answers<Arc<[Entry]>>,
+    calls: Answers<Arc<[CallSite]>>,
+    globals: Answers<Option<(u64, Entry)>>,
 }
 
 impl Binary {
@@ -51,6 +53,9 @@ impl Binary {
             dwarf: OnceLock::new(),
             rules: Answers::default(),
             places: Answers::default(),
+            entries: Answers::default(),
+            calls: Answers::default(),
+            globals: Answers::default(),
         }
     }
 
@@ -116,9 +121,34 @@ impl Binary {
         })
     }
 
-    /// The arguments of each of [`Binary::places`].
-    pub fn arguments(&self, address: u64, frame: &FrameState) -> Vec<Vec<Variable>> {
-        self.dwarf().and_then(|dwarf| dwarf.arguments(address, frame)).unwrap_or_default()
+    /// The debug entry of each of [`Binary::places`].
+    pub fn entries(&self, address: u64) -> Arc<[Entry]> {
+        self.entries.get(address, || {
+            self.dwarf().and_then(|dwarf| dwarf.functions(address)).unwrap_or_default().into()
+        })
+    }
+
+    /// The call sites of the function at `address`.
+    pub fn calls(&self, address: u64) -> Arc<[CallSite]> {
+        let calls = || self.entries(address).last().map(Entry::calls).unwrap_or_default().into();
+        self.calls.get(self.function(address).map_or(address, |it| it.start), calls)
+    }
+
+    /// The global that `address` lies in, and its start. `user` is a function that uses it.
+    pub fn global(&self, address: u64, user: &Entry) -> Option<(u64, Entry)> {
+        let (_, offset) = self.symbols().variable(address)?;
+        self.globals.get(address, || self.dwarf()?.global(address - offset..=address, user))
+    }
+
+    pub fn is_stub(&self, address: u64) -> bool {
+        let places = self.places(address);
+        places.last().and_then(|place| stubs::stub_target(place.function.as_deref()?)).is_some()
+    }
+
+    /// Whether it came with the system, as the C library does.
+    pub fn is_the_systems(&self) -> bool {
+        let path = self.path().to_string_lossy();
+        ["/usr/lib", "/usr/bin/"].iter().any(|folder| path.contains(folder))
     }
 
     /// Inflates the debug sections for `addresses` side by side. Call it outside any lock: it waits
@@ -194,8 +224,13 @@ fn eh_frame(elf: &Elf) -> Option<CallFrames> {
 }
 
 /// Answers by address, shared between threads.
-#[derive(Default)]
 struct Answers<T>(RwLock<HashMap<u64, T>>);
+
+impl<T> Default for Answers<T> {
+    fn default() -> Self {
+        Answers(RwLock::default())
+    }
+}
 
 impl<T: Clone> Answers<T> {
     fn get(&self, address: u64, work_out: impl FnOnce() -> T) -> T {

@@ -13,6 +13,7 @@ mod table;
 
 pub use binaries::{Binaries, Found, Wanted};
 pub use binary::Binary;
-pub use dwarf::FrameState;
+pub use dwarf::{Dimension, Entry, FrameState, Held, Home, Kind, Passed, Storage, Type};
 pub use place::Place;
 pub use search::SearchPaths;
+pub use stubs::stub_target;

@@ -29,6 +29,12 @@ pub fn name(elf: &Elf, address: u64) -> Option<String> {
     Some(format!("{}@plt", callee.as_deref().unwrap_or("stub")))
 }
 
+/// The function that a stub of this name leads to. POWER's linker names its own.
+pub fn stub_target(name: &str) -> Option<&str> {
+    let target = name.strip_suffix("@plt").or_else(|| Some(name.split_once(".plt_call.")?.1))?;
+    target.split('@').next()
+}
+
 /// The stubs are all of one size, and in the order of the slots that their relocations fill.
 fn callee(elf: &Elf, offset: u64, table_bytes: u64) -> Option<String> {
     let (ctx, bytes) = (elf.layout.machine.goblin(), elf.data(".rela.plt")?);

@@ -27,6 +27,8 @@ pub struct Target<'a> {
     pub auxv: Auxv,
     /// The folder of the core, where its binaries may lie too.
     pub folder: Option<PathBuf>,
+    /// When the core's file was last changed.
+    pub written: Option<std::time::SystemTime>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -43,4 +45,6 @@ pub struct StoppedThread {
     pub time_left: Vec<Range<u64>>,
     /// In the kernel's order, as `NT_PRSTATUS` and `PTRACE_GETREGSET` give them; empty if unknown.
     pub registers: Vec<u64>,
+    /// As `NT_FPREGSET` gives them; empty if unknown.
+    pub float_registers: Vec<u8>,
 }

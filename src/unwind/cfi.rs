@@ -86,6 +86,7 @@ impl CallFrames {
                 .registers()
                 .filter_map(|(register, rule)| Some((register.0, digest(rule, section)?)));
             Some(Rule {
+                code: entry.initial_address()..entry.end_address(),
                 cfa: match row.cfa() {
                     CfaRule::RegisterAndOffset { register, offset } => {
                         Cfa::Register { number: register.0, offset: *offset }

@@ -6,6 +6,8 @@ pub type Expression = gimli::Expression<EndianSlice<'static, RunTimeEndian>>;
 
 #[derive(Debug)]
 pub struct Rule {
+    /// The linker's addresses of the code that its entry covers: a function, or its cold part.
+    pub code: std::ops::Range<u64>,
     pub cfa: Cfa,
     /// By DWARF register number. A register that is not listed keeps its value.
     pub saved: Vec<(u16, Saved)>,

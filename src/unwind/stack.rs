@@ -29,6 +29,10 @@ pub struct StackFrame {
     pub registers: Option<Box<Registers>>,
     /// The canonical frame address, kept along with the registers.
     pub frame_address: Option<u64>,
+    /// The address that its call instruction names.
+    pub called: Option<u64>,
+    /// It had left the stack by a jump, and was put back from debug information.
+    pub is_tail_call: bool,
 }
 
 #[derive(Debug, Default)]

@@ -62,7 +62,14 @@ impl Toy {
         saved: Vec<(u16, Saved)>,
     ) -> &mut Toy {
         let cfa = Cfa::Register { number, offset };
-        let rule = Rule { cfa, saved, return_column, signal_frame: false, window_saved: false };
+        let rule = Rule {
+            code: 0..0,
+            cfa,
+            saved,
+            return_column,
+            signal_frame: false,
+            window_saved: false,
+        };
         self.rules.insert(function, Arc::new(rule));
         self
     }

@@ -11,7 +11,7 @@ use super::registers::Registers;
 use super::rule::Rule;
 use super::scan;
 use super::stack::{Depth, Stack, StackFrame};
-use super::step::{self, Caller, Caught, Cpu, End, Recovered, Step};
+use super::step::{self, Call, Caller, Caught, Cpu, End, Recovered, Step};
 use super::view::View;
 use crate::elf::Machine;
 use crate::evidence::{Ends, FoundBy};
@@ -33,6 +33,7 @@ struct Site {
     code: Code,
     rule: Option<Arc<Rule>>,
     is_trampoline: bool,
+    called: Option<u64>,
 }
 
 impl<'a> Walker<'a> {
@@ -86,6 +87,7 @@ impl<'a> Walker<'a> {
                 found.frame_address = site.rule.as_deref().and_then(address);
                 found.registers = Some(Box::new(registers.clone()));
             }
+            found.called = site.called;
             if interrupted.is_some() {
                 // No call precedes a trampoline, so the byte before it is another function's.
                 found.site = registers.pc;
@@ -134,6 +136,10 @@ impl<'a> Walker<'a> {
                 code,
                 rule: self.view.program.rule(frame.site()),
                 is_trampoline: self.cpu.is_trampoline(&self.view, frame.pc),
+                called: match self.cpu.call_before(&self.view, frame.pc) {
+                    Some(Call::To(target)) if !frame.exact => Some(target),
+                    _ => None,
+                },
             })
         });
         Rc::clone(site)

@@ -24,4 +24,5 @@ mod snapshot;
 mod stored;
 mod triage;
 mod usage;
+mod variables;
 mod watch;

@@ -11,6 +11,7 @@ fn each_sample_gets_its_cause() {
         ("core.1803 --exe osscollect", "container-corruption"),
         ("core.1803", "container-corruption"),
         ("sparc-bus-error/core.412.gz", "misaligned-access"),
+        ("power-callback/core.388.gz", "null-dereference"),
         ("malloc-recursion/core.gz", "allocator-reentry"),
         ("logs job.e123", "preload-hang"),
         ("logs hs_err.log", "null-dereference"),

@@ -26,25 +26,29 @@ pub type Stacks = BTreeMap<u64, Vec<Frame>>;
 impl Crash {
     /// `build` is a shell command that makes `prog`. It is run with `argument` until a signal ends it.
     pub fn new(build: &str, argument: &str) -> Crash {
-        let crash =
-            Crash { folder: TempDir::new().unwrap(), build: format!("{build}; prog {argument}") };
+        let crash = Crash::built(build);
+        crash.run_to_fault(argument, &[]);
+        Crash { build: format!("{build}; prog {argument}"), ..crash }
+    }
+
+    /// Without a core yet.
+    pub fn built(build: &str) -> Crash {
+        let crash = Crash { folder: TempDir::new().unwrap(), build: build.into() };
         crash.shell(&format!(
             "cp '{}'/* . && {build}",
             project("tests/differential/programs").display()
         ));
+        crash
+    }
+
+    /// Leaves a new core. Returns what gdb printed, which goes on to the options in `then`.
+    pub fn run_to_fault(&self, argument: &str, then: &[&str]) -> String {
         // A handled fault must reach its handler, which aborts.
         let fault = if argument == "handled" { "nostop" } else { "stop" };
-        let handle = format!("handle SIGSEGV {fault} pass");
-        crash.gdb(&[
-            "-ex",
-            &handle,
-            "-ex",
-            &format!("run {argument}"),
-            "-ex",
-            "generate-core-file core",
-            "prog",
-        ]);
-        crash
+        let (handle, run) = (format!("handle SIGSEGV {fault} pass"), format!("run {argument}"));
+        let limit = "set exec-wrapper prlimit --stack=8388608";
+        let commands = [limit, &handle, &run, "generate-core-file core"].map(|it| ["-ex", it]);
+        self.gdb(&[commands.as_flattened(), then, &["prog"]].concat())
     }
 
     pub fn shell(&self, script: &str) -> String {

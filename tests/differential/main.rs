@@ -1,14 +1,16 @@
 //! Crashes freshly built programs, and holds our frames to gdb's and our facts to the sources.
 //!
-//! Needs gdb with Python, gcc, g++, gfortran, binutils for this host and for sparc64, dwz and xz.
+//! Needs gdb with Python, gcc, g++, gfortran, clang, Open MPI, MPICH, binutils for this host and for sparc64, dwz and xz.
 
 #[allow(dead_code, reason = "shared with the other tests of the binary")]
 #[path = "../cli/core_builder.rs"]
 mod core_builder;
 mod crash;
+mod peers;
 #[allow(dead_code, reason = "shared with the other tests of the binary")]
 #[path = "../cli/run.rs"]
 mod run;
+mod variables;
 
 use crash::Crash;
 use serde_json::{Value, json};

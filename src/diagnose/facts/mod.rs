@@ -38,5 +38,6 @@ pub fn add(evidence: &mut Evidence, rules: &RuleSet) {
     for (index, fact) in strays::find(&evidence.processes, rules) {
         evidence.processes[index].facts.push(fact);
     }
+    waits::forget_untold(&mut evidence.processes);
     activity::add(evidence);
 }

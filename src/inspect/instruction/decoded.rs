@@ -1,6 +1,8 @@
 //! What an instruction does, as far as a fault needs it.
 
+use super::effect::Operand;
 use crate::evidence::{Citation, Fact, FactName};
+use crate::unwind::Registers;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Instruction {
@@ -15,6 +17,8 @@ pub struct Instruction {
     pub extension: Option<String>,
     /// It makes a frame and writes at its far end.
     pub grows_stack: bool,
+    /// It works on floating-point registers.
+    pub is_floating: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,6 +99,13 @@ impl Instruction {
             .with_known("extension", self.extension.as_ref())
             .citing(Citation::new(source, None, text))
     }
+}
+
+/// An address that is made of registers and constants.
+pub fn resolve(address: &Operand, registers: &Registers) -> Option<u64> {
+    address.value(&|leaf| {
+        if let Operand::Register(number) = leaf { registers.get(*number) } else { None }
+    })
 }
 
 /// `count` bits of `word` from bit `low`.

@@ -93,13 +93,19 @@ fn rows(thread: &Thread, blamed: Option<usize>) -> Vec<Row> {
             (number > next).then(|| remark(format!("… {}", counted(number - next, "frame")))),
         );
         rows.push(row(frame, number, blamed == Some(at)));
+        let variables = frame.arguments.iter().chain(frame.locals.iter().filter(|_| frame.own));
+        rows.extend(variables.map(|it| remark(shown(&format!("{} = {}", it.name, it.shown())))));
         next = number.saturating_add(1);
     }
     rows
 }
 
 fn row(frame: &Frame, number: u64, is_blamed: bool) -> Row {
-    let marks = [(frame.inlined, " [inlined]"), (frame.is_guess(), " [guess]")];
+    let marks = [
+        (frame.inlined, " [inlined]"),
+        (frame.tail_call, " [tail call]"),
+        (frame.is_guess(), " [guess]"),
+    ];
     let mut name = shown(&names::without_templates(&frame.label(), "<…>"));
     name.extend(marks.iter().filter(|(holds, _)| *holds).map(|(_, mark)| *mark));
     let place = frame.place().or(frame.module_name().map(String::from)).unwrap_or_default();

@@ -62,6 +62,8 @@ pub fn write(page: &mut Page, thread: &Thread, most: usize, blamed: Option<usize
                 blamed_row = rows.len();
             }
             rows.push(row(frame, number(at), blamed == Some(at), all));
+            let local = |local: &Variable| remark(format!("  {} = {}", local.name, local.shown()));
+            rows.extend(frame.locals.iter().filter(|_| frame.own).map(local));
         }
         if length > period {
             let (from, to) = (number(at + period), number(at + length - 1));
@@ -71,6 +73,8 @@ pub fn write(page: &mut Page, thread: &Thread, most: usize, blamed: Option<usize
         }
         at += length;
     }
+    // Who asks for locals wants them whole.
+    let most = if frames.iter().any(|frame| !frame.locals.is_empty()) { usize::MAX } else { most };
     if rows.len() > most.saturating_add(1) {
         // The top, the blamed frame and the bottom are what a reader needs.
         let tail = most / 4;
@@ -153,9 +157,7 @@ fn row(frame: &Frame, number: u64, is_blamed: bool, all: bool) -> StyledCells {
         shortened(&names::without_templates(&label, "<…>"), LONGEST_NAME)
     };
     if !frame.arguments.is_empty() {
-        let argument = |argument: &Variable| {
-            format!("{}={}", argument.name, argument.value.as_deref().unwrap_or("?"))
-        };
+        let argument = |argument: &Variable| format!("{}={}", argument.name, argument.shown());
         name = format!(
             "{name}({})",
             frame.arguments.iter().map(argument).collect::<Vec<_>>().join(", ")

@@ -57,8 +57,11 @@ fn process(page: &mut Page, process: &Process, chosen: Option<StackRef>, is_merg
         .enumerate()
         .filter(|(at, thread)| Some(*at) != first && (all || !thread.idle));
     for (at, thread) in others {
-        let calls: Vec<_> =
-            thread.frames.iter().map(|frame| (frame.pc, &frame.function, frame.line)).collect();
+        let calls: Vec<_> = thread
+            .frames
+            .iter()
+            .map(|frame| (frame.pc, &frame.function, frame.line, &frame.arguments, &frame.locals))
+            .collect();
         let place = *places.entry((all.then_some(at), calls)).or_insert(groups.len());
         groups.resize_with(groups.len().max(place + 1), Vec::new);
         groups[place].push(thread);

@@ -1,5 +1,6 @@
 //! Finds the compilation unit for an address, and inflates and parses no more than that needs.
 
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -8,7 +9,7 @@ use foldhash::HashMap;
 use gimli::{Reader as _, SectionId};
 use rayon::prelude::*;
 
-use super::arguments::FrameState;
+use super::entry::{Entry, Units};
 use super::lines::LineTable;
 use super::ranges::UnitRanges;
 use super::resolver::Resolver;
@@ -16,7 +17,6 @@ use super::scopes;
 use super::sections::{self, DebugBytes, Dwarf};
 use super::split::SplitFiles;
 use crate::elf::{Elf, Inflater};
-use crate::evidence::Variable;
 use crate::symbols::debug_file;
 use crate::symbols::place::Place;
 use crate::symbols::search::SearchPaths;
@@ -24,6 +24,8 @@ use crate::symbols::search::SearchPaths;
 const UNITS: &str = ".debug_info";
 /// A unit opens with its length, in at most this many bytes.
 const LENGTH_BYTES: usize = 12;
+/// A global of another unit is looked for only in a file with no more entries' bytes than this.
+const MOST_BYTES_SEARCHED: u64 = 64 << 20;
 
 pub struct DebugInfo {
     elf: Arc<Elf>,
@@ -101,13 +103,29 @@ impl DebugInfo {
         places.unwrap_or_default()
     }
 
-    pub fn arguments(&self, address: u64, frame: &FrameState) -> Option<Vec<Vec<Variable>>> {
+    /// Innermost first.
+    pub fn functions(&self, address: u64) -> Option<Vec<Entry>> {
+        self.in_unit(address, |unit| {
+            unit.resolver.as_ref()?.functions(address, &self.split, self.locations())
+        })
+    }
+
+    /// The last variable that starts in `range`, with its address. `user` is a function that uses it.
+    pub fn global(&self, range: RangeInclusive<u64>, user: &Entry) -> Option<(u64, Entry)> {
+        let last = |entry: &Entry| {
+            entry.globals().filter(|(start, _)| range.contains(start)).max_by_key(|it| it.0)
+        };
+        last(user).or_else(|| {
+            self.elf.section(UNITS).filter(|it| it.header.sh_size <= MOST_BYTES_SEARCHED)?;
+            let units = Units::new(&self.dwarf(self.all_units(), true), self.locations());
+            units.roots().find_map(|root| last(&root))
+        })
+    }
+
+    fn locations(&self) -> gimli::LocationLists<DebugBytes> {
         let section = |id: SectionId| sections::reader(&self.elf, Some(id.name()));
         let (old, new) = (section(SectionId::DebugLoc), section(SectionId::DebugLocLists));
-        let locations = gimli::LocationLists::new(old.into(), new.into());
-        self.in_unit(address, |unit| {
-            unit.resolver.as_ref()?.arguments(address, &self.split, locations, frame)
-        })
+        gimli::LocationLists::new(old.into(), new.into())
     }
 
     pub fn fault(&self) -> Option<String> {

@@ -6,11 +6,10 @@ use addr2line::Context;
 use foldhash::HashMap;
 use gimli::{DwLang, LocationLists, constants};
 
-use super::arguments::{self, FrameState};
+use super::entry::{Entry, Units};
 use super::scopes::Enclosures;
 use super::sections::{DebugBytes, Dwarf, UnitRef};
 use super::split::SplitFiles;
-use crate::evidence::Variable;
 use crate::names::demangle;
 use crate::symbols::place::Place;
 
@@ -25,16 +24,20 @@ struct State {
     context: Context<DebugBytes>,
     /// By the address of the parsed unit, which the context owns and never moves.
     scopes: HashMap<usize, Enclosures>,
+    /// Likewise, by the address of the file's sections.
+    files: HashMap<usize, Arc<Units>>,
 }
 
 impl Resolver {
     pub fn new(dwarf: Dwarf) -> Option<Resolver> {
         let context = Context::from_dwarf(dwarf).ok()?;
-        Some(Resolver(Mutex::new(State { context, scopes: HashMap::default() })))
+        let (scopes, files) = Default::default();
+        Some(Resolver(Mutex::new(State { context, scopes, files })))
     }
 
     pub fn places(&self, address: u64, split: &SplitFiles) -> Option<Vec<Place>> {
-        let State { context, scopes } = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let State { context, scopes, .. } =
+            &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let (unit, frames) = frames(context, address, split)?;
         let places = frames.into_iter().map(|frame| Place {
             function: function_name(&frame, unit, scopes).map(|name| bounded(&name)),
@@ -44,25 +47,21 @@ impl Resolver {
         Some(places.collect())
     }
 
-    /// `locations` are the file's location lists, which only arguments need.
-    pub fn arguments(
+    /// The entries of [`Resolver::places`]. `locations` are the file's location lists.
+    pub fn functions(
         &self,
         address: u64,
         split: &SplitFiles,
         locations: LocationLists<DebugBytes>,
-        state: &FrameState,
-    ) -> Option<Vec<Vec<Variable>>> {
-        let context = &self.0.lock().unwrap_or_else(PoisonError::into_inner).context;
+    ) -> Option<Vec<Entry>> {
+        let State { context, files, .. } =
+            &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let (unit, frames) = frames(context, address, split)?;
         let is_split = unit.dwarf.file_type == gimli::DwarfFileType::Dwo;
-        let dwarf = Dwarf {
-            locations: if is_split { unit.dwarf.locations } else { locations },
-            sup: unit.dwarf.sup.clone(),
-            abbreviations_cache: gimli::AbbreviationsCache::new(),
-            ..*unit.dwarf
-        };
-        let functions: Vec<_> = frames.iter().filter_map(|frame| frame.dw_die_offset).collect();
-        Some(arguments::read(UnitRef::new(&dwarf, unit.unit), &functions, address, state))
+        let locations = if is_split { unit.dwarf.locations } else { locations };
+        let file = files.entry(std::ptr::from_ref(unit.dwarf).addr());
+        let root = file.or_insert_with(|| Units::new(unit.dwarf, locations)).root_of(unit.unit)?;
+        frames.iter().map(|frame| root.beside(frame.dw_die_offset?)).collect()
     }
 }
 

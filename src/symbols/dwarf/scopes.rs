@@ -113,7 +113,7 @@ fn origins(
 }
 
 /// An attribute of an entry or of its origins.
-pub fn inherited(
+fn inherited(
     unit: UnitRef,
     entry: UnitOffset,
     attribute: DwAt,
@@ -121,7 +121,7 @@ pub fn inherited(
     origins(unit, entry).find_map(|entry| entry.attr_value(attribute))
 }
 
-pub fn name(unit: UnitRef, entry: UnitOffset) -> Option<String> {
+fn name(unit: UnitRef, entry: UnitOffset) -> Option<String> {
     let name = unit.attr_string(inherited(unit, entry, constants::DW_AT_name)?).ok()?;
     Some(name.to_string_lossy().into_owned())
 }

@@ -1,13 +1,17 @@
 //! Who waits for whom. Every hang is a cycle or a dead end in one graph of threads and ranks.
 //!
-//! `threads.rs` and `peers.rs` add the edges; `locks.rs` and `ranks.rs` read the verdicts off them.
+//! `threads.rs` and `peers.rs` add the edges; `locks.rs`, `ranks.rs` and `messages.rs` read the
+//! verdicts off them.
 
+mod counters;
 mod graph;
 mod locks;
+mod messages;
 mod peers;
 mod ranks;
 mod threads;
 
+pub use self::counters::forget_untold;
 use self::graph::Graph;
 pub use self::ranks::who;
 use super::position;
@@ -15,7 +19,7 @@ use crate::evidence::{Fact, FactName, Process};
 use crate::rules::Resource;
 
 pub fn fact_names() -> Vec<FactName> {
-    [&locks::FACTS[..], &ranks::FACTS].concat()
+    [&locks::FACTS[..], &ranks::FACTS, &[FactName::Peers, FactName::OddCounter]].concat()
 }
 
 /// Each fact with the index of the process that it singles out.
@@ -30,7 +34,19 @@ pub fn find(processes: &[Process], resources: &[Resource]) -> Vec<(usize, Fact)>
     let of_process = |(index, process)| Some((index, locks::find(&graph, index, process)?));
     let mut facts: Vec<_> = processes.iter().enumerate().filter_map(of_process).collect();
     if !processes.iter().any(Process::has_failed) {
-        facts.extend(ranks::find(&graph, positions, !facts.is_empty()));
+        let counters = counters::find(&positions);
+        let odd = counters.first().map_or(&[][..], |(processes, _)| processes);
+        let knot = messages::find(&graph, &positions, odd);
+        let singled_out = knot.as_ref().map_or(&[][..], |knot| &knot.processes);
+        if let Some((index, verdict)) =
+            ranks::find(&graph, positions, singled_out, !facts.is_empty())
+        {
+            let details =
+                knot.map(|it| it.fact).into_iter().chain(counters.into_iter().map(|it| it.1));
+            let is_stuck = verdict.name != FactName::Progress;
+            facts.push((index, verdict));
+            facts.extend(details.filter(|_| is_stuck).map(|fact| (index, fact)));
+        }
     }
     facts
 }

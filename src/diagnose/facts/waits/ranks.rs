@@ -24,10 +24,12 @@ const MOST_MISSING: f64 = 0.34;
 
 type Group<'p, 'a> = Vec<&'p Position<'a>>;
 
-/// At most one fact, with the index of the process that it singles out.
+/// At most one fact, with the index of the process that it singles out. `singled_out` are the
+/// processes that the calls' arguments point to, in order.
 pub fn find(
     graph: &Graph,
     mut positions: Vec<Position>,
+    singled_out: &[usize],
     has_lock_verdict: bool,
 ) -> Option<(usize, Fact)> {
     // A launcher or a shell that was sampled with the ranks has no frames of the program's.
@@ -47,7 +49,9 @@ pub fn find(
     let found = match () {
         () if is_under_way => Some((first, Fact::new(FactName::Progress))),
         () if waiting.is_empty() => standstill(&outside).filter(|_| !has_lock_verdict),
-        () if outside.is_empty() => missing_rank(&waiting).or_else(|| all_waiting(&waiting)),
+        () if outside.is_empty() => {
+            missing_rank(&waiting).or_else(|| all_waiting(&waiting, singled_out))
+        }
         () => straggler(&waiting, &outside),
     };
     found.map(|(position, fact)| (position.index, with_movement(fact, &positions)))
@@ -141,7 +145,10 @@ fn missing_rank<'p, 'a>(waiting: &Group<'p, 'a>) -> Option<(&'p Position<'a>, Fa
         .then_some((waiting[0], fact))
 }
 
-fn all_waiting<'p, 'a>(waiting: &Group<'p, 'a>) -> Option<(&'p Position<'a>, Fact)> {
+fn all_waiting<'p, 'a>(
+    waiting: &Group<'p, 'a>,
+    singled_out: &[usize],
+) -> Option<(&'p Position<'a>, Fact)> {
     let groups = grouped(waiting);
     let all_in = |class: Is| waiting.iter().all(|position| position.is_in(class));
     let calls: BTreeSet<_> = waiting.iter().map(|position| position.call_name()).collect();
@@ -159,7 +166,9 @@ fn all_waiting<'p, 'a>(waiting: &Group<'p, 'a>) -> Option<(&'p Position<'a>, Fac
     let late = groups
         .iter()
         .find(|group| shape == "collective-and-messages" && !group[0].is_in(Is::MpiCollective));
-    let odd = late.or(groups.first())?;
+    let named: Group =
+        waiting.iter().copied().filter(|it| singled_out.binary_search(&it.index).is_ok()).collect();
+    let odd = Some(&named).filter(|it| !it.is_empty()).or(late).or(groups.first())?;
     let mut fact = Fact::new(FactName::MpiWait)
         .with("shape", shape)
         .with_known("rank", ranges(odd))

@@ -1,7 +1,12 @@
 //! POWER loads, stores and traps, and the instructions that POWER9 and POWER10 added (Power ISA 3.1, book I).
 
+mod effects;
+
+pub use effects::{CONVENTION, effect};
+
 use super::decoded::Action::{self, Load, Store};
-use super::decoded::{Instruction, bits, signed};
+use super::decoded::{Instruction, bits, resolve, signed};
+use super::effect::Operand;
 use crate::unwind::Registers;
 
 const POWER9: &str = "POWER9 (ISA 3.0)";
@@ -11,33 +16,19 @@ const STACK_POINTER: u32 = 1;
 type Form = (&'static str, Action, u64);
 
 pub fn decode(word: u32, registers: &Registers) -> Option<Instruction> {
-    // Register 0 stands for zero as a base.
-    let base = match bits(word, 16, 5) {
-        0 => Some(0),
-        number => registers.get(number as u16),
-    };
-    let displacement = signed(word, 0, 16);
     let (primary, extended) = (word >> 26, bits(word, 1, 10));
-    let ((mnemonic, action, size), offset) = match (primary, word & 3) {
+    match (primary, extended) {
         (1 | 6, _) => return Some(Instruction::needing(POWER10)),
         (2 | 3, _) => return Some(Instruction::named("twi", Action::Trap)),
-        (31, _) if matches!(extended, 4 | 68) => {
-            return Some(Instruction::named("trap", Action::Trap));
-        }
+        (31, 4 | 68) => return Some(Instruction::named("trap", Action::Trap)),
         // `modsw` and its kin, `cnttzw`, `setb` and `extswsli`.
-        (31, _) if matches!(extended, 265 | 267 | 777 | 779 | 538 | 570 | 128 | 890 | 891) => {
+        (31, 265 | 267 | 777 | 779 | 538 | 570 | 128 | 890 | 891) => {
             return Some(Instruction::needing(POWER9));
         }
-        (31, _) => (indexed(extended)?, registers.get(bits(word, 11, 5) as u16)),
-        (32..=55, _) => (plain(primary)?, Some(displacement)),
-        (58, 0 | 1) => (("ld", Load, 8), Some(displacement & !3)),
-        (58, 2) => (("lwa", Load, 4), Some(displacement & !3)),
-        (62, 0 | 1) => (("std", Store, 8), Some(displacement & !3)),
-        (61, 1) if word & 4 == 0 => (("lxv", Load, 16), Some(displacement & !15)),
-        (61, 1) => (("stxv", Store, 16), Some(displacement & !15)),
-        _ => return None,
-    };
-    let address = base.zip(offset).map(|(base, offset)| base.wrapping_add(offset));
+        _ => {}
+    }
+    let ((mnemonic, action, size), address) = transfer(word)?;
+    let address = resolve(&address, registers);
     let is_update = mnemonic == "stdux" || primary == 62 && word & 3 == 1;
     Some(Instruction {
         size: Some(size),
@@ -47,6 +38,30 @@ pub fn decode(word: u32, registers: &Registers) -> Option<Instruction> {
         grows_stack: is_update && bits(word, 16, 5) == STACK_POINTER,
         ..Instruction::named(mnemonic, action).accessing(action, address)
     })
+}
+
+/// A load or a store, and its address.
+fn transfer(word: u32) -> Option<(Form, Operand)> {
+    let displacement = |kept: u64| Operand::Constant(signed(word, 0, 16) & kept);
+    let (form, offset) = match (word >> 26, word & 3) {
+        (31, _) => (indexed(bits(word, 1, 10))?, Operand::register(bits(word, 11, 5))),
+        (primary @ 32..=55, _) => (plain(primary)?, displacement(!0)),
+        (58, 0 | 1) => (("ld", Load, 8), displacement(!3)),
+        (58, 2) => (("lwa", Load, 4), displacement(!3)),
+        (62, 0 | 1) => (("std", Store, 8), displacement(!3)),
+        (61, 1) if word & 4 == 0 => (("lxv", Load, 16), displacement(!15)),
+        (61, 1) => (("stxv", Store, 16), displacement(!15)),
+        _ => return None,
+    };
+    Some((form, base(word).plus(offset)))
+}
+
+/// Register 0 stands for zero as a base.
+fn base(word: u32) -> Operand {
+    match bits(word, 16, 5) {
+        0 => Operand::Constant(0),
+        number => Operand::register(number),
+    }
 }
 
 /// Each odd opcode is the form of the one before it that also updates the base.

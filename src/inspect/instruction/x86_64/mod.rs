@@ -1,5 +1,8 @@
 //! x86-64 instructions, through iced.
 
+mod effects;
+
+pub use effects::{CONVENTION, steps};
 use iced_x86::{
     CpuidFeature, Decoder, DecoderOptions, EncodingKind, FlowControl, InstructionInfoFactory,
     Mnemonic, OpAccess, OpKind, Register,
@@ -30,7 +33,9 @@ pub fn decode(
         _ => mnemonic.contains("div").then_some(Action::Divide),
     };
     let extension = extension(decoded.cpuid_features());
-    let mut instruction = Instruction { action, extension, ..Instruction::default() };
+    let is_floating =
+        (0..decoded.op_count()).any(|it| decoded.op_register(it).is_vector_register());
+    let mut instruction = Instruction { action, extension, is_floating, ..Instruction::default() };
     for used in InstructionInfoFactory::new().info(&decoded).used_memory() {
         let is_read = matches!(used.access(), OpAccess::Read | OpAccess::CondRead);
         let address = used.virtual_address(0, |register, _, _| value(registers, register));
@@ -63,11 +68,12 @@ pub fn decode(
 fn value(registers: &Registers, register: Register) -> Option<u64> {
     match register {
         Register::ES | Register::CS | Register::SS | Register::DS => Some(0),
-        _ if register.is_gpr() => {
-            registers.get(*DWARF_NUMBERS.get(register.full_register().number())?)
-        }
-        _ => None,
+        _ => registers.get(number(register)?),
     }
+}
+
+fn number(register: Register) -> Option<u16> {
+    DWARF_NUMBERS.get(register.full_register().number()).copied().filter(|_| register.is_gpr())
 }
 
 /// SSE demands it of every 16-byte operand, with a few exceptions; AVX only of the moves that say so.

@@ -1,6 +1,11 @@
 //! SPARC V9 loads, stores, divisions and traps (The SPARC Architecture Manual, appendix E).
 
-use super::decoded::{Action, Instruction, bits, signed};
+mod effects;
+
+pub use effects::{CONVENTION, steps};
+
+use super::decoded::{Action, Instruction, bits, resolve, signed};
+use super::effect::Operand;
 use crate::unwind::Registers;
 
 pub fn decode(word: u32, registers: &Registers) -> Option<Instruction> {
@@ -18,17 +23,26 @@ pub fn decode(word: u32, registers: &Registers) -> Option<Instruction> {
         (2, 0x3a) => Some(Instruction::named("ta", Action::Trap)),
         (2, 0x36) => Some(Instruction::needing("VIS")),
         (2, 0x37) => Some(Instruction::needing("FMAF")),
-        (3, _) => access(word, operation, registers),
+        (3, _) => access(word, registers),
         _ => None,
     }
 }
 
 /// Every access must be aligned to its size.
-fn access(word: u32, operation: u32, registers: &Registers) -> Option<Instruction> {
+fn access(word: u32, registers: &Registers) -> Option<Instruction> {
+    let ((mnemonic, action, size), address) = transfer(word)?;
+    let address = resolve(&address, registers);
+    let instruction = Instruction::named(mnemonic, action).accessing(action, address);
+    Some(Instruction { size: Some(size), alignment: Some(size), ..instruction })
+}
+
+/// The name, direction and size of a load or a store, and its address.
+fn transfer(word: u32) -> Option<((&'static str, Action, u64), Operand)> {
     use Action::{Load, Store};
+    let operation = bits(word, 19, 6);
     let is_swap = matches!(operation, 0x3c | 0x3e);
     // Bit 4 selects the form that names an address space.
-    let (mnemonic, action, size) = match if is_swap { operation } else { operation & !0x10 } {
+    let form = match if is_swap { operation } else { operation & !0x10 } {
         0x00 => ("lduw", Load, 4),
         0x01 => ("ldub", Load, 1),
         0x02 => ("lduh", Load, 2),
@@ -50,18 +64,19 @@ fn access(word: u32, operation: u32, registers: &Registers) -> Option<Instructio
         0x3e => ("casx", Store, 8),
         _ => return None,
     };
-    let register = |low| match bits(word, low, 5) {
-        0 => Some(0),
-        number => registers.get(number as u16),
-    };
-    let offset = match bits(word, 13, 1) {
-        _ if is_swap => Some(0),
-        1 => Some(signed(word, 0, 13)),
-        _ => register(0),
-    };
-    let address = register(14).zip(offset).map(|(base, offset)| base.wrapping_add(offset));
-    let instruction = Instruction::named(mnemonic, action).accessing(action, address);
-    Some(Instruction { size: Some(size), alignment: Some(size), ..instruction })
+    Some((form, if is_swap { general(word, 14) } else { general(word, 14).plus(second(word)) }))
+}
+
+fn general(word: u32, low: u32) -> Operand {
+    match bits(word, low, 5) {
+        0 => Operand::Constant(0),
+        number => Operand::register(number),
+    }
+}
+
+/// The second operand is a register or a constant.
+fn second(word: u32) -> Operand {
+    if bits(word, 13, 1) == 1 { Operand::Constant(signed(word, 0, 13)) } else { general(word, 0) }
 }
 
 #[cfg(test)]
