@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 
-use super::citations;
 use super::finding::Finding;
 use super::order::Event;
 use super::setting::Setting;
 use super::subject::{blame, blamed_stack};
+use super::{citations, testimony};
 use crate::evidence::{Confidence, Diagnosis, Process, Role, ranks};
 use crate::rules::{Kind, Scene, template};
 use crate::{names, words};
@@ -74,7 +74,7 @@ fn diagnosis(event: &Event, scene: &Scene, setting: &Setting) -> Diagnosis {
         reason.iter().flat_map(|(rule, values)| template::fill_each(&rule.advice, values));
     let cause = super::relayed::cause(&first).or(rule.cause.as_ref()).cloned();
     let cause = cause.or((event.role == Role::Cause).then(|| UNKNOWN.into()));
-    let evidence = citations::of_event(event, &first, scene);
+    let evidence = testimony::of_event(event, &first, scene);
     // Whom a limit or a peer's death happened to hit is not at fault.
     let others = event.repeats.iter().filter(|repeat| {
         repeat.rule.id == rule.id || repeat.signal.is_some() && repeat.signal == first.signal

@@ -15,6 +15,7 @@ mod reasons;
 mod relayed;
 mod setting;
 mod subject;
+mod testimony;
 mod tree;
 mod why;
 
@@ -39,7 +40,7 @@ pub fn diagnose(mut evidence: Evidence, rules: &RuleSet, asked: Asked) -> Report
     let mut why = Why::new(&scene, asked.why);
     let findings = relayed::weigh(finding::place_all(matches, &scene), rules);
     let (findings, successes) = fate::sift(findings, &mut why);
-    let findings = reasons::settle(findings, &successes, rules, &mut why);
+    let findings = reasons::settle(findings, &successes, (rules, &scene), &mut why);
     let (trouble, remarks): (Vec<_>, Vec<_>) =
         findings.into_iter().partition(|it| it.kind.is_trouble());
     let (details, notes): (Vec<_>, Vec<_>) =

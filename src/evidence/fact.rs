@@ -80,6 +80,7 @@ named! {
         Died = "died",
         Ended = "ended",
         Exception = "exception",
+        FailedTask = "failed-task",
         FaultAddress = "fault-address",
         ForeignLibrary = "foreign-library",
         Instruction = "instruction",

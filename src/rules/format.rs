@@ -217,6 +217,9 @@ pub struct Cause {
     /// It mostly follows from another failure, and so loses to any that it is not known to precede.
     #[serde(default)]
     pub secondary: bool,
+    /// It comes before a job's work, so work in any of the job's files shows that it was survived.
+    #[serde(default)]
+    pub before_the_work: bool,
     /// A bare signal gets this cause, so a `generic` rule that has it says least of all.
     #[serde(default)]
     pub vague: bool,

@@ -2,8 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::scene::Hit;
+use super::pattern_set::Captures;
 use crate::evidence::{Citation, Fact};
+
+/// A line that a pattern matches.
+pub struct Hit {
+    /// An index into the scene's lines.
+    pub line: usize,
+    pub captures: Captures,
+}
 
 /// One way in which a condition holds.
 #[derive(Clone, Default)]

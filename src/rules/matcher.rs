@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 
 use super::condition::{Condition, Scope};
 use super::ending::fits;
-use super::found::Match;
-use super::scene::{Hit, Scene};
+use super::found::{Hit, Match};
+use super::scene::Scene;
 use super::set::RuleSet;
 use super::stack;
 use crate::evidence::{Fact, Process};

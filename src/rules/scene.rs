@@ -8,7 +8,7 @@ use super::blocks::{self, Block};
 use super::condition::Condition;
 use super::course::{Course, Standing};
 use super::format::Rule;
-use super::found::Match;
+use super::found::{Hit, Match};
 use super::pattern_set::Captures;
 use super::reports::Reports;
 use super::set::RuleSet;
@@ -57,12 +57,6 @@ impl SeenLine<'_> {
             self.line.text.trim(),
         )
     }
-}
-
-pub struct Hit {
-    /// An index into [`Scene::lines`].
-    pub line: usize,
-    pub captures: Captures,
 }
 
 impl<'a> Scene<'a> {

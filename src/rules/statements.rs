@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::found::Match;
+use super::latin1;
 use super::matcher::find_matches;
 use super::scene::Scene;
 use super::set::RuleSet;
@@ -39,7 +40,9 @@ fn name_the_signal(found: &mut Match, set: &RuleSet, scene: &Scene) {
     let name = text.and_then(|text| {
         let phrase = || {
             let mut phrases = set.patterns.shorthands.phrases.iter();
-            scene.signal_in(phrases.find(|(_, texts)| texts.contains(&text))?.0)
+            scene.signal_in(
+                phrases.find(|(_, texts)| latin1::literals(texts.to_vec()).contains(&text))?.0,
+            )
         };
         scene.signal_in(&text).or_else(phrase)
     });

@@ -1,9 +1,9 @@
 //! Fills a rule's title, explanation and advice with captured values.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use bytesize::ByteSize;
+use jiff::SignedDuration;
 
 use crate::units;
 
@@ -172,9 +172,7 @@ pub fn fill(template: &str, values: &BTreeMap<String, String>) -> (String, bool)
 /// `71938244kb` as `68.6 GiB`, `43260` as `12h 1m`. `unit` is that of a number that states none.
 fn readable(value: &str, unit: &str) -> Option<String> {
     if unit == "seconds" {
-        return Some(
-            humantime::format_duration(Duration::from_secs(value.parse().ok()?)).to_string(),
-        );
+        return Some(format!("{:#}", SignedDuration::from_secs(value.parse().ok()?)));
     }
     Some(ByteSize(units::bytes(&format!("{value} {unit}"))?).to_string())
 }

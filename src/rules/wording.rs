@@ -27,6 +27,9 @@ pub struct Wording {
     /// It only announces an error, and gives way to one that follows it.
     #[serde(default)]
     pub yields: bool,
+    /// The lines indented below such an aside are part of it.
+    #[serde(default)]
+    pub continues: bool,
     /// With this, an aside or a listing is a passage that lasts until such a line.
     pub until: Option<String>,
     pub examples: Vec<String>,
@@ -220,14 +223,24 @@ impl Wordings {
     /// Marks asides and listings. In a passage, only an error or worse is no aside.
     pub fn mark(&self, lines: &mut [Line]) {
         let (mut passage_end, mut listing_end) = (0, 0);
+        // The indent and the last line so far of an aside that continues.
+        let mut open: Option<(u16, u64)> = None;
         for at in 0..lines.len() {
-            let mut is_aside = false;
+            let Line { indent, number, .. } = lines[at];
+            open = open.filter(|(of_its_start, last)| indent > *of_its_start && number == last + 1);
+            let is_loud =
+                || self.alarm(&lines[at]).is_some_and(|it| it.gravity > Gravity::Complaint);
+            open = open.filter(|_| !is_loud());
+            if let Some((_, last)) = &mut open {
+                (*last, lines[at].aside) = (number, true);
+            }
+            let (mut is_aside, mut continues) = (false, false);
             let line = &lines[at];
             let is_marked = line.aside || line.listing;
             for (number, _) in self.asides.find(if is_marked { "" } else { &line.text }) {
                 let wording = &self.list[self.asides.owners[number]];
                 let Some(until) = &wording.until else {
-                    is_aside = true;
+                    (is_aside, continues) = (true, continues || wording.continues);
                     continue;
                 };
                 match wording.tone {
@@ -240,6 +253,7 @@ impl Wordings {
             let is_quiet = || self.alarm(&lines[at]).is_none_or(|alarm| alarm.gravity < least);
             lines[at].aside |= (is_aside || at < passage_end) && is_quiet();
             lines[at].listing |= at < listing_end;
+            open = open.or((continues && lines[at].aside).then_some((indent, number)));
         }
     }
 

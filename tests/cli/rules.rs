@@ -24,7 +24,7 @@ fn every_built_in_rule_passes_its_examples() {
 #[test]
 fn every_cause_has_a_rule() {
     let listed = report(&project("."), &["rules", "list"]);
-    let causes = std::fs::read_to_string(project("rules/causes.toml")).unwrap();
+    let causes = std::fs::read_to_string(project("rules/vocabulary/causes.toml")).unwrap();
     for cause in causes
         .lines()
         .filter_map(|line| line.strip_prefix("name = "))
@@ -103,4 +103,72 @@ fn a_log_in_latin_1_gets_the_verdict_of_one_in_utf_8() {
     for name in ["utf-8.log", "latin-1.log"] {
         assert_eq!(root_cause(&report(folder.path(), &[name]))["signal"], "SIGKILL", "{name}");
     }
+}
+
+const QUOTA_RULES: &str = r#"format = 1
+
+[patterns]
+tokens = '(?<used>\d+) of (?<limit>\d+) tokens'
+
+[[fact]]
+name = "site-tokens"
+about = "What the site's meter said."
+values = ["used", "limit"]
+
+[[statement]]
+fact = "site-tokens"
+when.line = 'meter reading: %{tokens}'
+examples = ["meter reading: 4 of 9 tokens"]
+
+[[rule]]
+id = "site-tokens-spent"
+cause = "license-failure"
+confidence = "certain"
+title = "The job used {used} tokens of {limit}"
+advice = ["Ask for more."]
+when.fact = "site-tokens"
+when.compare = "used > limit"
+when.finding = "exit"
+examples.match = ["meter reading: 12 of 9 tokens\nsrun: error: n1: task 0: Exited with exit code 3"]
+examples.no_match = ["meter reading: 12 of 9 tokens"]
+"#;
+
+#[test]
+fn a_rule_may_compare_what_a_line_states_and_ask_for_another_finding() {
+    let exit = "srun: error: n1: task 0: Exited with exit code 3\n";
+    let folder = folder_with(&[
+        ("site/tokens.toml", QUOTA_RULES.to_string()),
+        ("over", format!("meter reading: 100 of 99 tokens\n{exit}")),
+        ("under", format!("meter reading: 99 of 100 tokens\n{exit}")),
+    ]);
+    let tested = run(folder.path(), &["rules", "test", "--strict", "site"]);
+    assert_eq!(tested.code, Some(0), "{}{}", tested.stdout, tested.stderr);
+    let verdict = |log| report(folder.path(), &["logs", log, "--rules", "site"]);
+    assert_eq!(root_cause(&verdict("over"))["title"], "The job used 100 tokens of 99");
+    assert_ne!(root_cause(&verdict("under"))["rule"], "site-tokens-spent");
+}
+
+#[test]
+fn an_example_that_another_cause_wins_fails() {
+    let beaten = RULE.replace(
+        r#"match = ["cannot reach"#,
+        r#"match = ["slurmstepd: error: Detected 1 oom_kill event in StepId=7.0\ncannot reach"#,
+    );
+    let folder = folder_with(&[("site/licence.toml", beaten)]);
+    let outcome = run(folder.path(), &["rules", "test", "--strict", "site"]);
+    assert_eq!(outcome.code, Some(1));
+    assert!(outcome.stdout.contains("site-licence"), "{}", outcome.stdout);
+}
+
+#[test]
+fn a_pattern_without_an_example_is_reported_and_fails_only_a_strict_test() {
+    let wider = RULE.replace(
+        r"'cannot reach licence server (?<server>\S+)'",
+        r"['cannot reach licence server (?<server>\S+)', 'lost the daemon on (?<server>\S+)']",
+    );
+    let folder = folder_with(&[("site/licence.toml", wider)]);
+    let outcome = run(folder.path(), &["rules", "test", "site"]);
+    assert_eq!(outcome.code, Some(0));
+    assert!(outcome.stderr.contains("lost the daemon"), "{}", outcome.stderr);
+    assert_eq!(run(folder.path(), &["rules", "test", "--strict", "site"]).code, Some(1));
 }

@@ -22,6 +22,8 @@ const ROWS_THAT_SHOW_A_WIDTH: usize = 12;
 /// `SPARSEST_JOINS` rows.
 const LEAST_JOINS_IN_PART: usize = 5;
 const SPARSEST_JOINS: usize = 8;
+/// Where nothing is quoted, it must also hold one in this many rows.
+const SMALLEST_PART: usize = 3;
 const TERMINAL_WIDTH: usize = 80;
 /// A word wrap leaves as many rows in each of these last columns as in the very last.
 const RAGGED_COLUMNS: usize = 5;
@@ -56,14 +58,17 @@ impl Joiner<'_> {
         if let Some(width) = self.terminal_width(&rows) {
             self.tie_full_rows(&rows, width, &mut ties);
         } else {
-            let mut start = 0;
+            let (mut start, is_mail) = (0, rows.iter().any(|row| row.margin > 0));
             for message in messages(&rows) {
                 let is_too_wide = |row: &FileRow| {
                     has_two_words(row) && row.width() - row.margin > *WORD_WIDTHS.end()
                 };
                 for part in message.split(is_too_wide) {
                     let is_whole = part.len() == message.len();
-                    self.tie_words(part, is_whole, &mut ties[start..start + part.len()]);
+                    // Short lines among long ones are common in a log that no mail has touched.
+                    if is_mail || part.len() * SMALLEST_PART >= message.len() {
+                        self.tie_words(part, is_whole, &mut ties[start..start + part.len()]);
+                    }
                     start += part.len() + 1;
                 }
                 start -= 1;
