@@ -25,7 +25,8 @@ pub fn working_thread(threads: &[Thread], pid: Option<u32>) -> Option<usize> {
 }
 
 /// The innermost of the program's own frames, past any handler, abort or MPI call. Where it has
-/// none, the innermost frame of a library.
+/// none, the innermost frame of a library other than MPI, or else the MPI call: MPI's internals only
+/// work on what they were given.
 pub fn blamed_frame(frames: &[Frame]) -> Option<usize> {
     let past = |classes: &[Is]| {
         frames
@@ -51,7 +52,12 @@ pub fn blamed_frame(frames: &[Frame]) -> Option<usize> {
     let callback =
         frames.get(start).filter(|frame| frame.own && frame.file.is_some()).map(|_| start);
     callback.or_else(|| first(start.max(past(&[Is::MpiCall])), |frame| frame.own)).or_else(|| {
-        first(start, |frame| Is::Library.has(frame) && !Is::Runtime.has(frame) && !frame.is_guess())
+        let is_of_a_library = |frame: &Frame| {
+            let is_inner =
+                Is::Runtime.has(frame) || Is::MpiInternal.has(frame) || Is::MpiCall.has(frame);
+            Is::Library.has(frame) && !is_inner && !frame.is_guess()
+        };
+        first(start, is_of_a_library).or(past(&[Is::MpiCall]).checked_sub(1))
     })
 }
 

@@ -185,6 +185,8 @@ struct Merit<P> {
     confidence: Confidence,
     /// Its rule needed no ending to know that it is fatal.
     is_fatal_by_itself: bool,
+    /// Of a fault, the stack says more than the line that reports it.
+    has_read_a_stack: bool,
     earliness: Reverse<P>,
     conditions: usize,
     values: usize,
@@ -201,6 +203,10 @@ fn death_of<'a>(mut findings: Vec<Finding<'a>>, rules: &RuleSet, why: &mut Why<'
         is_specific: !finding.rule.when.asks_of_a_block(),
         confidence: finding.confidence,
         is_fatal_by_itself: !finding.rule.kind.is_survivable(),
+        has_read_a_stack: finding.kind == Kind::Generic
+            && finding.has_stack
+            && finding.found.process.is_some()
+            && finding.is_fault(),
         earliness: Reverse((
             finding.place.lines.is_none(),
             finding.place.source,

@@ -50,6 +50,10 @@ pub fn describe(
                 root.confidence = Confidence::Possible;
             }
             let sentences = template::fill_each(&detail.rule.explanation, &values);
+            // An explanation may end in a program's own message.
+            if root.explanation.ends_with(char::is_alphanumeric) && !sentences.is_empty() {
+                root.explanation.push('.');
+            }
             root.explanation =
                 [vec![root.explanation.clone()], sentences].concat().join(" ").trim().into();
             root.advice.splice(..0, template::fill_each(&detail.rule.advice, &values));

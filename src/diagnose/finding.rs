@@ -58,10 +58,12 @@ impl<'a> Finding<'a> {
         let captured_signal = value("signal").and_then(|text| scene.signal_in(text));
         let own_signal =
             process.filter(|process| process.has_failed()).and_then(Process::first_signal);
+        let asks_for_a_signal = || rule.when.parts().iter().any(|(it, _)| !it.signal.is_empty());
+        let is_presumed = process.is_some_and(Process::is_signal_unknown) && asks_for_a_signal();
         Finding {
             rule,
             kind: rule.kind,
-            confidence: rule.confidence,
+            confidence: if is_presumed { Confidence::Possible } else { rule.confidence },
             place: Place::of(&found, process, scene),
             process: index,
             has_stack: process.is_some_and(|process| {

@@ -2,7 +2,7 @@
 
 use super::blame::{blamed_frame, principal_thread};
 use super::finding::Finding;
-use crate::evidence::{Blame, Frame, Process, StackRef};
+use crate::evidence::{Blame, FactName, Frame, Process, StackRef};
 use crate::names;
 use crate::rules::Scene;
 
@@ -67,8 +67,17 @@ pub fn blame(finding: &Finding, scene: &Scene) -> Option<Blame> {
             Some(Blame { file: captured.file, line: captured.line, ..blame })
         }
         Some(blame) => Some(blame),
-        None => (captured != Blame::default()).then_some(captured),
+        None => (captured != Blame::default())
+            .then_some(captured)
+            .or_else(|| java_caller(finding, scene)),
     }
+}
+
+/// A JVM's native stack can end short of the Java code that made the call, which is listed apart.
+fn java_caller(finding: &Finding, scene: &Scene) -> Option<Blame> {
+    let process = scene.evidence.processes.get(finding.process?)?;
+    let java = process.threads.get(1).filter(|_| process.fact(FactName::JvmCrash).is_some())?;
+    Some(Blame::from(&java.frames[blamed_frame(&java.frames)?]))
 }
 
 /// An assertion gives a C++ function's whole signature: `double mesh::Cell::volume(int) const`.

@@ -38,13 +38,21 @@ pub enum ClassRole {
     ForkedChild,
     Python,
     Interpreter,
+    Allocator,
+    AllocatorEntry,
+    AllocatorLibrary,
+    Allocating,
+    Libc,
+    TellingModule,
+    MpiInternal,
 }
 
 impl ClassRole {
     /// As rule files have them, in the order of the variants.
     pub const NAMES: &str = "own interposer wrapper handler runtime library main entry abort signal-trampoline libc-call \
         lock-wait waiting parked child-wait mpi-call mpi-collective mpi-send mpi-receive mpi-work \
-        mpi-poll mpi-library abort-call possible-trampoline futex fork forked-child python interpreter";
+        mpi-poll mpi-library abort-call possible-trampoline futex fork forked-child python interpreter \
+        allocator allocator-entry allocator-library allocating libc telling-module mpi-internal";
 
     pub const fn bit(self) -> ClassSet {
         1 << self as u32

@@ -59,13 +59,21 @@ impl Report {
         self.diagnoses.iter().find(|diagnosis| diagnosis.role == Role::Cause)
     }
 
-    /// Of a job that stands still for no known cause, the note that says where.
+    /// Of a job that stands still for no known cause, or a stack that shows none, the note that says where.
     pub fn standstill(&self) -> Option<&Diagnosis> {
-        let names = [FactName::Standstill, FactName::Motionless, FactName::MpiWait];
-        let mut facts = self.evidence.processes.iter().flat_map(|process| &process.facts);
-        let fact = facts.find(|fact| names.contains(&fact.name))?;
-        let tells_it = |note: &&Diagnosis| note.evidence.first() == fact.evidence.first();
-        self.diagnoses.iter().filter(|_| self.root_cause().is_none()).find(tells_it)
+        use FactName::{Motionless, MpiWait, Stance, Standstill};
+        let facts = self.evidence.processes.iter().flat_map(|process| &process.facts);
+        let facts =
+            facts.filter(|it| matches!(it.name, Standstill | Motionless | MpiWait | Stance));
+        facts.filter(|_| self.root_cause().is_none()).find_map(|fact| {
+            let cited = fact.evidence.first()?;
+            // A log's line is quoted in its own words.
+            let is_same = |it: &Citation| {
+                it == cited
+                    || it.line.is_some() && (&it.source, it.line) == (&cited.source, cited.line)
+            };
+            self.diagnoses.iter().find(|note| note.evidence.first().is_some_and(is_same))
+        })
     }
 
     /// Release 0.1.0 stored no index of the blamed frame, so it is found by its description.

@@ -63,6 +63,16 @@ impl Process {
         self.threads.iter().find(|thread| thread.crashed)
     }
 
+    /// The thread that crashed or, in a stack that was pasted without its signal, may have.
+    pub fn suspected_thread(&self) -> Option<&Thread> {
+        let presumed = || self.threads.first().filter(|_| self.is_signal_unknown());
+        self.crashed_thread().filter(|_| self.has_failed()).or_else(presumed)
+    }
+
+    pub fn is_signal_unknown(&self) -> bool {
+        self.fact(FactName::SignalUnknown).is_some()
+    }
+
     /// The first failure: a fault that a handler caught comes before the handler's own abort.
     pub fn first_signal(&self) -> Option<&Signal> {
         let frames = self.crashed_thread().into_iter().flat_map(|thread| thread.frames.iter());

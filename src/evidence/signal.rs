@@ -75,17 +75,20 @@ pub enum Sender {
 pub enum Numbering {
     #[default]
     Linux,
-    /// Linux on SPARC keeps SunOS's numbers, as macOS does.
+    /// Linux on SPARC and Alpha keeps these numbers too.
     Bsd,
     Solaris,
+    /// Linux on MIPS has Solaris's numbers, and its own codes.
+    Mips,
 }
 
 impl Numbering {
     pub fn of(os: Option<&str>, arch: Option<&str>) -> Self {
         match (os, arch) {
             (Some("solaris"), _) => Numbering::Solaris,
-            (Some("macos"), _) => Numbering::Bsd,
+            (Some("macos" | "freebsd"), _) | (_, Some("alpha")) => Numbering::Bsd,
             (_, Some(arch)) if arch.starts_with("sparc") => Numbering::Bsd,
+            (_, Some(arch)) if arch.starts_with("mips") => Numbering::Mips,
             _ => Numbering::Linux,
         }
     }
@@ -101,7 +104,7 @@ impl Numbering {
                 "HUP INT QUIT ILL TRAP ABRT EMT FPE KILL BUS SEGV SYS PIPE ALRM TERM URG STOP TSTP \
                  CONT CHLD TTIN TTOU IO XCPU XFSZ VTALRM PROF WINCH LOST USR1 USR2"
             }
-            Numbering::Solaris => {
+            Numbering::Solaris | Numbering::Mips => {
                 "HUP INT QUIT ILL TRAP ABRT EMT FPE KILL BUS SEGV SYS PIPE ALRM TERM USR1 USR2 CHLD \
                  PWR WINCH URG POLL STOP TSTP CONT TTIN TTOU VTALRM PROF XCPU XFSZ"
             }
@@ -190,6 +193,7 @@ mod tests {
         let name = |os, arch| Signal::from_number(10, Numbering::of(Some(os), Some(arch))).name;
         assert_eq!(name("linux", "sparc64"), SignalName::Bus);
         assert_eq!(name("solaris", "x86_64"), SignalName::Bus);
+        assert_eq!(name("linux", "mips"), SignalName::Bus);
         assert_eq!(name("linux", "x86_64"), SignalName::Other("SIGUSR1".into()));
     }
 

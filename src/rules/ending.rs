@@ -2,7 +2,7 @@
 
 use super::condition::{AddressKind, Condition};
 use super::stack::allows;
-use crate::evidence::Process;
+use crate::evidence::{Process, SignalName};
 
 pub fn fits(when: &Condition, process: &Process) -> bool {
     let signal = process.first_signal();
@@ -11,7 +11,9 @@ pub fn fits(when: &Condition, process: &Process) -> bool {
         Some(_) => AddressKind::Other,
         None => AddressKind::Unknown,
     };
-    allows(&when.signal, signal.map(|signal| signal.name.as_str()))
+    let presumed = process.is_signal_unknown().then_some(SignalName::Segv);
+    let name = signal.map(|signal| &signal.name).or(presumed.as_ref());
+    allows(&when.signal, name.map(SignalName::as_str))
         && allows(&when.code, signal.and_then(|signal| signal.code.as_deref()))
         && (when.address.is_empty() || when.address.contains(&address))
         && (when.sender.is_empty()

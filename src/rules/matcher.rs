@@ -9,7 +9,7 @@ use super::found::{Hit, Match};
 use super::scene::Scene;
 use super::set::RuleSet;
 use super::stack;
-use crate::evidence::{Fact, Process};
+use crate::evidence::{Fact, Process, Thread};
 
 /// A further condition is tried on this many lines or processes around the first, and keeps a few
 /// of its matches. That holds the work in proportion to the job.
@@ -369,8 +369,8 @@ impl<'m, 'a> Matcher<'m, 'a> {
         subject: Subject,
         so_far: &Match<'a>,
     ) -> Option<Match<'a>> {
-        let thread =
-            subject.thread.or_else(|| process.threads.iter().position(|thread| thread.crashed));
+        let is_suspected = |thread: &Thread| thread.crashed || process.is_signal_unknown();
+        let thread = subject.thread.or_else(|| process.threads.iter().position(is_suspected));
         let frames =
             thread.and_then(|at| process.threads.get(at)).map_or(&[][..], |thread| &thread.frames);
         let placed = if when.stack.is_empty() {

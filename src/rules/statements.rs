@@ -7,6 +7,7 @@ use super::latin1;
 use super::matcher::find_matches;
 use super::scene::Scene;
 use super::set::RuleSet;
+use crate::evidence::{Address, Telltale, UsedAs};
 
 /// A shell gives the status of a command that a signal ended as this plus the signal's number.
 const SIGNAL_STATUS: i32 = 128;
@@ -21,6 +22,7 @@ pub fn state_facts(set: &RuleSet, scene: &mut Scene) {
                 found.values.entry(name.clone()).or_insert_with(|| value.clone());
             }
             name_the_signal(&mut found, set, scene);
+            read_the_size(&mut found);
             stated.entry(statement.fact.clone()).or_default().push(found);
         }
     }
@@ -47,4 +49,17 @@ fn name_the_signal(found: &mut Match, set: &RuleSet, scene: &Scene) {
         scene.signal_in(&text).or_else(phrase)
     });
     found.values.extend(name.map(|name| ("signal".into(), name.to_string())));
+}
+
+/// A number of `bytes` that cannot be one gains a `kind` and a `meaning`.
+fn read_the_size(found: &mut Match) {
+    let size = found.values.get("bytes").and_then(|text| match text.starts_with("0x") {
+        true => Address::parse(text).map(|size| size.0),
+        false => text.parse().or(text.parse().map(i64::cast_unsigned)).ok(),
+    });
+    if let Some(told) = size.and_then(|size| Telltale::of(size, UsedAs::Size)) {
+        found
+            .values
+            .extend([("kind".into(), told.kind().into()), ("meaning".into(), told.to_string())]);
+    }
 }

@@ -9,8 +9,10 @@ use crate::units;
 
 /// A value from a log is cut here, so that one long line cannot swamp the advice.
 const LONGEST_VALUE: usize = 200;
+/// `{name:whole}` is for a sentence that the program itself put together.
+const LONGEST_ACCOUNT: usize = 800;
 
-const UNITS: [&str; 3] = ["bytes", "kibibytes", "seconds"];
+const UNITS: [&str; 4] = ["whole", "bytes", "kibibytes", "seconds"];
 
 enum Piece<'a> {
     Text(&'a str),
@@ -138,10 +140,13 @@ pub fn fill(template: &str, values: &BTreeMap<String, String>) -> (String, bool)
             }
             Piece::Name(name, unit) => match values.get(name).filter(|value| !value.is_empty()) {
                 Some(value) => {
-                    let readable = unit.and_then(|unit| readable(value, unit));
+                    let readable =
+                        unit.filter(|it| *it != "whole").and_then(|it| readable(value, it));
                     let value = readable.as_ref().unwrap_or(value);
-                    let cut = value.chars().nth(LONGEST_VALUE).map(|_| '…');
-                    let value: String = value.chars().take(LONGEST_VALUE).chain(cut).collect();
+                    let longest =
+                        if unit == Some("whole") { LONGEST_ACCOUNT } else { LONGEST_VALUE };
+                    let cut = value.chars().nth(longest).map(|_| '…');
+                    let value: String = value.chars().take(longest).chain(cut).collect();
                     let is_last = matches!(pieces.peek(), Some(Piece::Text("`")));
                     text.push_str(&span.written(value, is_last));
                     span = span.after("");

@@ -20,6 +20,7 @@ mod rules;
 mod run;
 mod running;
 mod samples;
+mod signs;
 mod snapshot;
 mod stored;
 mod triage;

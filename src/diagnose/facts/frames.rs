@@ -51,7 +51,8 @@ fn classify_process(process: &mut Process, classes: &mut ClassCache, job_preload
         {
             frame.classes |= classes.of(Named::File, &format!("{file}:{name}").into());
         }
-        if is_text && by_place == 0 && poses_as_libc(frame) {
+        let is_placed = by_place & !Is::TellingModule.bit() != 0;
+        if is_text && !is_placed && poses_as_libc(frame) {
             posers.extend(home(frame));
         }
     }
@@ -137,6 +138,7 @@ fn mark_frames(thread: &mut Thread, has_failed: bool) {
     // The start-up code that calls the runtime lies in the program, and may have no name.
     let runtime =
         thread.frames.iter().position(|frame| Is::Main.has(frame) && Is::Entry.has(frame));
+    mark_by_neighbours(&mut thread.frames);
     for (at, frame) in thread.frames.iter_mut().enumerate() {
         let is_handler = fault.is_some_and(|fault| at < fault);
         let is_foreign = Is::Runtime.has(frame)
@@ -154,6 +156,28 @@ fn mark_frames(thread: &mut Thread, has_failed: bool) {
         frame.classes |=
             marks.iter().filter(|(_, holds)| *holds).fold(0, |all, (class, _)| all | class.bit());
     }
+}
+
+fn mark_by_neighbours(frames: &mut [Frame]) {
+    for at in 1..frames.len() {
+        let [callee, caller] = &mut frames[at - 1..=at] else { continue };
+        // libc called `malloc`, which jumped to this function and left no frame.
+        let is_foreign = Is::Runtime.has(callee) || Is::Library.has(callee);
+        if Is::Allocating.has(caller) && !caller.interposer && !is_foreign && !callee.inlined {
+            callee.classes |= Is::AllocatorEntry.bit();
+        }
+        if Is::Library.has(callee) && is_launcher_stub(caller) {
+            caller.classes |= Is::Runtime.bit();
+        }
+    }
+}
+
+/// The script that an installer puts in `bin/` for a Python package only calls the package.
+fn is_launcher_stub(frame: &Frame) -> bool {
+    let script = frame.file.as_deref().and_then(|file| file.rsplit_once("/bin/"));
+    frame.language == Language::Python
+        && frame.function.as_deref() == Some("<module>")
+        && script.is_some_and(|(_, name)| !name.contains(['.', '/']))
 }
 
 fn only_waits_for_work(thread: &Thread, has_failed: bool) -> bool {

@@ -3,12 +3,15 @@
 pub mod activity;
 mod apart;
 mod frames;
+mod modules;
 pub mod position;
 mod processes;
 mod recursion;
+mod reentry;
 #[cfg(test)]
 mod specimens;
 mod strays;
+mod telltale;
 mod waits;
 
 use crate::evidence::{Evidence, FactName};
@@ -20,6 +23,8 @@ pub fn add(evidence: &mut Evidence, rules: &RuleSet) {
     let computed = [
         &processes::FACTS[..],
         &[FactName::Recursion, FactName::RanksApart, FactName::Motionless, FactName::LeftEarly],
+        &[FactName::Stance],
+        &[FactName::EnteredAgain, FactName::Telltale, FactName::Loaded, FactName::TwoVersions],
         &waits::fact_names(),
     ]
     .concat();
@@ -27,8 +32,10 @@ pub fn add(evidence: &mut Evidence, rules: &RuleSet) {
         process.facts.retain(|fact| !computed.contains(&fact.name));
     }
     frames::classify(evidence, &rules.classes);
+    processes::presume_a_crash(&mut evidence.processes);
     for process in &mut evidence.processes {
-        process.facts.extend(recursion::find(process));
+        let facts = [recursion::find(process), reentry::find(process), telltale::find(process)];
+        process.facts.extend(facts.into_iter().flatten().chain(modules::find(process)));
     }
     let facts =
         [processes::find(evidence), waits::find(&evidence.processes, &rules.resources)].concat();

@@ -67,6 +67,23 @@ pub fn is_in(thread: &Thread, class: Is) -> bool {
     thread.frames.iter().take_while(|frame| !frame.own).any(|frame| class.has(frame))
 }
 
+/// The call in which a thread waits: in MPI, or asleep.
+pub fn sleeping_call(thread: &Thread) -> Option<String> {
+    if let Some(at) = outermost_call(&thread.frames) {
+        return Some(call_name(&thread.frames[at]));
+    }
+    let syscall = thread.blocked.as_ref().and_then(|blocked| blocked.syscall.clone());
+    let is_asleep = is_in(thread, Is::Waiting) || is_in(thread, Is::LockWait);
+    let called = thread.frames.iter().take_while(|frame| !frame.own);
+    let called = called
+        .filter(|frame| !Is::Entry.has(frame))
+        .filter_map(|frame| frame.function.as_deref())
+        .last();
+    syscall.or(called
+        .filter(|_| is_asleep)
+        .map(|name| names::bare(name).trim_start_matches("IO_").into()))
+}
+
 /// Where a thread runs, if that is a place in which the holder of a lock may never come back.
 pub fn context(thread: &Thread) -> Option<&'static str> {
     thread.frames.iter().skip(1).find_map(|frame| match () {

@@ -2,15 +2,37 @@
 
 use foldhash::HashMap;
 
-use super::position::is_in;
+use super::position::{is_in, sleeping_call};
 use crate::diagnose::blame::{blamed_frame, cite_frame};
 use crate::evidence::{
-    Citation, ClassRole as Is, Evidence, Fact, FactName, Origin, Process, SignalName,
+    Citation, ClassRole as Is, Evidence, Fact, FactName, Language, Origin, Process, SignalName,
 };
 use crate::words::file_name;
 
-pub const FACTS: [FactName; 4] =
-    [FactName::Crashed, FactName::Running, FactName::Preloaded, FactName::ParentWaits];
+pub const FACTS: [FactName; 5] = [
+    FactName::Crashed,
+    FactName::Running,
+    FactName::Preloaded,
+    FactName::ParentWaits,
+    FactName::SignalUnknown,
+];
+
+/// A lone `bt` that names no signal and is not blocked was most often taken after a crash.
+pub fn presume_a_crash(processes: &mut [Process]) {
+    let [process] = processes else { return };
+    let [thread] = &process.threads[..] else { return };
+    let was_looked_at =
+        process.pid.is_some() || process.rank.is_some() || process.fact(FactName::Paused).is_some();
+    let is_native = thread.frames.first().is_some_and(|top| top.language == Language::Native);
+    if process.origin == Origin::Text
+        && process.signal.is_none()
+        && !(thread.crashed || was_looked_at)
+        && is_native
+        && sleeping_call(thread).is_none()
+    {
+        process.facts.push(Fact::new(FactName::SignalUnknown));
+    }
+}
 
 /// Each fact with the index of its process.
 pub fn find(evidence: &Evidence) -> Vec<(usize, Fact)> {

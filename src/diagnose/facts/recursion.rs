@@ -11,7 +11,7 @@ const FEWEST_FRAMES: usize = 12;
 const RUNAWAY_FRAMES: u64 = 1000;
 
 pub fn find(process: &Process) -> Option<Fact> {
-    let thread = process.crashed_thread().filter(|_| process.has_failed())?;
+    let thread = process.suspected_thread()?;
     let frames = thread.frames.get(..thread.omitted_at.unwrap_or(thread.frames.len()))?;
     let depth = (thread.frames.len() as u64).saturating_add(thread.frames_omitted);
     let irregular = || first_return(frames).filter(|_| depth >= RUNAWAY_FRAMES);

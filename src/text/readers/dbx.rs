@@ -3,6 +3,7 @@
 use super::draft::Draft;
 use super::format::{Format, Mark, Reach, Row, starts_with_any, unwrapped};
 use super::found::Found;
+use super::operands::{self, Call, Scene};
 use super::syntax::{Groups, address_after, after, between, leading_number, number_after};
 use super::{platform, signals};
 use crate::evidence::{Frame, Numbering, Signal, Thread};
@@ -30,6 +31,7 @@ fn read(rows: &[&Row], found: &mut Found) {
     let Some(first) = rows.first() else { return };
     let mut draft = Draft::open(first);
     let (mut failed, mut caught) = (None, None);
+    let (mut calls, mut listed) = (Vec::new(), Vec::new());
     for (at, row) in rows.iter().enumerate().filter(|(_, row)| row.is_unread()) {
         let text = row.text.as_str();
         if let Some((number, _)) = numbered(text) {
@@ -39,6 +41,12 @@ fn read(rows: &[&Row], found: &mut Found) {
             };
             if number > draft.stack.depth() {
                 let signal = caught.take().map(Box::new);
+                if signal.is_some() {
+                    calls.clear();
+                }
+                if draft.process.threads.is_empty() && operands::wants_caller(&calls) {
+                    calls.push(call(row, &whole, &frame, found));
+                }
                 draft.push(row, Frame { interrupted: signal.is_some(), signal, ..frame });
             }
         } else if text.starts_with(HANDLER) {
@@ -61,6 +69,10 @@ fn read(rows: &[&Row], found: &mut Found) {
             (draft.process.signal, failed) = (Some(signal), number_after::<u64>(text, "t@"));
         } else if text.starts_with("dbx: warning: can't find file") {
             row.mark(Mark::Listing);
+        } else if let Some((line, _)) =
+            leading_number(text).filter(|_| listed.is_empty() && draft.process.signal.is_some())
+        {
+            listed.push((line, row.citation()));
         }
     }
     let mut process = draft.finish();
@@ -70,6 +82,11 @@ fn read(rows: &[&Row], found: &mut Found) {
         }
         let at = process.threads.iter().position(|thread| thread.id == failed).unwrap_or(0);
         process.threads[at].crashed = true;
+        if at == 0 {
+            let statement =
+                process.threads[0].frames.first().and_then(|it| operands::statement(&listed, it));
+            Scene { calls: &calls, statement, disassembly: None }.describe(&mut process);
+        }
     }
     found.add(process);
 }
@@ -92,4 +109,16 @@ fn frame(text: &str, found: &mut Found) -> Option<Frame> {
     let mut frame = Frame { function, pc: address_after(text, "), at 0x"), ..Frame::default() };
     found.locate(&mut frame, place.text("file").zip(place.number("line")));
     Some(frame)
+}
+
+/// Without debug information dbx prints the argument registers, which have no names.
+fn call(row: &Row, text: &str, frame: &Frame, found: &mut Found) -> Call {
+    let printed = between(text, "(", "), ").unwrap_or_default().split(", ");
+    let arguments = printed.filter_map(|argument| argument.split_once(" = "));
+    Call {
+        function: frame.label(),
+        is_runtime: found.is_runtime(frame),
+        arguments: arguments.map(|(name, it)| (name.into(), it.replace("(nil)", "0x0"))).collect(),
+        cited: row.citation(),
+    }
 }

@@ -79,6 +79,11 @@ impl<'a> Found<'a> {
         function
     }
 
+    pub fn is_runtime(&mut self, frame: &Frame) -> bool {
+        let names = [Named::Function, Named::Module, Named::File];
+        names.into_iter().any(|named| ClassRole::Runtime.is_in(self.classes.by(named, frame)))
+    }
+
     /// Line 0 is how tools say that they know none.
     pub fn locate(&mut self, frame: &mut Frame, place: Option<(&str, u32)>) {
         if let Some((file, line)) = place {
@@ -119,11 +124,18 @@ impl<'a> Found<'a> {
             return;
         }
         self.is_truncated |= process.threads.len() >= MOST_THREADS;
-        if process.signal.is_some() {
+        if process.signal.is_some()
+            || process.threads.iter().flat_map(|it| &it.frames).any(|it| it.signal.is_some())
+        {
             platform::learn_from_modules(&mut process);
         }
         signals::settle(&mut process, &mut self.classes);
         self.processes.push(process);
+    }
+
+    /// Later reports are left out.
+    pub fn is_full(&self) -> bool {
+        self.is_truncated
     }
 
     pub fn into_evidence(mut self) -> Evidence {

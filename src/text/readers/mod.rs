@@ -4,6 +4,8 @@ mod accounting;
 mod atp;
 mod backtrace;
 mod dbx;
+mod ddt;
+mod disassembly;
 mod draft;
 mod environment;
 mod eu_stack;
@@ -19,15 +21,18 @@ mod jvm;
 mod lldb;
 mod macos;
 mod openfoam;
+mod operands;
 mod platform;
 mod pstack;
 mod py_spy;
+mod pystack;
 mod python;
 mod sanitizer;
 mod scripts;
 mod signals;
 mod symbols;
 mod syntax;
+mod truss;
 mod valgrind;
 mod watch;
 
@@ -56,6 +61,7 @@ const FORMATS: &[&Format] = &[
     &jvm::hs_err::FORMAT,
     &jvm::jstack::FORMAT,
     &jvm::exception::FORMAT,
+    &pystack::FORMAT,
     &faulthandler::FORMAT,
     &python::FORMAT,
     &py_spy::FORMAT,
@@ -65,6 +71,8 @@ const FORMATS: &[&Format] = &[
     &dbx::FORMAT,
     &pstack::FORMAT,
     &gdb::FORMAT,
+    &truss::FORMAT,
+    &ddt::FORMAT,
     &symbols::FORMAT,
     &accounting::slurm::FORMAT,
     &accounting::pbs::FORMAT,
@@ -76,7 +84,7 @@ const FORMATS: &[&Format] = &[
     &scripts::FORMAT,
 ];
 
-const _: () = assert!(FORMATS.len() <= u32::BITS as usize, "a stream has one bit for each format");
+const _: () = assert!(FORMATS.len() <= u64::BITS as usize, "a stream has one bit for each format");
 
 /// Lower-case texts that mark a format. Of a large log, readers see only the lines around them.
 pub fn literals() -> Vec<&'static str> {
@@ -123,7 +131,7 @@ pub fn read(
 struct Stream<'a> {
     rows: Vec<&'a Row<'a>>,
     /// A bit for each of [`FORMATS`] that has a literal in it.
-    formats: u32,
+    formats: u64,
 }
 
 fn streams<'a>(rows: &'a [Row<'a>]) -> Vec<Stream<'a>> {
@@ -144,7 +152,7 @@ fn streams<'a>(rows: &'a [Row<'a>]) -> Vec<Stream<'a>> {
 }
 
 /// Finds the formats' literals in a line, and has the bit of each one's format.
-static FORMAT_FINDER: LazyLock<(Filter, Vec<u32>)> = LazyLock::new(|| {
+static FORMAT_FINDER: LazyLock<(Filter, Vec<u64>)> = LazyLock::new(|| {
     let repaired: Vec<String> = literals().iter().map(|text| text.replace("  ", " ")).collect();
     let bits = FORMATS.iter().zip(0..).flat_map(|(it, bit)| vec![1 << bit; it.literals.len()]);
     (Filter::new(repaired.iter().map(String::as_str), &[]), bits.collect())

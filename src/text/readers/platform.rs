@@ -12,6 +12,8 @@ const CPUS: &Signs = &[
     ("sparc64", &["sparc"]),
     ("aarch64", &["aarch64", "arm64"]),
     ("arm", &["arm-linux", "linux-arm"]),
+    ("mips", &["mips"]),
+    ("alpha", &["alpha-linux"]),
     ("s390x", &["s390"]),
     ("riscv64", &["riscv64"]),
     ("x86", &["i386", "i686", "-x86"]),
@@ -19,6 +21,7 @@ const CPUS: &Signs = &[
 
 const SYSTEMS: &Signs = &[
     ("solaris", &["solaris", "sunos", "/sparcv9/", "libc.so.1"]),
+    ("freebsd", &["freebsd"]),
     ("macos", &["darwin", "macos", ".dylib", "bsd-a"]),
     ("windows", &["windows", "mingw"]),
     ("linux", &["linux", "libc.so.6"]),
@@ -43,6 +46,10 @@ pub fn learn_from_modules(process: &mut Process) {
     paths.dedup();
     // A bare name is the program's, unless it is a library's.
     paths.retain(|path| path.contains(".so") || path.contains(".dylib"));
+    // glibc's sources for one CPU lie in a folder of its name.
+    let frames = process.threads.iter().flat_map(|thread| &thread.frames);
+    paths
+        .extend(frames.filter_map(|it| it.file.clone()).filter(|it| it.starts_with("../sysdeps/")));
     learn(process, &paths.join(" "));
 }
 

@@ -27,6 +27,8 @@ fn starts_frame(text: &str) -> bool {
 fn read(rows: &[&Row], found: &mut Found) {
     let mut report: Option<Draft> = None;
     let mut caught = None;
+    // On SPARC each frame shows the six registers that pass arguments, however many it has.
+    let mut has_six_words = true;
     for row in rows.iter().filter(|row| row.is_unread()) {
         let text = row.text.as_str();
         if let Some(draft) = open(row) {
@@ -40,6 +42,9 @@ fn read(rows: &[&Row], found: &mut Found) {
         } else if let Some(frame) = starts_frame(text).then(|| frame(text, found)).flatten() {
             let draft = report.get_or_insert_with(|| Draft::open(row));
             let signal = caught.take().map(Box::new);
+            has_six_words &=
+                text.rsplit_once(" (").is_some_and(|(_, words)| words.split(',').count() == 6);
+            draft.process.arch = has_six_words.then(|| "sparc64".into());
             draft.push(row, Frame { interrupted: signal.is_some(), signal, ..frame });
         }
     }

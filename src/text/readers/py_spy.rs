@@ -5,10 +5,10 @@ use super::format::{Format, Reach, Row};
 use super::found::Found;
 use super::heading::Heading;
 use super::syntax::{between, leading_number, number_after, place};
-use crate::evidence::{Frame, Language, Thread};
+use crate::evidence::{Blocked, Frame, Language, Thread};
 
 pub const FORMAT: Format = Format {
-    literals: &[" (idle): \"", " (active): \"", " (active+gil): \""],
+    literals: &[" (idle)", " (active)", " (active+gil)"],
     opens: is_thread,
     reach: Reach::Stream,
     read,
@@ -16,7 +16,7 @@ pub const FORMAT: Format = Format {
 
 /// `Thread 4412 (idle): "MainThread"`.
 fn is_thread(text: &str) -> bool {
-    text.starts_with("Thread ") && (text.contains(" (idle)") || text.contains(" (active"))
+    text.starts_with("Thread ") && (text.contains(" (idle") || text.contains(" (active"))
 }
 
 fn read(rows: &[&Row], found: &mut Found) {
@@ -33,10 +33,13 @@ fn read(rows: &[&Row], found: &mut Found) {
             std::mem::take(&mut heading).name(&mut draft.process);
             let id = number_after(text, "Thread ").filter(|id| *id > 0);
             let name = between(text, "\"", "\"").map(Into::into);
-            draft.next_thread(Thread { id, name, ..Thread::default() });
+            let holds = Vec::from_iter(text.contains("+gil)").then(|| "gil".into()));
+            let blocked = text.contains(" (idle").then(Blocked::default);
+            draft.next_thread(Thread { id, name, holds, blocked, ..Thread::default() });
         } else if let Some((draft, frame)) = report.as_mut().zip(frame(text, found)) {
             draft.push(row, frame);
         } else if let Some(later) = Heading::parse(text) {
+            report.take().into_iter().for_each(|done| found.add(done.finish()));
             heading = later;
         }
     }

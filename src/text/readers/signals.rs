@@ -1,5 +1,7 @@
 //! Reads signals from the words that tools print for them, and finds the frame that one stopped.
 
+use super::format::contains_any;
+use super::platform;
 use crate::evidence::{
     Address, ClassCache, ClassRole as Is, Fact, FactName, Frame, Named, Numbering, Process, Sender,
     Signal, SignalName, Thread,
@@ -120,6 +122,7 @@ pub fn settle(process: &mut Process, classes: &mut ClassCache) {
     if process.signal.is_none() {
         infer_abort(process, classes);
     }
+    renumber(process);
     let Some(signal) = &mut process.signal else { return };
     // Code -1 is `SI_QUEUE` on Linux, and on Solaris what `raise` gives.
     if process.os.as_deref() == Some("solaris") && signal.code.as_deref() == Some("SI_QUEUE") {
@@ -143,6 +146,38 @@ pub fn settle(process: &mut Process, classes: &mut ClassCache) {
     if signal.name == SignalName::Segv && signal.address.is_none() {
         // A call through a null pointer faults at its target.
         signal.address = pc.filter(|pc| pc.is_near_null());
+    }
+    let is_access = matches!(signal.name, SignalName::Segv | SignalName::Bus);
+    let target = pc.filter(|_| is_access && signal.address == pc);
+    if let Some(target) = target.filter(|_| process.fact(FactName::Instruction).is_none()) {
+        process
+            .facts
+            .push(Fact::new(FactName::Instruction).with("access", "fetch").with("target", target));
+    }
+}
+
+/// A bare 10 is read as SIGUSR1 until the frames have shown a platform on which it is SIGBUS.
+fn renumber(process: &mut Process) {
+    let bus_error = Signal::from_number(10, platform::numbering(process));
+    let is_named =
+        process.evidence.iter().any(|it| contains_any(&it.text, &["USR1", "ser defined"]));
+    if bus_error.name != SignalName::Bus || is_named {
+        return;
+    }
+    let is_misread = |signal: &Signal| signal.number == bus_error.number && !signal.is_failure();
+    for thread in &mut process.threads {
+        for signal in thread
+            .frames
+            .iter_mut()
+            .filter_map(|it| it.signal.as_deref_mut())
+            .filter(|it| is_misread(it))
+        {
+            (signal.name, thread.crashed) = (SignalName::Bus, true);
+        }
+    }
+    if let Some(signal) = process.signal.as_mut().filter(|it| is_misread(it)) {
+        signal.name = SignalName::Bus;
+        process.threads.iter_mut().take(1).for_each(|thread| thread.crashed = true);
     }
 }
 

@@ -66,7 +66,7 @@ fn faulthandler_marks_the_current_thread_only_on_a_fault() {
 }
 
 #[test]
-fn a_crash_report_joins_native_and_java_frames() {
+fn a_crash_report_keeps_native_and_java_frames_apart() {
     let process = only_process(
         "# A fatal error has been detected by the Java Runtime Environment:
 #
@@ -89,7 +89,8 @@ j  org.example.Main.main([Ljava/lang/String;)V+4
 Dynamic libraries:
 7f0000000000-7f0000002000 r-xp 00000000 fd:00 1318204      /opt/libgrid.so",
     );
-    assert_eq!(crashed_stack(&process), "fill < org.example.Grid.fill < org.example.Main.main");
+    assert_eq!(crashed_stack(&process), "fill");
+    assert_eq!(stack(&threads(&process)[1]), "org.example.Grid.fill < org.example.Main.main");
     assert_eq!(crashed(&process).unwrap()["frames"][0]["module"], "/opt/libgrid.so");
     assert_eq!(process["arch"], "ppc64le");
     assert_eq!(fact(&process, "fault-address")["kind"], "stack-edge");

@@ -5,10 +5,12 @@ use foldhash::HashSet;
 use super::graph::{Graph, Holder, Node, Wait};
 use crate::diagnose::blame::{blamed_frame, cite_frame};
 use crate::diagnose::facts::position::{context, is_in};
-use crate::evidence::{Citation, ClassRole as Is, Fact, FactName, Process, Thread};
+use crate::evidence::{Citation, ClassRole as Is, Fact, FactName, Frame, Process, Thread};
 use crate::names;
+use crate::rules::ResourceKind;
 
-pub const FACTS: [FactName; 4] = [
+pub const FACTS: [FactName; 5] = [
+    FactName::DeadlockedOn,
     FactName::LockCycle,
     FactName::LockOwnerGone,
     FactName::LockStandstill,
@@ -33,7 +35,8 @@ struct Locks<'a> {
     others: Vec<&'a Thread>,
 }
 
-pub fn find(graph: &Graph, index: usize, process: &Process) -> Option<Fact> {
+/// The verdict, if there is one, and a fact for each resource that it is about.
+pub fn find(graph: &Graph, index: usize, process: &Process) -> Vec<Fact> {
     let mut locks = Locks { graph, process, waiters: Vec::new(), others: Vec::new() };
     for (at, thread) in process.threads.iter().enumerate() {
         let node = Node::Thread { process: index, thread: at };
@@ -43,12 +46,16 @@ pub fn find(graph: &Graph, index: usize, process: &Process) -> Option<Fact> {
         }
     }
     if locks.waiters.is_empty() || process.has_failed() {
-        return None;
+        return Vec::new();
     }
-    (locks.cycle())
+    let verdict = (locks.cycle())
         .or_else(|| locks.owner_gone())
         .or_else(|| locks.owner_waits())
-        .or_else(|| locks.standstill())
+        .or_else(|| locks.standstill());
+    let resources = verdict.as_ref().and_then(|fact| fact.text("resources")).unwrap_or_default();
+    let about = |name: &str| Fact::new(FactName::DeadlockedOn).with("resource", name);
+    let each: Vec<Fact> = resources.split_whitespace().map(about).collect();
+    verdict.into_iter().chain(each).collect()
 }
 
 impl<'a> Locks<'a> {
@@ -106,11 +113,20 @@ impl<'a> Locks<'a> {
     fn standstill(&self) -> Option<Fact> {
         let threads = || self.waiters.iter().map(|waiter| waiter.thread);
         let locks: HashSet<_> = threads().filter_map(|it| it.waits_for.as_ref()?.address).collect();
-        let place = |thread: &Thread| {
-            let frame = &thread.frames[blamed_frame(&thread.frames)?];
-            Some((frame.label(), frame.line))
+        // All that wait for the GIL, wherever they do, wait for one lock.
+        let is_shared = |waiter: &Waiter| {
+            waiter
+                .wait
+                .resource()
+                .is_some_and(|it| it.kind == ResourceKind::ReentrantLock && it.held_in != 0)
         };
-        let places: HashSet<_> = threads().filter_map(place).collect();
+        let place = |waiter: &Waiter| {
+            let at = blamed_frame(&waiter.thread.frames).filter(|_| !is_shared(waiter))?;
+            Some((waiter.thread.frames[at].label(), waiter.thread.frames[at].line))
+        };
+        let places: HashSet<_> = self.waiters.iter().map(place).collect();
+        // Such a lock changes hands all the time, and its holder is in a stack that is not shown.
+        (!self.waiters.iter().all(is_shared)).then_some(())?;
         let is_crossed = locks.len() > 1 || (locks.is_empty() && places.len() > 1);
         let has_moved = self.process.samples.iter().any(|sample| {
             let waited = |waiter: &Thread| {
@@ -162,11 +178,20 @@ impl<'a> Locks<'a> {
             .with("waits", shown().map(|it| self.tell(it)).collect::<Vec<_>>().join("; "))
             .with_known("lock", waiters.first().and_then(lock_name))
             .with_known("resources", Some(resources).filter(|names| !names.is_empty()))
+            .with_known("interposer", waiters.iter().find_map(|it| interposer(it.thread)))
             .with_known("context", waiters.iter().find_map(|it| context(it.thread)));
         fact.thread = waiters.first().and_then(|waiter| waiter.thread.id);
         fact.evidence = shown().map(cite).collect();
         fact
     }
+}
+
+/// The interposer whose own code asked for the lock, as opposed to passing the program's call on.
+fn interposer(thread: &Thread) -> Option<String> {
+    let passes_on =
+        |frame: &&Frame| Is::LockWait.has(frame) || Is::Runtime.has(frame) && !frame.interposer;
+    let caller = thread.frames.iter().find(|frame| !passes_on(frame)).filter(|it| it.interposer)?;
+    Some(caller.module_name().map_or_else(|| caller.label(), Into::into))
 }
 
 fn who(thread: &Thread) -> String {

@@ -5,10 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::graph::Graph;
 use super::peers;
 use crate::diagnose::blame::cite_frame;
-use crate::diagnose::facts::position::{Position, is_in};
+use crate::diagnose::facts::position::{Position, is_in, sleeping_call};
 use crate::diagnose::facts::processes::is_running;
 use crate::evidence::{Citation, ClassRole as Is, Fact, FactName, Origin, Thread, Value, ranks};
-use crate::names;
 
 pub const FACTS: [FactName; 5] = [
     FactName::Standstill,
@@ -70,7 +69,7 @@ fn standstill<'p, 'a>(all: &Group<'p, 'a>) -> Option<(&'p Position<'a>, Fact)> {
     }
     let mut fact = Fact::new(FactName::Standstill)
         .with("who", who(&vec![first]))
-        .with("blocked_in", blocked_in(first)?)
+        .with("blocked_in", sleeping_call(first.thread)?)
         .with_known("file", first.thread.blocked.as_ref().and_then(|it| it.file.as_ref()))
         .with_known("uninterruptibly", is_held(first).then_some("uninterruptibly"));
     fact.evidence.extend(cite(first));
@@ -86,14 +85,15 @@ fn straggler<'p, 'a>(
     outside: &Group<'p, 'a>,
 ) -> Option<(&'p Position<'a>, Fact)> {
     let is_stuck = |position: &&Position| {
-        position.has_moved() == Some(false) && blocked_in(position).is_some()
+        position.has_moved() == Some(false) && sleeping_call(position.thread).is_some()
     };
     if outside.len() > waiting.len() && !outside.iter().all(is_stuck) {
         return None;
     }
     // Of several outside MPI, those that stand still or are blocked are the likelier culprits.
-    let suspicion =
-        |position: &Position| (position.has_moved() == Some(false), blocked_in(position).is_some());
+    let suspicion = |position: &Position| {
+        (position.has_moved() == Some(false), sleeping_call(position.thread).is_some())
+    };
     let highest = outside.iter().map(|position| suspicion(position)).max()?;
     let culprits: Group =
         outside.iter().copied().filter(|position| suspicion(position) == highest).collect();
@@ -103,7 +103,7 @@ fn straggler<'p, 'a>(
         .with_known("rank", ranges(&culprits))
         .with("who", who(&culprits))
         .with("waiting", waiting.len())
-        .with_known("blocked_in", blocked_in(culprit))
+        .with_known("blocked_in", sleeping_call(culprit.thread))
         .with_known("file", blocked.and_then(|blocked| blocked.file.as_ref()))
         .with("uninterruptible", blocked.is_some_and(|blocked| blocked.uninterruptible))
         .with("stopped", blocked.is_some_and(|blocked| blocked.stopped))
@@ -202,7 +202,11 @@ fn with_movement(fact: Fact, positions: &[Position]) -> Fact {
         .iter()
         .filter_map(|position| position.process.samples.first()?.seconds_before_last)
         .reduce(f64::max);
+    let mut calls = positions.iter().filter_map(Position::call_name).peekable();
+    let is_mpi = calls.peek().is_none()
+        || calls.any(|call| call.contains("MPI") || call.starts_with("ompi"));
     fact.with("total", positions.len())
+        .with_known("layer", (!is_mpi).then_some("communication"))
         .with("samples", samples)
         .with_known("seconds", seconds.map(|seconds| format!("{seconds:.1}")))
         .with_known("moved", those(true))
@@ -254,21 +258,6 @@ fn cite(position: &Position) -> Option<Citation> {
         cited.text = format!("rank {rank}: {}", cited.text);
     }
     Some(cited)
-}
-
-/// The call that a rank outside MPI sleeps in.
-fn blocked_in(position: &Position) -> Option<String> {
-    let thread = position.thread;
-    let syscall = thread.blocked.as_ref().and_then(|blocked| blocked.syscall.clone());
-    let is_asleep = syscall.is_some() || is_in(thread, Is::Waiting) || is_in(thread, Is::LockWait);
-    let called = thread
-        .frames
-        .iter()
-        .take_while(|frame| !frame.own)
-        .filter_map(|frame| frame.function.as_deref())
-        .last();
-    let called = called.map(|name| names::bare(name).trim_start_matches("IO_").to_string());
-    position.call_name().or(syscall.or(called).filter(|_| is_asleep))
 }
 
 fn ranges(group: &Group) -> Option<String> {

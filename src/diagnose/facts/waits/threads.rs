@@ -52,7 +52,9 @@ pub fn add_waits<'a>(
                         let stated = threads.iter().position(|it| it.holds.contains(name));
                         (stated, likely_holders(request.resource, guarded, threads, &requests))
                     });
-                let likely = likely.iter().find(|it| **it != at).or(likely.first());
+                // Only a call that its frames show can be nested in another.
+                let itself = likely.first().filter(|_| request.outside > 0);
+                let likely = likely.iter().find(|it| **it != at).or(itself);
                 match (stated, likely) {
                     (Some(holder), _) if *holder != at => Holder::Known(node(*holder)),
                     (None, Some(holder)) => Holder::Inferred(node(*holder)),

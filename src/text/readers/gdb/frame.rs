@@ -10,6 +10,7 @@ pub struct Printed<'t> {
     pub frame: Frame,
     /// What stands between the parentheses.
     pub arguments: &'t str,
+    pub is_runtime: bool,
 }
 
 /// Whether a line without a number may be the frame at which the process stopped.
@@ -78,7 +79,7 @@ pub fn parse<'t>(text: &'t str, found: &mut Found) -> Option<Printed<'t>> {
     let mut frame = Frame::default();
     if text.starts_with(TRAMPOLINE) {
         frame.function = found.name(TRAMPOLINE);
-        return Some(Printed { frame, arguments: "" });
+        return Some(Printed { frame, arguments: "", is_runtime: true });
     }
     let (pc, text) = match leading_address(text) {
         Some((pc, rest)) => (Some(pc), rest.strip_prefix("in ")?),
@@ -89,7 +90,7 @@ pub fn parse<'t>(text: &'t str, found: &mut Found) -> Option<Printed<'t>> {
         // A frame that was cut short still has its name.
         pc?;
         frame.function = found.function(text.split(" (").next().unwrap_or(text));
-        return Some(Printed { frame, arguments: "" });
+        return Some(Printed { is_runtime: found.is_runtime(&frame), frame, arguments: "" });
     };
     let (function, rest) = (text.get(..start)?, text.get(start + " (".len()..)?);
     frame.function = found.function(function);
@@ -110,7 +111,8 @@ pub fn parse<'t>(text: &'t str, found: &mut Found) -> Option<Printed<'t>> {
         }
     }
     // gdb leaves out the address only where it has a source line.
-    (pc.is_some() || frame.file.is_some()).then_some(Printed { frame, arguments })
+    let is_runtime = found.is_runtime(&frame);
+    (pc.is_some() || frame.file.is_some()).then_some(Printed { frame, arguments, is_runtime })
 }
 
 impl<'t> Printed<'t> {

@@ -235,7 +235,10 @@ impl Transcript<'_, '_> {
     fn notice(&mut self, row: &Row, text: &str) -> bool {
         if text.starts_with("GNU gdb ") {
             self.close_if_shown();
-        } else if let Some(target) = text.strip_prefix("This GDB was configured as ") {
+        } else if let Some(target) = text
+            .strip_prefix("This GDB was configured as ")
+            .or(text.strip_prefix("Using host libthread_db library "))
+        {
             platform::learn(&mut self.session(row).draft.process, target);
         } else if let Some(command) = text.strip_prefix("Starting program:") {
             let session = self.restart(row);
@@ -276,9 +279,12 @@ impl Transcript<'_, '_> {
 
     fn other(&mut self, row: &Row, rest: &[&Row]) {
         let text = row.text.as_str();
-        let is_source = self.after_frame
-            && leading_number::<u32>(text.trim_start_matches("warning: "))
-                .is_some_and(|(_, code)| code.is_empty() || code.starts_with(' '));
+        let source = leading_number::<u32>(text.trim_start_matches("warning: "))
+            .filter(|(_, code)| self.after_frame && (code.is_empty() || code.starts_with(' ')));
+        let is_source = source.is_some();
+        if let Some(((line, _), session)) = source.zip(self.session.as_mut()) {
+            session.list(line, row);
+        }
         let is_local = self.after_frame && row.indent > 0 && text.contains(" = ");
         if is_source || is_local {
             row.mark(Mark::Listing);

@@ -4,14 +4,18 @@ use foldhash::HashMap;
 
 use super::frame::Printed;
 use super::thread::{Shown, ThreadName, is_same};
-use crate::evidence::{Citation, Process, Signal, SignalName, Thread};
+use crate::evidence::{Citation, Fact, FactName, Process, Signal, Thread};
+use crate::text::readers::disassembly::Disassembly;
 use crate::text::readers::draft::Draft;
 use crate::text::readers::format::Row;
 use crate::text::readers::found::MOST_THREADS;
 use crate::text::readers::heading::Heading;
+use crate::text::readers::operands::{self, Scene};
 use crate::text::readers::platform;
 use crate::text::readers::syntax::number_after;
 use crate::words::first_word;
+
+const MOST_LISTED: usize = 256;
 
 pub struct Session {
     pub draft: Draft,
@@ -19,6 +23,9 @@ pub struct Session {
     pub shown: Vec<Shown>,
     /// How many mutexes were printed. Each is looked for in every thread.
     pub mutexes: usize,
+    pub disassembly: Disassembly,
+    /// The source lines that it showed, each with its number.
+    listed: Vec<(u32, Citation)>,
     /// Where each of gdb's thread numbers stands in `shown`.
     numbered: HashMap<u32, usize>,
     /// The stack that the next frame continues.
@@ -43,6 +50,8 @@ impl Session {
             is_core: false,
             shown: Vec::new(),
             mutexes: 0,
+            disassembly: Disassembly::default(),
+            listed: Vec::new(),
             numbered: HashMap::default(),
             current: None,
             heading: None,
@@ -83,6 +92,12 @@ impl Session {
 
     pub fn awaits_stop_frame(&self) -> bool {
         self.awaits_stop_frame
+    }
+
+    pub fn list(&mut self, line: u32, row: &Row) {
+        if self.listed.len() < MOST_LISTED {
+            self.listed.push((line, row.citation()));
+        }
     }
 
     pub fn see_thread(&mut self, id: u32) {
@@ -254,8 +269,16 @@ impl Session {
         // A core's first thread is the one that failed. Solaris counts a process's LWPs from 1.
         let pid = if self.is_core { self.lowest_id } else { main };
         process.pid = process.pid.or(pid.filter(|pid| *pid > 1));
+        process.arch = process.arch.or(self.disassembly.cpu().map(Into::into));
+        if self.has_stopped && process.signal.is_none() {
+            process.facts.push(Fact::new(FactName::Paused));
+        }
+        let may_have_failed = self.shown.len() == 1
+            && !self.has_stopped
+            && process.pid.is_none()
+            && process.rank.is_none();
         for (at, shown) in self.shown.into_iter().enumerate() {
-            let Shown { who, stack, waits_for, stopped_early, null_argument, .. } = shown;
+            let Shown { who, stack, waits_for, stopped_early, calls, .. } = shown;
             let crashed = Some(at) == failed;
             let thread = Thread {
                 id: who.id,
@@ -271,11 +294,13 @@ impl Session {
             {
                 frame.signal = self.earlier_signal.take().map(Box::new).or(frame.signal.take());
             }
+            let stopped = thread.frames.iter().rfind(|it| it.interrupted).or(thread.frames.first());
+            let statement = stopped.and_then(|frame| operands::statement(&self.listed, frame));
             process.threads.push(thread);
-            let is_unexplained =
-                |signal: &Signal| signal.name == SignalName::Segv && signal.address.is_none();
-            if crashed && process.first_signal().is_some_and(is_unexplained) {
-                process.facts.extend(null_argument);
+            if crashed || may_have_failed {
+                let scene =
+                    Scene { calls: &calls, statement, disassembly: Some(&self.disassembly) };
+                scene.describe(&mut process);
             }
         }
         if process.threads.is_empty() && process.signal.as_ref().is_some_and(Signal::is_failure) {

@@ -1,11 +1,11 @@
 //! One thread as gdb shows it: its name, its stack, and what the frames' arguments tell.
 
 use super::frame::{Printed, TRAMPOLINE};
-use crate::evidence::{Fact, FactName, Frame, LockWait, Numbering, Signal};
+use crate::evidence::{Frame, LockWait, Numbering, Signal};
 use crate::text::readers::draft::Stack;
 use crate::text::readers::format::{Row, contains_any};
-
-use crate::text::readers::syntax::{between, leading_address, leading_number, number_after};
+use crate::text::readers::operands::{Call, wants_caller};
+use crate::text::readers::syntax::{between, leading_number, number_after};
 
 /// How many frames lie between a blocked system call and the function that takes the lock.
 const DEEPEST_LOCK: u64 = 6;
@@ -49,7 +49,8 @@ pub struct Shown {
     pub stack: Stack,
     pub waits_for: Option<LockWait>,
     pub stopped_early: Option<String>,
-    pub null_argument: Option<Fact>,
+    /// From the frame that was stopped outwards.
+    pub calls: Vec<Call>,
     /// The signal that the latest frame was given, if it is a handler.
     handled: Option<Signal>,
 }
@@ -86,12 +87,17 @@ impl Shown {
                 first.flatten().filter(|(name, _)| name.len() == 1 || name.starts_with("sig"));
             self.handled = number.and_then(|(_, value)| Signal::parse(value, numbering));
         }
-        if depth == 0 || printed.frame.interrupted {
-            self.null_argument = null_argument(&printed).map(|name| {
-                Fact::new(FactName::NullArgument)
-                    .with("name", name)
-                    .with("function", &function)
-                    .citing(row.citation())
+        if printed.frame.interrupted {
+            self.calls.clear();
+        }
+        if wants_caller(&self.calls) {
+            let arguments = printed.each_argument().map(|(name, it)| (name.into(), it.into()));
+            let (function, arguments) = (function.to_string(), arguments.collect());
+            self.calls.push(Call {
+                function,
+                is_runtime: printed.is_runtime,
+                arguments,
+                cited: row.citation(),
             });
         }
         let takes_lock = depth < DEEPEST_LOCK
@@ -112,15 +118,4 @@ impl Shown {
         }
         self.stack.push(Frame { log_line: Some(row.number), ..printed.frame });
     }
-}
-
-/// `this` comes first, and is null even at a member's offset.
-fn null_argument<'t>(printed: &Printed<'t>) -> Option<&'t str> {
-    if printed.pointer(&["this"]).is_some_and(|(address, _)| address.is_near_null()) {
-        return Some("this");
-    }
-    let is_null = |value: &str| {
-        leading_address(value.trim_start_matches('@')).is_some_and(|(address, _)| address.0 == 0)
-    };
-    printed.each_argument().find(|(_, value)| is_null(value)).map(|(name, _)| name)
 }

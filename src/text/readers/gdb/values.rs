@@ -1,4 +1,5 @@
-//! Reads gdb's answers other than stacks: `$_siginfo`, a mutex's owner, `info sharedlibrary`.
+//! Reads gdb's answers other than stacks: `$_siginfo`, a mutex's owner, `info sharedlibrary`,
+//! the instruction and the registers.
 
 use super::session::Session;
 use crate::evidence::{Address, LockWait, Module, Numbering, Process};
@@ -37,7 +38,7 @@ pub fn read(
     } else if let Some(module) = library(text, rest, found) {
         session.draft.process.modules.push(module);
     } else {
-        return false;
+        return session.disassembly.read(row, command);
     }
     true
 }

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 
 use super::frame;
 use super::memory_map::{self, Mapping};
-use crate::evidence::{Address, Fact, FactName, Frame, Numbering, Sender, Signal, SignalName};
+use crate::evidence::{
+    Address, Fact, FactName, Frame, Numbering, Sender, Signal, SignalName, Thread,
+};
 use crate::pattern::pattern;
 use crate::text::readers::draft::{Draft, Stack};
 use crate::text::readers::format::{
@@ -13,7 +15,7 @@ use crate::text::readers::format::{
 };
 use crate::text::readers::found::Found;
 use crate::text::readers::syntax::{Groups, address_after, after, between, number_after};
-use crate::text::readers::{platform, signals};
+use crate::text::readers::{operands, platform, signals};
 use crate::words::first_word;
 
 pub const FORMAT: Format = Format {
@@ -283,6 +285,7 @@ impl Report {
         } else if text.contains("P R O C E S S") || text.starts_with("Registers:") {
             self.part = Part::Tables;
         } else if self.part == Part::Tables && !text.starts_with("LD_PRELOAD=") {
+            self.registers(row);
             row.mark(Mark::Listing);
         }
     }
@@ -323,8 +326,29 @@ impl Report {
         self.draft.cite(row);
     }
 
+    /// `RAX=0x00007f18, RBX=0x…`. x86 gives no address for a fault on what cannot be a pointer, so
+    /// only a register can show it.
+    fn registers(&mut self, row: &Row) {
+        let process = &mut self.draft.process;
+        let has_no_address =
+            process.signal.as_ref().is_some_and(|it| it.code.as_deref() == Some("SI_KERNEL"));
+        if has_no_address && row.text.starts_with('R') && row.text.contains(", R") {
+            let operand = |(name, value): (&str, &str)| {
+                let value = Address::parse(value).filter(|value| !value.is_near_null())?;
+                let name = format!("register {}", name.trim());
+                Some(
+                    operands::operand(&name, value.0, operands::pointer(1), false)?
+                        .citing(row.citation()),
+                )
+            };
+            let registers = row.text.split(", ").filter_map(|it| it.split_once('='));
+            process.facts.extend(registers.filter_map(operand));
+        }
+    }
+
     fn finish(mut self, found: &mut Found) {
-        let java = std::mem::take(&mut self.java_frames).into_thread(Default::default()).frames;
+        let name = Some("Java frames".into());
+        let java = self.java_frames.into_thread(Thread { name, ..Thread::default() });
         let stack = &mut self.draft.stack;
         if stack.is_empty() {
             self.problematic.into_iter().for_each(|frame| stack.push(frame));
@@ -332,10 +356,9 @@ impl Report {
         // The native walk often stops at code without frame pointers, short of the Java frames.
         let is_shown =
             |frame: &Frame| stack.innermost().iter().any(|shown| shown.function == frame.function);
-        if !java.first().is_some_and(is_shown) {
-            java.into_iter().for_each(|frame| stack.push(frame));
-        }
+        let is_apart = java.frames.first().is_some_and(|frame| !is_shown(frame));
         let mut process = self.draft.finish();
+        process.threads.extend(is_apart.then_some(java));
         if let Some(frame) = process.threads.iter_mut().flat_map(|thread| &mut thread.frames).next()
         {
             frame.pc = frame.pc.or(self.pc.filter(|_| process.signal.is_some()));

@@ -19,6 +19,8 @@ pub const FORMAT: Format = Format {
     read,
 };
 
+const CLASS_WAIT: &str = "- waiting on the Class initialization monitor for ";
+
 fn opens(text: &str) -> bool {
     let is_thread = text.starts_with('"') && (text.contains("prio=") || text.ends_with("\":"));
     is_thread
@@ -34,12 +36,16 @@ struct Dump {
     shown: HashSet<String>,
     /// The name of the thread that holds each lock.
     holders: HashMap<Address, String>,
+    /// The name of the thread that runs each class's static initialiser.
+    initialisers: HashMap<String, String>,
     /// For each thread of a deadlock report, the name of the one that it waits for.
     blockers: HashMap<String, String>,
     /// The thread that the deadlock report speaks of, once it has begun.
     subject: Option<String>,
     /// The deadlock report repeats stacks that the dump has shown.
     is_repeat: bool,
+    /// The thread's heading says `in Object.wait()`.
+    is_in_wait: bool,
 }
 
 fn read(rows: &[&Row], found: &mut Found) {
@@ -61,8 +67,17 @@ fn read(rows: &[&Row], found: &mut Found) {
             }
             let mut draft = Draft::open(row);
             std::mem::take(&mut heading).name(&mut draft.process);
-            let (shown, holders, blockers) = Default::default();
-            dump = Some(Dump { draft, shown, holders, blockers, subject: None, is_repeat: false });
+            let (shown, holders, initialisers, blockers) = Default::default();
+            dump = Some(Dump {
+                draft,
+                shown,
+                holders,
+                initialisers,
+                blockers,
+                subject: None,
+                is_repeat: false,
+                is_in_wait: false,
+            });
         }
         if let Some(later) = text.contains("jstack ").then(|| Heading::parse(text)).flatten() {
             heading = later;
@@ -90,6 +105,7 @@ impl Dump {
             self.is_repeat = name.as_ref().is_some_and(|name| self.shown.contains(name));
             self.subject = name;
         } else if text.starts_with('"') && name.is_some() {
+            self.is_in_wait = text.contains(" in Object.wait()");
             // Hexadecimal until JDK 18, and decimal since. Dumps made through JMX have none.
             let nid = after(text, " nid=").unwrap_or_default();
             let id =
@@ -109,6 +125,11 @@ impl Dump {
                 self.draft.thread.waits_for =
                     Some(LockWait { address: lock, name, ..LockWait::default() });
             }
+        } else if let Some(class) = text.strip_prefix(CLASS_WAIT) {
+            self.draft.thread.waits_for = Some(class_wait(Some(class.trim())));
+        } else if text.ends_with("Thread.State: RUNNABLE") && self.is_in_wait {
+            // In older JDKs this contradiction is the only sign of a wait for a class.
+            self.draft.thread.waits_for = Some(class_wait(None));
         } else if text.starts_with("- waiting on") {
             // `Object.wait` gives up the monitor that the dump still lists as locked.
             self.draft.thread.waits_for = Some(LockWait { address: lock, ..LockWait::default() });
@@ -120,6 +141,8 @@ impl Dump {
             if self.draft.stack.is_empty() {
                 self.shown.extend(self.draft.thread.name.clone());
             }
+            let class = frame.function.as_deref().and_then(|name| name.strip_suffix(".<clinit>"));
+            self.initialisers.extend(class.map(Into::into).zip(self.draft.thread.name.clone()));
             self.draft.push(row, frame);
         }
     }
@@ -133,14 +156,27 @@ impl Dump {
             ids.extend(thread.name.clone().zip(Some(*thread.id.get_or_insert(number))));
         }
         for thread in &mut process.threads {
-            thread.waits_for = thread.waits_for.take().filter(|wait| wait.name.is_some());
+            thread.waits_for = thread
+                .waits_for
+                .take()
+                .filter(|wait| wait.name.is_some() || wait.resource.is_some());
+            let class = thread.waits_for.as_ref().filter(|wait| wait.resource.is_some());
+            let initialiser = class.and_then(|wait| self.initialisers.get(wait.name.as_ref()?));
             let holder =
                 thread.waits_for.as_ref().and_then(|wait| self.holders.get(&wait.address?));
             let blocker = thread.name.as_ref().and_then(|name| self.blockers.get(name));
-            if let Some(owner) = blocker.or(holder).and_then(|name| ids.get(name)) {
+            if let Some(owner) = blocker.or(holder).or(initialiser).and_then(|name| ids.get(name)) {
                 thread.waits_for.get_or_insert_default().owner = Some(*owner);
             }
         }
         found.add(process);
+    }
+}
+
+fn class_wait(class: Option<&str>) -> LockWait {
+    LockWait {
+        name: class.map(Into::into),
+        resource: Some("class-init".into()),
+        ..LockWait::default()
     }
 }

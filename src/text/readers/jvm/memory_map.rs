@@ -1,6 +1,10 @@
 //! Reads the `Dynamic libraries` of a crash report, which on Linux is `/proc/self/maps`.
 
-use crate::evidence::{Address, Fact, FactName, Module, Process, SignalName};
+use std::sync::Arc;
+
+use crate::evidence::{
+    Address, ClassRole as Is, Fact, FactName, Module, Named, Process, SignalName,
+};
 use crate::text::readers::format::Row;
 use crate::text::readers::found::Found;
 use crate::words::file_name;
@@ -62,7 +66,10 @@ impl<'t> Mapping<'t> {
         }
         let path = self.path.trim_end_matches(" (deleted)");
         let is_module = self.is_code || file_name(path).contains(".so");
-        let Some(path) = found.name(path).filter(|_| is_module) else { return };
+        let name = found.name(path);
+        let mut is_telling =
+            |path: &Arc<str>| Is::TellingModule.is_in(found.classes.of(Named::Module, path));
+        let Some(path) = name.filter(|path| is_module || is_telling(path)) else { return };
         match process.modules.last_mut().filter(|module| module.path == path) {
             Some(module) => module.end = Some(self.end),
             None => {
