@@ -33,14 +33,14 @@ fn of_thread(process: &Process, thread: &Thread) -> Option<Fact> {
     let (inner, outer) = of_allocator.or_else(of_interposer)?;
     // The call that the program's or the library's code made, and that led back in.
     let between = &frames[inner + 1..=outer];
-    let caller = between.iter().position(|frame| !Is::Runtime.has(frame) || frame.interposer)?;
-    let via =
-        between[..caller].iter().rfind(|frame| frame.function.is_some()).unwrap_or(&frames[inner]);
+    let caller = between.iter().position(|frame| !Is::Runtime.has(frame) || frame.interposer);
+    let led_in = &between[..caller.unwrap_or(between.len())];
+    let via = led_in.iter().rfind(|frame| frame.function.is_some()).unwrap_or(&frames[inner]);
     let mut fact = Fact::new(FactName::EnteredAgain)
         .with("kind", kind)
         .with("entry", frames[inner].label())
         .with("via", names::without_templates(&via.label(), "<…>").into_owned())
-        .with("caller", between[caller].label())
+        .with_known("caller", caller.map(|at| between[at].label()))
         .with_known("home", frames[outer].module_name().filter(|_| !Is::Libc.has(&frames[outer])));
     fact.thread = thread.id;
     fact.evidence
@@ -60,7 +60,8 @@ fn allocator_outside(frames: &[Frame], inner: usize) -> Option<usize> {
     let left = (inner..frames.len()).find(|at| !Is::Allocator.has(&frames[*at]) && *at > inner)?;
     let is_again = |frame: &Frame| {
         is_same_function(frame, entry)
-            || frame.own && frames[..inner].iter().any(|helper| is_same_function(frame, helper))
+            || (frame.own || !Is::Libc.has(entry) && Is::Allocating.has(frame))
+                && frames[..inner].iter().any(|helper| is_same_function(frame, helper))
     };
     let by_name = (left..frames.len()).find(|at| {
         is_again(&frames[*at]) && frames[left..=*at].iter().any(|it| !Is::Allocator.has(it))

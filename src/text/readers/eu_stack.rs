@@ -53,6 +53,10 @@ fn read(rows: &[&Row], found: &mut Found) {
             let crashed = is_core && draft.thread.id.is_none();
             draft.next_thread(Thread { id: Some(id), crashed, ..Thread::default() });
         } else if let Some((number, rest)) = numbered_frame(text) {
+            // systemd's frames are often pasted without their heading.
+            if report.is_none() && number == 0 && rest.contains(" + 0x") && !rest.contains(" in ") {
+                report.insert(Draft::open(row)).thread.id = Some(1);
+            }
             let is_next =
                 |draft: &&mut Draft| draft.thread.id.is_some() && number >= draft.stack.depth();
             if let Some((draft, frame)) = report.as_mut().filter(is_next).zip(frame(rest, found)) {

@@ -259,3 +259,9 @@ fn java_frames_that_the_native_stack_does_not_reach_stay_apart() {
     let report = report(folder_with(&[("hs_err.log", paste)]).path(), &["hs_err.log"]);
     assert_eq!(report["processes"][0]["threads"][1]["frames"][0]["language"], "java");
 }
+
+#[test]
+fn systemds_frames_need_no_heading() {
+    let paste = "#0  0x00007f10 abort (libc.so.6 + 0x287f3)\n#1  0x00007f20 malloc_printerr (libc.so.6 + 0xab62c)\n";
+    diagnosed(paste, "heap-corruption", &[]);
+}

@@ -80,7 +80,9 @@ fn a_handler_waits_for_the_stream_that_it_interrupted() {
 fn a_crash_comes_before_the_hang_of_its_handler() {
     let stack = "__lll_lock_wait_private@libc.so.6 < calloc@libc.so.6 < report (signum=11) at trap.c:9 < signal \
                  < _int_malloc@libc.so.6 < malloc@libc.so.6 < refine < main";
-    diagnosed(&bt(stack), "heap-corruption", &["handler", "did not end"]);
+    for paste in [bt(stack), bt(stack).replace("<signal handler called>", "")] {
+        diagnosed(&paste, "heap-corruption", &["handler", "did not end"]);
+    }
 }
 
 #[test]

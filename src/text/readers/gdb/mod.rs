@@ -219,6 +219,9 @@ impl Transcript<'_, '_> {
             Err(_) => Signal::parse(name, numbering),
         };
         let session = self.session(row);
+        // SIGUSR1 dumps no core: gdb has read a SPARC's 10 by x86's numbers.
+        let is_misread = session.is_core && name == "SIGUSR1";
+        let signal = if is_misread { Signal::parse("10", Numbering::Bsd) } else { signal };
         let is_repeat = session.draft.process.signal.as_ref().map(|old| &old.name)
             == signal.as_ref().map(|new| &new.name);
         if is_repeat && row.text.starts_with("Program terminated") {

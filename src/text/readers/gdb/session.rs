@@ -186,7 +186,7 @@ impl Session {
         let numbering = platform::numbering(&self.draft.process);
         let Some(shown) = self.current.and_then(|at| self.shown.get_mut(at)) else { return };
         if let Some(gap) = number.checked_sub(shown.stack.depth()) {
-            shown.stack.skip(gap);
+            shown.skip(gap);
             shown.push(row, printed, numbering);
         }
     }

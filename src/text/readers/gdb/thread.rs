@@ -72,6 +72,16 @@ impl Shown {
         }
     }
 
+    /// A web page takes `<signal handler called>` for a tag, and leaves a gap after the handler.
+    pub fn skip(&mut self, frames: u64) {
+        match (frames, &self.handled) {
+            (1, Some(_)) => {
+                self.stack.push(Frame { function: Some(TRAMPOLINE.into()), ..Frame::default() })
+            }
+            _ => self.stack.skip(frames),
+        }
+    }
+
     pub fn push(&mut self, row: &Row, mut printed: Printed, numbering: Numbering) {
         let depth = self.stack.depth();
         let above = self.stack.last_mut();
