@@ -10,13 +10,16 @@ use super::terminal::Page;
 use crate::evidence::SCHEMA;
 use crate::rules::{Rule, RuleSet};
 
-/// The title with its optional parts left out.
+/// The title as it reads when no optional value is known.
 fn plain_title(rule: &Rule) -> String {
     let mut title = rule.title.clone();
     while let Some((start, length)) =
         title.rfind("[[").and_then(|start| Some((start, title[start..].find("]]")? + 2)))
     {
-        title.replace_range(start..start + length, "");
+        let part = &title[start..start + length - 2];
+        let fallback = part.strip_prefix("[[{!").and_then(|part| part.split_once('}'));
+        let fallback = fallback.map_or("", |(_, text)| text).to_string();
+        title.replace_range(start..start + length, &fallback);
     }
     title
 }

@@ -17,6 +17,7 @@ pub struct Image {
     pub bytes: Vec<u8>,
     pub interpreter: Interpreter,
     /// The frames of its one thread, innermost first.
+    #[cfg_attr(not(test), expect(dead_code, reason = "only tests use it"))]
     pub frames: Vec<u64>,
 }
 
