@@ -28,14 +28,14 @@ pub fn describe(
         diagnoses.first_mut().zip(events.first().filter(|it| it.role == Role::Cause))
     {
         let mut added = HashSet::default();
-        // What one process's crash shows says nothing of another's.
+        // What one process's crash or stack shows says nothing of another's.
+        let process = root.stack.map(|at| at.process);
         let is_its_own = |detail: &Finding| {
-            detail.signal.is_none() || event.death.findings().any(|it| it.process == detail.process)
+            let is_of_the_death = || event.death.findings().any(|it| it.process == detail.process);
+            (detail.signal.is_none() || is_of_the_death())
+                && (detail.found.frames.is_empty() || detail.process == process)
         };
         let fitting = details.iter().filter(|it| event.death.lead.rule.is_among(&it.rule.refines));
-        // What a stack shows is not true of another process's.
-        let process = root.stack.map(|at| at.process);
-        let fitting = fitting.filter(|it| it.found.frames.is_empty() || it.process == process);
         let mut fitting: Vec<_> =
             fitting.filter(|it| is_its_own(it) && added.insert(&it.rule.id)).collect();
         fitting.sort_by_key(|detail| !detail.rule.headline);

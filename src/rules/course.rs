@@ -7,6 +7,8 @@ use crate::evidence::{Line, Log, shape};
 
 /// Work has resumed after an error once this many lines follow that look like lines before it.
 const LINES_THAT_RESUME: i64 = 3;
+/// So many ordinary lines of one shape in a row are a loop at work.
+const LINES_OF_A_LOOP: usize = 10;
 /// An error that came this often, with at least as many ordinary lines between, is the job's habit.
 const TIMES_OF_A_HABIT: u64 = 4;
 
@@ -26,6 +28,8 @@ pub struct Standing {
     pub is_ordinary: bool,
     /// The kind of output that came before it goes on after it.
     pub has_resumed: bool,
+    /// A loop is seen at work after it.
+    pub precedes_a_loop: bool,
     /// The job printed lines like it all along.
     pub is_habitual: bool,
     /// An index into the log's blocks.
@@ -80,9 +84,12 @@ fn mark_repetitions(lines: &[Line], standings: &mut [Standing]) {
     let mut shapes = HashMap::<u64, Seen>::default();
     // Each ordinary line that repeats an earlier one spans the lines between them.
     let mut spans = vec![0i64; lines.len() + 1];
+    let mut ordinary = Vec::new();
     for (at, (line, standing)) in lines.iter().zip(standings.iter_mut()).enumerate() {
         let new = Seen { first: at, before: standing.before, times: 1 };
-        let seen = shapes.entry(shape::without_paths(&line.text)).or_insert(new);
+        let shape = shape::without_paths(&line.text);
+        ordinary.extend(standing.is_ordinary.then_some((at, shape)));
+        let seen = shapes.entry(shape).or_insert(new);
         if standing.is_ordinary && seen.first < at {
             spans[seen.first + 1] += 1;
             spans[at] -= 1;
@@ -93,6 +100,9 @@ fn mark_repetitions(lines: &[Line], standings: &mut [Standing]) {
         seen.before = standing.before;
         standing.is_habitual = seen.times >= TIMES_OF_A_HABIT;
     }
+    let is_a_loop = |run: &&[(usize, u64)]| run.iter().all(|(_, shape)| *shape == run[0].1);
+    let last_loop = ordinary.windows(LINES_OF_A_LOOP).rfind(is_a_loop).map_or(0, |run| run[0].0);
+    standings[..last_loop].iter_mut().for_each(|it| it.precedes_a_loop = true);
     let mut spanning = 0;
     for (standing, change) in standings.iter_mut().zip(spans) {
         spanning += change;

@@ -169,6 +169,7 @@ fn accept_last_words(
             place.is_handled || place.standing.is_habitual || error.gravity == Gravity::Complaint;
         let is_noise = error.findings.iter().any(&is_survived)
             || place.is_aside
+            || place.standing.precedes_a_loop
             || place.standing.is_habitual && error.gravity == Gravity::Complaint;
         let is_mild = place.block.is_none_or(|block| block.gravity == Gravity::Complaint);
         let farthest = if is_mild { LINES_OF_A_MESSAGE } else { reach(error.gravity) };
