@@ -11,11 +11,15 @@ impl Wanted for RuleSet {
     }
 
     fn pattern_of(&self, literal: usize, line: &Line) -> Option<usize> {
-        match literal < self.patterns.lines.literals().len() {
-            true => self.patterns.matching_set(literal, line),
+        match self.is_a_word(literal) {
+            false => self.patterns.matching_set(literal, line),
             // Counted from the other end, so that the two kinds of number do not meet.
-            false => Some(usize::MAX - self.wordings.alarm(line)?.pattern),
+            true => Some(usize::MAX - self.wordings.alarm(line)?.pattern),
         }
+    }
+
+    fn is_a_word(&self, literal: usize) -> bool {
+        literal >= self.patterns.lines.literals().len()
     }
 
     fn vocabulary(&self) -> Vocabulary {

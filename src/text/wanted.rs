@@ -12,6 +12,11 @@ pub trait Wanted: Sync {
     /// it, if one does. Lines with one number are repeats of each other.
     fn pattern_of(&self, literal: usize, line: &Line) -> Option<usize>;
 
+    /// The literal of this index is only an alarming word. All such get one answer for a line.
+    fn is_a_word(&self, _literal: usize) -> bool {
+        false
+    }
+
     fn vocabulary(&self) -> Vocabulary;
 
     /// Tells the readers of stacks what a frame is.

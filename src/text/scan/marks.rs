@@ -17,6 +17,9 @@ const REACH: usize = repair::LONGEST_LINE / 2;
 /// After a block has given the same answer this often for lines that differ only in long numbers
 /// and fractions, the rules are not asked again.
 const SAME_ANSWERS: u8 = 4;
+/// An alarming word that so many unlike lines of a block hold is part of the log's prose, and is
+/// passed over in the rest of the block.
+const LINES_OF_PROSE: u8 = 32;
 
 /// What the literals of a search stand for.
 pub struct Search<'a> {
@@ -57,6 +60,8 @@ struct Candidate {
     likeness: u64,
     literals: Vec<usize>,
     repaired: Vec<Line>,
+    /// The answer for its alarming words, once it is known.
+    sound: Option<Option<Reason>>,
     first_mark: usize,
 }
 
@@ -76,7 +81,11 @@ impl Search<'_> {
         let mut marks = Vec::<Mark>::new();
         let mut answers = HashMap::<(u64, usize), Answer>::default();
         let mut line = Candidate::default();
+        let mut unlike_lines = vec![0u8; self.wanted_count];
         self.filter.find(bytes, |at, literal| {
+            if unlike_lines.get(literal) == Some(&LINES_OF_PROSE) {
+                return;
+            }
             if !line.range.contains(&at) {
                 line.move_to(bytes, at, marks.len());
             }
@@ -91,7 +100,13 @@ impl Search<'_> {
             });
             if answer.times < SAME_ANSWERS {
                 let text = &bytes[line.range.clone()];
-                let reason = self.ask(literal, text, &mut line.repaired);
+                let mut ask = || self.ask(literal, text, &mut line.repaired);
+                let reason = if literal < self.wanted_count && self.wanted.is_a_word(literal) {
+                    unlike_lines[literal] += u8::from(answer.times == 0);
+                    *line.sound.get_or_insert_with(ask)
+                } else {
+                    ask()
+                };
                 let times = if reason == answer.reason { answer.times + 1 } else { 1 };
                 *answer = Answer { reason, times, shape: reason.map_or(0, |_| shape::of(text)) };
             }
@@ -136,6 +151,7 @@ impl Candidate {
         self.range = start..end;
         self.literals.clear();
         self.repaired.clear();
+        self.sound = None;
         self.first_mark = first_mark;
     }
 }
