@@ -53,8 +53,9 @@ impl<'a> Space<'a> {
     }
 
     /// Whether `address` is in the program, or in a library that did not come with the system.
+    /// An interpreter only runs the program.
     pub fn is_own(&self, address: u64) -> bool {
-        self.module(address).is_some_and(|module| {
+        self.module(address).filter(|module| !is_python(module.name())).is_some_and(|module| {
             self.binary(module).is_some_and(|binary| module.is_program || !binary.is_the_systems())
         })
     }
@@ -148,4 +149,10 @@ impl Program for Space<'_> {
     fn entry_point(&self) -> Option<u64> {
         self.target.auxv.get(auxv::ENTRY)
     }
+}
+
+/// As in `python`, `python3.11d` and `libpython3.8.so.1.0`.
+fn is_python(name: &str) -> bool {
+    let version = name.strip_prefix("lib").unwrap_or(name).strip_prefix("python");
+    version.is_some_and(|version| version.chars().next().is_none_or(|it| it.is_ascii_digit()))
 }

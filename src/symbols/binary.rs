@@ -145,10 +145,10 @@ impl Binary {
         places.last().and_then(|place| stubs::stub_target(place.function.as_deref()?)).is_some()
     }
 
-    /// Whether it came with the system, as the C library does.
+    /// Whether it came with the system, as the C library does, or with Python.
     pub fn is_the_systems(&self) -> bool {
         let path = self.path().to_string_lossy();
-        ["/usr/lib", "/usr/bin/"].iter().any(|folder| path.contains(folder))
+        ["/usr/lib", "/usr/bin/", "/lib-dynload/"].iter().any(|folder| path.contains(folder))
     }
 
     /// Inflates the debug sections for `addresses` side by side. Call it outside any lock: it waits

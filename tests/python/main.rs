@@ -161,7 +161,7 @@ fn crossed_locks_and_the_gil_make_cycles() {
         for kind in ["lock", "rlock"] {
             assert_says(&bench.hang(kind), "lock-cycle", &["in save_grid", "in write_log"]);
         }
-        assert_says(&bench.hang("gil"), "lock-cycle", &["table_lock", "for Python's GIL"]);
+        assert_says(&bench.hang("gil"), "runtime-lock-cycle", &["table_lock", "for Python's GIL"]);
     }
 }
 
