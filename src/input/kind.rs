@@ -5,6 +5,8 @@ use crate::pattern::pattern;
 pub const HEAD_BYTES: usize = 32 << 10;
 /// The head is judged in pieces of this size.
 const PIECE_BYTES: usize = 256;
+/// A file that opens with so many pieces of text is a log, whatever follows.
+const OPENING_PIECES: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -74,9 +76,11 @@ fn is_text(head: &[u8]) -> bool {
     };
     let mut lines = head.trim_ascii().split(|byte| *byte == b'\n');
     let is_framed = lines.next().is_some_and(is_line) && lines.next_back().is_some_and(is_line);
-    let written =
-        head.chunks(PIECE_BYTES).filter(|piece| piece.contains(&b'\n') && !piece.contains(&0));
+    let is_written = |piece: &[u8]| piece.contains(&b'\n') && !piece.contains(&0);
+    let written = head.chunks(PIECE_BYTES).filter(|piece| is_written(piece));
+    let opening = head.chunks(PIECE_BYTES).take(OPENING_PIECES);
     is_clean(head)
+        || opening.filter(|piece| is_written(piece) && is_clean(piece)).count() == OPENING_PIECES
         || is_framed
         || 2 * written.filter(|piece| is_clean(piece)).count() > head.len() / PIECE_BYTES + 1
 }

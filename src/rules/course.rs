@@ -45,7 +45,10 @@ impl<'a> Course<'a> {
         }
         let mut count = 0u64;
         for (at, (line, standing)) in log.lines.iter().zip(&mut standings).enumerate() {
+            // What was left out of a flood of one error is more of it.
+            let is_flood = |previous: &&Line| is_known(at) && previous.text == line.text;
             let previous = at.checked_sub(1).map(|before| &log.lines[before]);
+            let previous = previous.filter(|previous| !is_flood(previous));
             let dropped = previous.map_or(0, |previous| line.ordinary_dropped(previous));
             standing.before = count.saturating_add(dropped);
             standing.is_ordinary =

@@ -226,6 +226,12 @@ impl Wordings {
         // The indent and the last line so far of an aside that continues.
         let mut open: Option<(u16, u64)> = None;
         for at in 0..lines.len() {
+            // A flood of one line is judged once.
+            let twin = at.checked_sub(1).map(|before| &lines[before]);
+            let twin = twin.filter(|it| it.text == lines[at].text && !it.aside && !it.listing);
+            if twin.is_some() && open.is_none() && at >= passage_end.max(listing_end) {
+                continue;
+            }
             let Line { indent, number, .. } = lines[at];
             open = open.filter(|(of_its_start, last)| indent > *of_its_start && number == last + 1);
             let is_loud =

@@ -102,12 +102,16 @@ impl Kept {
 /// The indexes of the lines that match each pattern.
 fn search(lines: &[Line], wanted: &dyn Wanted, filter: &Filter) -> BTreeMap<usize, Vec<usize>> {
     let mut matching = BTreeMap::<usize, Vec<usize>>::new();
-    let mut literals = Vec::new();
+    let (mut literals, mut patterns) = (Vec::new(), Vec::new());
     for (index, line) in lines.iter().enumerate() {
-        filter.find(line.text.as_bytes(), |_, literal| literals.push(literal));
-        literals.sort_unstable();
-        literals.dedup();
-        for pattern in literals.drain(..).filter_map(|literal| wanted.pattern_of(literal, line)) {
+        let is_twin = |other: &Line| other.text == line.text && other.joints == line.joints;
+        if !lines[..index].last().is_some_and(is_twin) {
+            filter.find(line.text.as_bytes(), |_, literal| literals.push(literal));
+            literals.sort_unstable();
+            literals.dedup();
+            patterns = literals.drain(..).filter_map(|it| wanted.pattern_of(it, line)).collect();
+        }
+        for &pattern in &patterns {
             let indexes = matching.entry(pattern).or_default();
             indexes.extend((indexes.last() != Some(&index)).then_some(index));
         }
