@@ -1,8 +1,10 @@
-//! Lists the files under `rules/`, so that a new one is built in without a change to the code, and
-//! derives the literals of their patterns, which would otherwise take most of a short run.
+//! Lists the files under `rules/`, so that a new one is built in without a change to the code. It also
+//! parses them and derives the literals of their patterns, which would otherwise take most of a short run.
 
 #[path = "src/rules/literals.rs"]
 mod literals;
+#[path = "src/rules/places.rs"]
+mod places;
 #[path = "src/rules/shorthands.rs"]
 #[expect(dead_code, reason = "only a site's rules need the rest")]
 mod shorthands;
@@ -15,13 +17,17 @@ use anyhow::Result;
 use toml::{Table, Value};
 
 /// The keys whose patterns are tried only on a text that holds one of their literals.
-const PATTERN_KEYS: [&str; 4] = ["line", "message", "after", "before"];
+const PATTERN_KEYS: [&str; 5] = ["line", "message", "after", "before", "until"];
+
+/// The keys of a rule that are read from its text when they are needed.
+const PROSE_KEYS: [&str; 4] = ["title", "explanation", "advice", "examples"];
 
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=rules");
     let names = rule_files()?;
     let entry = |name: &String| {
-        format!(r#"("{name}", include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/{name}"))),"#)
+        let text = format!(r#"include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/{name}"))"#);
+        format!("({name:?}, {text}, {:?}),", as_json(name).unwrap_or_default())
     };
     let list: String = names.iter().map(entry).collect();
     let folder = env::var_os("OUT_DIR").map(PathBuf::from).unwrap_or_default();
@@ -36,12 +42,26 @@ fn main() -> Result<()> {
         has_additions: false,
     };
     let derive = |source: String| {
-        let found = literals::of(&shorthands.expand(&source).ok()?).ok()?.unwrap_or_default();
+        let found = literals::of(&shorthands.expand(&source).ok()?).ok()?;
         Some((source, found))
     };
     let derived: BTreeMap<_, _> = files.iter().flat_map(patterns_in).filter_map(derive).collect();
-    let list: String = derived.iter().map(|(it, found)| format!("({it:?}, &{found:?}),")).collect();
+    // One text for each pattern, since a list of texts would have to be relocated at each start.
+    let entry = |(source, needs): (&String, &Vec<Vec<String>>)| {
+        format!("({source:?}, {:?}),", literals::packed(needs))
+    };
+    let list: String = derived.iter().map(entry).collect();
     Ok(fs::write(folder.join("literals.rs"), format!("&[{list}]"))?)
+}
+
+fn as_json(name: &str) -> Result<String> {
+    let text = fs::read_to_string(name)?;
+    let mut file: Table = text.parse()?;
+    let rules = file.get_mut("rule").and_then(Value::as_array_mut).into_iter().flatten();
+    for rule in rules.filter_map(Value::as_table_mut) {
+        rule.retain(|key, _| !PROSE_KEYS.contains(&key));
+    }
+    Ok(serde_json::to_string(&(file, places::Places::of(&text)?))?)
 }
 
 fn rule_files() -> Result<Vec<String>> {

@@ -45,5 +45,6 @@ pub fn run(Arguments { files, good, shared }: Arguments) -> Result<ExitCode> {
     let status = gate::unless_unread(shared.finish(&report)?, &files, &report.evidence.warnings);
     // Freeing a million frames one by one would only delay the exit.
     std::mem::forget((report, analyser));
+    std::mem::forget(rules);
     Ok(status)
 }

@@ -43,20 +43,20 @@ pub fn describe(
             let values = values(detail, scene, setting);
             if detail.rule.headline {
                 root.title =
-                    capitalised(template::fill(&detail.rule.title, &values).0, &detail.rule.title);
+                    capitalised(template::fill(&detail.rule.prose().title, &values).0, &detail.rule.prose().title);
                 (root.explanation, root.advice) = Default::default();
             }
             if detail.confidence == Confidence::Possible {
                 root.confidence = Confidence::Possible;
             }
-            let sentences = template::fill_each(&detail.rule.explanation, &values);
+            let sentences = template::fill_each(&detail.rule.prose().explanation, &values);
             // An explanation may end in a program's own message.
             if root.explanation.ends_with(char::is_alphanumeric) && !sentences.is_empty() {
                 root.explanation.push('.');
             }
             root.explanation =
                 [vec![root.explanation.clone()], sentences].concat().join(" ").trim().into();
-            root.advice.splice(..0, template::fill_each(&detail.rule.advice, &values));
+            root.advice.splice(..0, template::fill_each(&detail.rule.prose().advice, &values));
             let cited = citations::of_finding(detail, scene).into_iter().next();
             root.evidence.extend(cited.filter(|cited| !root.evidence.contains(cited)));
         }
@@ -75,7 +75,7 @@ fn diagnosis(event: &Event, scene: &Scene, setting: &Setting) -> Diagnosis {
     let (titled, title_values) =
         reason.as_ref().map_or((rule, &values), |(rule, values)| (*rule, values));
     let first_steps =
-        reason.iter().flat_map(|(rule, values)| template::fill_each(&rule.advice, values));
+        reason.iter().flat_map(|(rule, values)| template::fill_each(&rule.prose().advice, values));
     let cause = super::relayed::cause(&first).or(rule.cause.as_ref()).cloned();
     let cause = cause.or((event.role == Role::Cause).then(|| UNKNOWN.into()));
     let evidence = testimony::of_event(event, &first, scene);
@@ -93,7 +93,7 @@ fn diagnosis(event: &Event, scene: &Scene, setting: &Setting) -> Diagnosis {
             .death
             .reason()
             .map_or(first.confidence, |it| it.confidence.min(first.confidence)),
-        title: capitalised(template::fill(&titled.title, title_values).0, &titled.title),
+        title: capitalised(template::fill(&titled.prose().title, title_values).0, &titled.prose().title),
         message: values
             .get("message")
             .or(first
@@ -102,8 +102,8 @@ fn diagnosis(event: &Event, scene: &Scene, setting: &Setting) -> Diagnosis {
                 .map(|block| &block.message)
                 .filter(|_| !first.kind.is_aftermath()))
             .cloned(),
-        explanation: template::fill_each(&rule.explanation, &values).join(" "),
-        advice: distinct(first_steps.chain(template::fill_each(&rule.advice, &values))),
+        explanation: template::fill_each(&rule.prose().explanation, &values).join(" "),
+        advice: distinct(first_steps.chain(template::fill_each(&rule.prose().advice, &values))),
         signal: first.signal.clone(),
         blame: blame(&first, scene),
         ranks: distinct(
@@ -215,7 +215,7 @@ pub fn values(finding: &Finding, scene: &Scene, setting: &Setting) -> BTreeMap<S
             .map(|name| ("signal".into(), name.to_string())),
     );
     let thread = blamed_stack(finding, scene).and_then(|at| process?.threads.get(at.thread));
-    for name in finding.rule.texts().flat_map(|text| template::conditions(text)) {
+    for name in finding.rule.prose().texts().flat_map(|text| template::conditions(text)) {
         if !values.contains_key(name) && setting.holds(name, thread) {
             values.insert(name.into(), "yes".into());
         }

@@ -34,7 +34,13 @@ impl fmt::Display for Address {
 
 impl Serialize for Address {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+        // A report can hold millions, and `Display` takes four times as long.
+        let mut text = *b"0x0000000000000000";
+        let end = 2 + (self.0.max(1).ilog2() as usize / 4 + 1);
+        for (shift, digit) in (0..).step_by(4).zip(text[2..end].iter_mut().rev()) {
+            *digit = b"0123456789abcdef"[(self.0 >> shift) as usize & 0xf];
+        }
+        serializer.serialize_str(str::from_utf8(&text[..end]).unwrap_or_default())
     }
 }
 

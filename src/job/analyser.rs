@@ -108,11 +108,7 @@ impl<'a> Analyser<'a> {
     }
 
     fn text(&self) -> &text::Reader<'a> {
-        // Not `get_or_init` alone: a thread that waits for the pool there can be handed a log to read.
-        self.text.get().unwrap_or_else(|| {
-            let reader = text::Reader::new(self.rules);
-            self.text.get_or_init(|| reader)
-        })
+        self.text.get_or_init(|| text::Reader::new(self.rules))
     }
 }
 
@@ -133,7 +129,7 @@ mod tests {
         let rules = rules::load(&[]).unwrap();
         let analyser =
             Analyser::new(&rules, Binaries::new(SearchPaths::default()), Shown::default());
-        let examples = rules.rules.iter().flat_map(|rule| &rule.examples.matching);
+        let examples = rules.rules.iter().flat_map(|rule| &rule.prose().examples.matching);
         let mut checked = 0;
         for part in examples.flat_map(|example| example.iter()) {
             let TextOr::Text(text) = part else { continue };

@@ -24,7 +24,7 @@ pub struct Faults {
 
 pub fn test(analyser: &Analyser, rule: &Rule) -> Faults {
     let (mut faults, mut reached) = (Faults::default(), BTreeSet::new());
-    for (example, number) in rule.examples.matching.iter().zip(1..) {
+    for (example, number) in rule.prose().examples.matching.iter().zip(1..) {
         let evidence = evidence_of(analyser, example);
         let values = try_out(evidence.clone(), analyser.rules, Some(rule), |scene, values| {
             reached.extend(patterns_reached(&rule.when, scene, analyser.rules));
@@ -37,10 +37,10 @@ pub fn test(analyser: &Analyser, rule: &Rule) -> Faults {
             say(|it| &mut it.errors, format!("does not match: {}", opening(example)));
             continue;
         };
-        if let (title, false) = template::fill(&rule.title, &values) {
+        if let (title, false) = template::fill(&rule.prose().title, &values) {
             say(|it| &mut it.errors, format!("leaves a gap in the title: {title}"));
         }
-        if rule.kind.is_trouble() && template::fill_each(&rule.advice, &values).is_empty() {
+        if rule.kind.is_trouble() && template::fill_each(&rule.prose().advice, &values).is_empty() {
             say(|it| &mut it.errors, "fills no step of the advice".into());
         }
         if let Some((winner, cause)) = rival(analyser, rule, evidence) {
@@ -49,7 +49,7 @@ pub fn test(analyser: &Analyser, rule: &Rule) -> Faults {
             say(if is_wrong { |it| &mut it.errors } else { |it| &mut it.gaps }, fault);
         }
     }
-    for (example, number) in rule.examples.no_match.iter().zip(1..) {
+    for (example, number) in rule.prose().examples.no_match.iter().zip(1..) {
         if try_out(evidence_of(analyser, example), analyser.rules, Some(rule), |_, it| it.is_some())
         {
             faults

@@ -6,8 +6,16 @@ use crate::text::{Vocabulary, Wanted};
 
 impl Wanted for RuleSet {
     fn literals(&self) -> Vec<&str> {
-        let literals = self.patterns.lines.literals().iter().chain(self.wordings.literals());
-        literals.map(String::as_str).collect()
+        self.patterns.lines.index().literals().chain(self.wordings.literals().literals()).collect()
+    }
+
+    fn patterns_of(&self, line: &Line) -> Vec<usize> {
+        let mut literals = Vec::new();
+        self.patterns.lines.index().find(&line.text, |literal| literals.push(literal));
+        literals.sort_unstable();
+        literals.dedup();
+        // Any index past the patterns' own stands for the alarming words.
+        literals.into_iter().chain([usize::MAX]).filter_map(|it| self.pattern_of(it, line)).collect()
     }
 
     fn pattern_of(&self, literal: usize, line: &Line) -> Option<usize> {
@@ -19,7 +27,7 @@ impl Wanted for RuleSet {
     }
 
     fn is_a_word(&self, literal: usize) -> bool {
-        literal >= self.patterns.lines.literals().len()
+        literal >= self.patterns.lines.index().literals().len()
     }
 
     fn vocabulary(&self) -> Vocabulary {

@@ -12,7 +12,7 @@ use crate::rules::{Rule, RuleSet};
 
 /// The title as it reads when no optional value is known.
 fn plain_title(rule: &Rule) -> String {
-    let mut title = rule.title.clone();
+    let mut title = rule.prose().title.clone();
     while let Some((start, length)) =
         title.rfind("[[").and_then(|start| Some((start, title[start..].find("]]")? + 2)))
     {

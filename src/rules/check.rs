@@ -65,15 +65,15 @@ fn check(set: &RuleSet, rule: &Rule) -> Result<()> {
             rule.kind.name()
         ),
     }
-    ensure!(!rule.kind.is_trouble() || !rule.advice.is_empty(), "it gives no `advice`");
+    ensure!(!rule.kind.is_trouble() || !rule.prose().advice.is_empty(), "it gives no `advice`");
     ensure!(
-        !rule.examples.matching.is_empty() && !rule.examples.no_match.is_empty(),
+        !rule.prose().examples.matching.is_empty() && !rule.prose().examples.no_match.is_empty(),
         "it needs one of `examples.match` and one of `examples.no_match`"
     );
     rule.signal.iter().try_for_each(|name| check_signal(name.as_str()))?;
     let mut names = check_condition(set, &rule.when)?;
     names.extend(ALWAYS_KNOWN.map(String::from));
-    for text in rule.texts() {
+    for text in rule.prose().texts() {
         if let Some(name) = template::names(text).find(|name| !names.contains(*name)) {
             bail!("nothing captures `{{{name}}}`");
         }

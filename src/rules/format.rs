@@ -1,16 +1,19 @@
 //! A rule file as it is written. Sites keep these, so a key may be added and never changed.
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
 
 use serde::Deserialize;
-use toml::Spanned;
+use serde::de::IgnoredAny;
 
 use super::classes::Class;
 use super::condition::Condition;
 use super::launcher::Launcher;
 use super::list::{List, TextOr};
+use super::origin::Origin;
 use super::resources::Resource;
 use super::settings::Setting;
+use super::template;
 use super::wording::Wording;
 use crate::evidence::{Confidence, Sender, SignalName};
 
@@ -19,15 +22,15 @@ pub const FORMAT: u32 = 1;
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RuleFile {
-    pub format: Spanned<u32>,
+    pub format: u32,
     #[serde(default)]
-    pub disable: Vec<Spanned<String>>,
+    pub disable: Vec<String>,
     #[serde(default)]
-    pub rule: Vec<Spanned<Rule>>,
+    pub rule: Vec<Rule>,
     #[serde(default)]
-    pub class: Vec<Spanned<Class>>,
+    pub class: Vec<Class>,
     #[serde(default)]
-    pub resource: Vec<Spanned<Resource<String>>>,
+    pub resource: Vec<Resource<String>>,
     #[serde(default)]
     pub cause: Vec<Cause>,
     #[serde(default)]
@@ -41,11 +44,11 @@ pub struct RuleFile {
     #[serde(default)]
     pub texts: BTreeMap<String, String>,
     #[serde(default)]
-    pub statement: Vec<Spanned<Statement>>,
+    pub statement: Vec<Statement>,
     #[serde(default)]
-    pub wording: Vec<Spanned<Wording>>,
+    pub wording: Vec<Wording>,
     #[serde(default)]
-    pub setting: Vec<Spanned<Setting>>,
+    pub setting: Vec<Setting>,
     /// The rules and classes that it names and some file must define, each with its `file:line`.
     #[serde(skip)]
     pub mentions: Vec<(Mention, String)>,
@@ -70,15 +73,52 @@ pub struct Rule {
     #[serde(default)]
     pub headline: bool,
     pub signal: Option<SignalName>,
+    pub when: Condition,
+    #[serde(skip)]
+    pub origin: Origin,
+    /// A built-in rule's is read from its text on first use, as a run needs only a few.
+    #[serde(skip)]
+    pub(super) prose: OnceLock<Box<Prose>>,
+    /// The `[texts]` tables, to which its prose may refer.
+    #[serde(skip)]
+    pub(super) shared_texts: Arc<BTreeMap<String, String>>,
+    #[serde(rename = "title")]
+    _title: Option<IgnoredAny>,
+    #[serde(rename = "explanation")]
+    _explanation: Option<IgnoredAny>,
+    #[serde(rename = "advice")]
+    _advice: Option<IgnoredAny>,
+    #[serde(rename = "examples")]
+    _examples: Option<IgnoredAny>,
+}
+
+/// The keys of a rule that matching does not need.
+#[derive(Debug, Default, Deserialize)]
+pub struct Prose {
     pub title: String,
     #[serde(default)]
     pub explanation: List<String>,
     #[serde(default)]
     pub advice: List<String>,
-    pub when: Condition,
     pub examples: Examples,
-    #[serde(skip)]
-    pub origin: Origin,
+}
+
+/// That of each rule of a file.
+#[derive(Deserialize)]
+pub(super) struct FileProse {
+    #[serde(default)]
+    pub rule: Vec<Prose>,
+}
+
+impl Prose {
+    pub fn texts(&self) -> impl Iterator<Item = &String> {
+        self.explanation.iter().chain(self.advice.iter()).chain([&self.title])
+    }
+
+    pub(super) fn insert_texts(&mut self, texts: &BTreeMap<String, String>) {
+        let all = self.explanation.0.iter_mut().chain(&mut self.advice.0).chain([&mut self.title]);
+        all.for_each(|text| template::insert_texts(text, texts));
+    }
 }
 
 impl Rule {
@@ -89,8 +129,13 @@ impl Rule {
             .any(|name| name == "*" || *name == self.id || Some(name) == self.cause.as_ref())
     }
 
-    pub fn texts(&self) -> impl Iterator<Item = &String> {
-        self.explanation.iter().chain(self.advice.iter()).chain([&self.title])
+    pub fn prose(&self) -> &Prose {
+        self.prose.get_or_init(|| {
+            let read = toml::from_str::<FileProse>(self.origin.text()).ok();
+            let mut prose = read.and_then(|mut file| file.rule.pop()).unwrap_or_default();
+            prose.insert_texts(&self.shared_texts);
+            Box::new(prose)
+        })
     }
 }
 
@@ -117,15 +162,6 @@ pub enum Mention {
 
 fn likely() -> Confidence {
     Confidence::Likely
-}
-
-/// Where a rule is written.
-#[derive(Debug, Default)]
-pub struct Origin {
-    pub file: String,
-    pub line: usize,
-    pub built_in: bool,
-    pub text: String,
 }
 
 /// How much a finding proves.
@@ -166,7 +202,7 @@ impl Kind {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Examples {
     #[serde(rename = "match")]

@@ -4,13 +4,10 @@ use std::borrow::Cow;
 
 use regex::Captures;
 
+use super::literals::is_accented;
 use crate::pattern::pattern;
 
 const REPLACEMENT: &str = "\u{fffd}";
-
-fn is_accented(character: char) -> bool {
-    ('¡'..='ÿ').contains(&character)
-}
 
 /// Escapes and classes are left as they are.
 pub fn regex(source: &str) -> Cow<'_, str> {
@@ -23,14 +20,6 @@ pub fn regex(source: &str) -> Cow<'_, str> {
         Some(letter) => format!("(?:{}|{REPLACEMENT})", letter.as_str()),
         None => found[0].into(),
     })
-}
-
-/// Each literal, and also what it reads as.
-pub fn literals(mut literals: Vec<String>) -> Vec<String> {
-    let accented = literals.iter().filter(|literal| literal.contains(is_accented));
-    literals
-        .extend(Vec::from_iter(accented.map(|literal| literal.replace(is_accented, REPLACEMENT))));
-    literals
 }
 
 #[cfg(test)]

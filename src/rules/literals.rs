@@ -12,16 +12,47 @@ const MOST_ALTERNATIVES: usize = 64;
 
 type Texts = Vec<Vec<u8>>;
 
-/// In lower case, and without blanks at their ends. `None` if some match could hold no literal.
-pub fn of(pattern: &str) -> Result<Option<Vec<String>>, Box<regex_syntax::Error>> {
+/// A further need is worth checking from this length on.
+const SHORTEST_FURTHER: usize = 2;
+/// These part the needs of a pattern, and the texts of each.
+pub const BETWEEN_NEEDS: char = '\x1e';
+pub const BETWEEN_TEXTS: char = '\x1f';
+
+/// What a match needs: one text of each list. The first is the rarest, and is empty if some match
+/// could hold no literal. They are in lower case, and without blanks at their ends.
+pub fn of(pattern: &str) -> Result<Vec<Vec<String>>, Box<regex_syntax::Error>> {
     let mut parser = regex_syntax::ParserBuilder::new().unicode(false).utf8(false).build();
-    Ok(required(&parser.parse(pattern)?))
+    let regex = parser.parse(pattern)?;
+    let rarest = best_within(&regex).and_then(|texts| listed(&texts, SHORTEST));
+    let all = in_each_run(in_sequence(&regex));
+    let further = all.iter().filter_map(|texts| listed(texts, SHORTEST_FURTHER));
+    let further: BTreeSet<_> = further.filter(|it| Some(it) != rarest.as_ref()).collect();
+    Ok([rarest.unwrap_or_default()].into_iter().chain(further).collect())
 }
 
-fn required(regex: &Hir) -> Option<Vec<String>> {
-    let texts = best_within(regex).filter(|texts| shortest(texts) >= SHORTEST)?;
-    let texts = texts.iter().map(|text| String::from_utf8(text.trim_ascii().into()).ok());
-    Some(Vec::from_iter(texts.collect::<Option<BTreeSet<_>>>()?))
+/// As one text.
+pub fn packed(needs: &[Vec<String>]) -> String {
+    let needs = needs.iter().map(|texts| texts.join(BETWEEN_TEXTS.encode_utf8(&mut [0; 4])));
+    needs.collect::<Vec<_>>().join(BETWEEN_NEEDS.encode_utf8(&mut [0; 4]))
+}
+
+pub fn is_accented(character: char) -> bool {
+    ('¡'..='ÿ').contains(&character)
+}
+
+/// The text, and what it reads as in a Latin-1 log.
+pub fn readings(text: &str) -> [String; 2] {
+    [text.into(), text.replace(is_accented, "\u{fffd}")]
+}
+
+fn listed(texts: &Texts, least: usize) -> Option<Vec<String>> {
+    let plain = |text: &'_ Vec<u8>| {
+        let text = str::from_utf8(text.trim_ascii()).ok()?;
+        (text.len() >= least && !text.contains([BETWEEN_NEEDS, BETWEEN_TEXTS])).then(|| readings(text))
+    };
+    let texts = texts.iter().map(plain).collect::<Option<Vec<_>>>()?;
+    let texts = BTreeSet::from_iter(texts.into_iter().flatten());
+    (!texts.is_empty()).then(|| Vec::from_iter(texts))
 }
 
 fn shortest(texts: &Texts) -> usize {
@@ -39,14 +70,13 @@ fn best_within(regex: &Hir) -> Option<Texts> {
         HirKind::Alternation(branches) => {
             Some(branches.iter().map(best_within).collect::<Option<Vec<_>>>()?.concat())
         }
-        HirKind::Concat(parts) => best_in_sequence(parts),
+        HirKind::Concat(_) => in_each_run(in_sequence(regex)).into_iter().max_by_key(worth),
         _ => exactly(regex),
     }
 }
 
 /// Each run of parts that match only a few texts is a candidate, and so is each part alone.
-fn best_in_sequence(parts: &[Hir]) -> Option<Texts> {
-    let parts = parts.iter().flat_map(in_sequence);
+fn in_each_run(parts: Vec<&Hir>) -> Vec<Texts> {
     let mut candidates = Vec::new();
     let mut run = vec![Vec::new()];
     for part in parts {
@@ -62,7 +92,7 @@ fn best_in_sequence(parts: &[Hir]) -> Option<Texts> {
         };
     }
     candidates.push(run);
-    candidates.into_iter().max_by_key(worth)
+    candidates
 }
 
 /// Groups do not interrupt a literal.
@@ -113,7 +143,15 @@ fn joined(heads: &Texts, tails: &Texts) -> Option<Texts> {
 #[cfg(test)]
 mod tests {
     fn required(pattern: &str) -> Option<Vec<String>> {
-        super::of(pattern).unwrap()
+        Some(super::of(pattern).unwrap().remove(0)).filter(|texts| !texts.is_empty())
+    }
+
+    #[test]
+    fn the_other_texts_that_a_match_needs_follow_the_rarest() {
+        let needs = super::of(r"rank \d+ (?:was|is) \w+ killed by signal(?: now)?").unwrap();
+        assert_eq!(needs[0], ["killed by signal"]);
+        assert!(needs.contains(&vec!["rank".into()]) && needs.contains(&vec!["is".into(), "was".into()]));
+        assert!(needs.iter().all(|texts| texts.iter().any(|text| !text.contains("now"))));
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! Reads the built-in rule files and a site's, and lays the later over the earlier.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -11,38 +12,26 @@ use rayon::prelude::*;
 use super::check::{check_rule, check_tables};
 use super::classes::Classes;
 use super::condition::Condition;
-use super::format::{Cause, FORMAT, FactKind, Mention, Origin, Rule, RuleFile};
+use super::format::{Cause, FORMAT, FactKind, FileProse, Mention, Rule, RuleFile};
+use super::origin::{Origin, first_table};
+use super::places::{Place, Places};
 use super::launcher::Launchers;
 use super::patterns::Patterns;
 use super::set::RuleSet;
 use super::settings::Settings;
 use super::shorthands::Shorthands;
-use super::template;
 use super::wording::Wordings;
 use crate::input::open_regular;
 
-const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/rule_files.rs"));
-const TABLES: [&str; 12] = [
-    "rule",
-    "class",
-    "resource",
-    "cause",
-    "fact",
-    "launcher",
-    "phrases",
-    "patterns",
-    "texts",
-    "statement",
-    "wording",
-    "setting",
-];
+/// Each file's name and text, and then JSON that `build.rs` makes of it: its tables without their
+/// prose, and its [`Places`]. That reads many times faster than TOML.
+const BUILT_IN: &[(&str, &str, &str)] = include!(concat!(env!("OUT_DIR"), "/rule_files.rs"));
 const LARGEST_FILE: u64 = 4 << 20;
 
 /// Each of `site` is a rule file or a folder of them. Site rules are checked in full here; the
 /// built-in ones are by the tests, so that a run compiles only the patterns that it needs.
 pub fn load(site: &[PathBuf]) -> Result<RuleSet> {
-    let built_in = BUILT_IN.par_iter().map(|(name, text)| parse(name, text, true));
-    let mut layers = vec![built_in.collect::<Result<Vec<_>>>()?];
+    let mut layers = vec![BUILT_IN.par_iter().map(built_in).collect::<Result<Vec<_>>>()?];
     for path in site {
         let files =
             rule_files(path).with_context(|| format!("cannot read rules in {}", path.display()))?;
@@ -50,6 +39,9 @@ pub fn load(site: &[PathBuf]) -> Result<RuleSet> {
     }
     check_mentions(&layers)?;
     let set = merge(layers)?;
+    if site.is_empty() {
+        return Ok(set);
+    }
     set.rules
         .par_iter()
         .filter(|rule| !rule.origin.built_in)
@@ -65,7 +57,7 @@ pub fn load(site: &[PathBuf]) -> Result<RuleSet> {
 
 /// Whether this `file:line` is in a file that is built into the program.
 pub fn is_built_in(origin: &str) -> bool {
-    BUILT_IN.iter().any(|(name, _)| origin.strip_prefix(name).is_some_and(|it| it.starts_with(':')))
+    BUILT_IN.iter().any(|(name, ..)| origin.strip_prefix(name).is_some_and(|it| it.starts_with(':')))
 }
 
 pub fn rule_files(path: &Path) -> Result<Vec<PathBuf>> {
@@ -102,72 +94,74 @@ fn read(path: &Path) -> Result<RuleFile> {
             line_at(&bytes, error.valid_up_to())
         )
     })?;
-    parse(&name, text, false)
+    parse(&name, text)
 }
 
-fn parse(name: &str, text: &str, built_in: bool) -> Result<RuleFile> {
-    let mut file: RuleFile = toml::from_str(text).map_err(|error| {
+fn built_in(&(name, text, json): &(&'static str, &'static str, &str)) -> Result<RuleFile> {
+    // Only its text can tell in which line a mistake is.
+    let Ok((mut file, places)) = serde_json::from_str(json) else { return parse(name, text) };
+    note_places(&mut file, &places, name, |Place(start, line)| Origin {
+        file: name.into(),
+        line,
+        built_in: true,
+        onward: text[start..].into(),
+    });
+    Ok(file)
+}
+
+fn parse(name: &str, text: &str) -> Result<RuleFile> {
+    let mistake = |error: toml::de::Error| {
         let line = line_at(text.as_bytes(), error.span().map_or(0, |span| span.start));
         anyhow!("{name}:{line}: {}", error.message())
-    })?;
-    let format = *file.format.get_ref();
-    if format != FORMAT {
-        let line = line_at(text.as_bytes(), file.format.span().start);
-        bail!("{name}:{line}: this hpcdiag reads rule format {FORMAT}, not {format}");
+    };
+    let mut file: RuleFile = toml::from_str(text).map_err(mistake)?;
+    let prose: FileProse = toml::from_str(text).map_err(mistake)?;
+    let places = Places::of(text).map_err(mistake)?;
+    let (format, Place(_, line)) = (file.format, places.format);
+    ensure!(format == FORMAT, "{name}:{line}: this hpcdiag reads rule format {FORMAT}, not {format}");
+    for (rule, prose) in file.rule.iter_mut().zip(prose.rule) {
+        rule.prose = Box::new(prose).into();
     }
-    let place = |start: usize| format!("{name}:{}", line_at(text.as_bytes(), start));
-    for id in &file.disable {
-        file.mentions.push((Mention::Rule(id.get_ref().clone()), place(id.span().start)));
-    }
-    for class in &file.class {
-        let wholes = class.get_ref().part_of.iter().cloned();
-        file.mentions
-            .extend(wholes.map(|whole| (Mention::Class(whole), place(class.span().start))));
-    }
-    for resource in &file.resource {
-        let classes = resource.get_ref().class_names().cloned();
-        file.mentions.extend(classes.map(|it| (Mention::Class(it), place(resource.span().start))));
-    }
-    for statement in &mut file.statement {
-        statement.get_mut().origin = place(statement.span().start);
-    }
-    for wording in &mut file.wording {
-        wording.get_mut().origin = place(wording.span().start);
-    }
-    for setting in &mut file.setting {
-        setting.get_mut().origin = place(setting.span().start);
-    }
-    for rule in &mut file.rule {
-        let start = rule.span().start;
-        let line = line_at(text.as_bytes(), start);
-        let text = table_at(text, start).into();
-        rule.get_mut().origin = Origin { file: name.into(), line, built_in, text };
-    }
+    let mut ends = places.rule.iter().skip(1).map(|Place(start, _)| *start);
+    note_places(&mut file, &places, name, |Place(start, line)| {
+        let rest = text.get(start..ends.next().unwrap_or(text.len())).unwrap_or_default();
+        let onward = Cow::Owned(first_table(rest).into());
+        Origin { file: name.to_string().into(), line, built_in: false, onward }
+    });
     Ok(file)
+}
+
+fn note_places(
+    file: &mut RuleFile,
+    places: &Places,
+    name: &str,
+    mut origin: impl FnMut(Place) -> Origin,
+) {
+    let written = |Place(_, line): &Place| format!("{name}:{line}");
+    for (id, place) in file.disable.iter().zip(&places.disable) {
+        file.mentions.push((Mention::Rule(id.clone()), written(place)));
+    }
+    for (class, place) in file.class.iter().zip(&places.class) {
+        let wholes = class.part_of.iter().cloned();
+        file.mentions.extend(wholes.map(|whole| (Mention::Class(whole), written(place))));
+    }
+    for (resource, place) in file.resource.iter().zip(&places.resource) {
+        let classes = resource.class_names().cloned();
+        file.mentions.extend(classes.map(|it| (Mention::Class(it), written(place))));
+    }
+    let statements = file.statement.iter_mut().map(|it| &mut it.origin).zip(&places.statement);
+    let wordings = file.wording.iter_mut().map(|it| &mut it.origin).zip(&places.wording);
+    let settings = file.setting.iter_mut().map(|it| &mut it.origin).zip(&places.setting);
+    for (origin, place) in statements.chain(wordings).chain(settings) {
+        *origin = written(place);
+    }
+    for (rule, place) in file.rule.iter_mut().zip(&places.rule) {
+        rule.origin = origin(*place);
+    }
 }
 
 fn line_at(text: &[u8], offset: usize) -> usize {
     1 + memchr::memchr_iter(b'\n', text.get(..offset).unwrap_or(text)).count()
-}
-
-/// The text of the `[[rule]]` table that starts there, less the comments that lead to the next.
-fn table_at(text: &str, start: usize) -> &str {
-    let rest = text.get(start..).unwrap_or_default();
-    let opens_another = |line: &str| {
-        let name = line.trim_start_matches('[').split_once(']').map(|(name, _)| name);
-        line.starts_with('[') && name.is_some_and(|name| TABLES.contains(&name))
-    };
-    let (mut at, mut end) = (0, 0);
-    for line in rest.split_inclusive('\n') {
-        if at > 0 && opens_another(line) {
-            break;
-        }
-        at += line.len();
-        if !line.trim().is_empty() && !line.starts_with('#') {
-            end = at;
-        }
-    }
-    rest.get(..end).unwrap_or(rest).trim_end()
 }
 
 fn check_mentions(layers: &[Vec<RuleFile>]) -> Result<()> {
@@ -175,11 +169,11 @@ fn check_mentions(layers: &[Vec<RuleFile>]) -> Result<()> {
     for (mention, place) in files().flat_map(|file| &file.mentions) {
         match mention {
             Mention::Rule(id) => ensure!(
-                files().flat_map(|file| &file.rule).any(|rule| rule.get_ref().id == *id),
+                files().flat_map(|file| &file.rule).any(|rule| rule.id == *id),
                 "{place}: no rule has the id `{id}`"
             ),
             Mention::Class(name) => ensure!(
-                files().flat_map(|file| &file.class).any(|class| class.get_ref().name == *name),
+                files().flat_map(|file| &file.class).any(|class| class.name == *name),
                 "{place}: `{name}` is no class of frames"
             ),
         }
@@ -189,7 +183,7 @@ fn check_mentions(layers: &[Vec<RuleFile>]) -> Result<()> {
 
 /// An id may be used again in a later layer, which is how a site replaces a rule.
 fn merge(layers: Vec<Vec<RuleFile>>) -> Result<RuleSet> {
-    let mut rules = BTreeMap::<String, Rule>::new();
+    let mut rules = Vec::<Rule>::with_capacity(layers.iter().flatten().map(|it| it.rule.len()).sum());
     let mut causes = Vec::<Cause>::new();
     let mut facts = BTreeMap::<String, FactKind>::new();
     let mut shorthands = Shorthands::default();
@@ -200,23 +194,12 @@ fn merge(layers: Vec<Vec<RuleFile>>) -> Result<RuleSet> {
     let mut launchers = Launchers::default();
     for (depth, mut layer) in layers.into_iter().enumerate() {
         launchers.lay_over(layer.iter_mut().flat_map(|file| file.launcher.drain(..)).collect());
-        let mut added = BTreeMap::<String, Rule>::new();
+        let old_rules = rules.len();
         let mut disabled = Vec::new();
         // Where two tables fit a line, the later layer's is taken.
         let (old_statements, old_wordings) = (statements.len(), wordings.len());
         for file in layer {
-            for rule in file.rule.into_iter().map(toml::Spanned::into_inner) {
-                if let Some(Rule { origin: first, .. }) = added.get(&rule.id) {
-                    let Origin { file, line, .. } = &rule.origin;
-                    bail!(
-                        "{file}:{line}: the id `{}` is already used at {}:{}",
-                        rule.id,
-                        first.file,
-                        first.line
-                    );
-                }
-                added.insert(rule.id.clone(), rule);
-            }
+            rules.extend(file.rule);
             shorthands.has_additions |= depth > 0 && file.phrases.len() + file.patterns.len() > 0;
             for (name, texts) in file.phrases {
                 shorthands.phrases.entry(name).or_default().extend(texts.0);
@@ -225,26 +208,28 @@ fn merge(layers: Vec<Vec<RuleFile>>) -> Result<RuleSet> {
                 shorthands.patterns.entry(name).or_default().extend(regexes.0);
             }
             texts.extend(file.texts);
-            statements.extend(file.statement.into_iter().map(toml::Spanned::into_inner));
-            wordings.extend(file.wording.into_iter().map(toml::Spanned::into_inner));
-            settings.extend(file.setting.into_iter().map(toml::Spanned::into_inner));
+            statements.extend(file.statement);
+            wordings.extend(file.wording);
+            settings.extend(file.setting);
             causes.retain(|old| file.cause.iter().all(|new| new.name != old.name));
             causes.extend(file.cause);
             facts.extend(file.fact.into_iter().map(|fact| (fact.name.clone(), fact)));
-            classes.extend(file.class.into_iter().map(toml::Spanned::into_inner));
-            let tables = file.resource.into_iter().map(toml::Spanned::into_inner);
-            resources.extend(tables.map(|resource| (resource.name.clone(), resource)));
-            disabled.extend(file.disable.into_iter().map(toml::Spanned::into_inner));
+            classes.extend(file.class);
+            resources.extend(file.resource.into_iter().map(|resource| (resource.name.clone(), resource)));
+            disabled.extend(file.disable);
         }
         statements.rotate_left(old_statements);
         wordings.rotate_left(old_wordings);
-        rules.extend(added);
-        rules.retain(|id, _| !disabled.contains(id));
+        let added = ids(&rules[old_rules..])?;
+        let replaced = rules[..old_rules].iter().map(|rule| added.contains_key(rule.id.as_str()));
+        let mut replaced = Vec::from_iter(replaced).into_iter();
+        rules.retain(|rule| !replaced.next().unwrap_or(false) && !disabled.contains(&rule.id));
     }
-    let mut rules: Vec<Rule> = rules.into_values().collect();
-    for Rule { title, explanation, advice, .. } in &mut rules {
-        let all = explanation.0.iter_mut().chain(&mut advice.0).chain([title]);
-        all.for_each(|text| template::insert_texts(text, &texts));
+    rules.sort_by_cached_key(|rule| rule.id.clone());
+    let texts = Arc::new(texts);
+    for rule in &mut rules {
+        rule.prose.get_mut().into_iter().for_each(|prose| prose.insert_texts(&texts));
+        rule.shared_texts = texts.clone();
     }
     let shorthands = Arc::new(shorthands);
     let conditions =
@@ -262,4 +247,34 @@ fn merge(layers: Vec<Vec<RuleFile>>) -> Result<RuleSet> {
         statements,
         launchers,
     })
+}
+
+/// Within one layer, each is used once.
+fn ids(rules: &[Rule]) -> Result<foldhash::HashMap<&str, &Origin>> {
+    let mut ids = foldhash::HashMap::default();
+    for Rule { id, origin, .. } in rules {
+        if let Some(first) = ids.insert(id.as_str(), origin) {
+            let Origin { file, line, .. } = origin;
+            bail!("{file}:{line}: the id `{id}` is already used at {}:{}", first.file, first.line);
+        }
+    }
+    Ok(ids)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_built_in_file_gives_what_its_text_gives() {
+        let gist = |file: RuleFile| -> Vec<String> {
+            let of = |it: &Rule| format!("{:?}", (&it.when, it.prose(), it.origin.text()));
+            file.rule.iter().map(of).collect()
+        };
+        for file @ (name, text, _) in BUILT_IN {
+            let (written, built) = (parse(name, text).unwrap(), built_in(file).unwrap());
+            assert!(built.rule.iter().all(|rule| rule.origin.built_in), "{name}");
+            assert_eq!(gist(built), gist(written), "{name}");
+        }
+    }
 }

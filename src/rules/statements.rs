@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::found::Match;
-use super::latin1;
+use super::literals::readings;
 use super::matcher::find_matches;
 use super::scene::Scene;
 use super::set::RuleSet;
@@ -43,7 +43,7 @@ fn name_the_signal(found: &mut Match, set: &RuleSet, scene: &Scene) {
         let phrase = || {
             let mut phrases = set.patterns.shorthands.phrases.iter();
             scene.signal_in(
-                phrases.find(|(_, texts)| latin1::literals(texts.to_vec()).contains(&text))?.0,
+                phrases.find(|(_, texts)| texts.iter().flat_map(|it| readings(it)).any(|it| it == text))?.0,
             )
         };
         scene.signal_in(&text).or_else(phrase)

@@ -117,8 +117,9 @@ pub fn conditions(template: &str) -> impl Iterator<Item = &str> {
 
 /// Replaces each `%{name}` that a `[texts]` table knows.
 pub fn insert_texts(template: &mut String, texts: &BTreeMap<String, String>) {
-    if template.contains("%{") {
-        for (name, text) in texts {
+    for (name, text) in texts.iter() {
+        let mut names = template.split("%{").skip(1).filter_map(|rest| rest.split_once('}'));
+        if names.any(|(used, _)| used == name) {
             *template = template.replace(&format!("%{{{name}}}"), text);
         }
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::list::List;
+use super::literal_index::LiteralIndex;
 use super::pattern_set::{Captures, PatternSet};
 use super::shorthands::Shorthands;
 use crate::evidence::Line;
@@ -149,8 +150,8 @@ impl Wordings {
     }
 
     /// A line that holds none of these reports no error.
-    pub fn literals(&self) -> &[String] {
-        self.alarms.set.literals()
+    pub fn literals(&self) -> &LiteralIndex {
+        self.alarms.set.index()
     }
 
     /// The gravest error that the line reports. Of alarming and calming words, the first decide:

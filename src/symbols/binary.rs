@@ -33,6 +33,7 @@ pub struct Binary {
     entries: Answers<Arc<[Entry]>>,
     calls: Answers<Arc<[CallSite]>>,
     globals: Answers<Option<(u64, Entry)>>,
+    addresses: Answers<Option<u64>, String>,
 }
 
 impl Binary {
@@ -56,6 +57,7 @@ impl Binary {
             entries: Answers::default(),
             calls: Answers::default(),
             globals: Answers::default(),
+            addresses: Answers::default(),
         }
     }
 
@@ -102,7 +104,10 @@ impl Binary {
     }
 
     pub fn address_of(&self, symbol: &str) -> Option<u64> {
-        table::address_of(&self.elf, symbol).or_else(|| table::address_of(self.debug()?, symbol))
+        self.addresses.get(symbol.into(), || {
+            let separate = || self.debug().filter(|debug| !Arc::ptr_eq(debug, &self.elf));
+            table::address_of(&self.elf, symbol).or_else(|| table::address_of(separate()?, symbol))
+        })
     }
 
     /// Innermost first; empty if nothing is known.
@@ -141,8 +146,8 @@ impl Binary {
     }
 
     pub fn is_stub(&self, address: u64) -> bool {
-        let places = self.places(address);
-        places.last().and_then(|place| stubs::stub_target(place.function.as_deref()?)).is_some()
+        let symbol = || str::from_utf8(self.function(address)?.symbol).ok();
+        stubs::is_in_table(&self.elf, address) || symbol().and_then(stubs::stub_target).is_some()
     }
 
     /// Whether it came with the system, as the C library does, or with Python.
@@ -223,22 +228,22 @@ fn eh_frame(elf: &Elf) -> Option<CallFrames> {
     Some(CallFrames::eh_frame(frames, header, machine))
 }
 
-/// Answers by address, shared between threads.
-struct Answers<T>(RwLock<HashMap<u64, T>>);
+/// Answers by address or by name, shared between threads.
+struct Answers<T, K = u64>(RwLock<HashMap<K, T>>);
 
-impl<T> Default for Answers<T> {
+impl<T, K> Default for Answers<T, K> {
     fn default() -> Self {
         Answers(RwLock::default())
     }
 }
 
-impl<T: Clone> Answers<T> {
-    fn get(&self, address: u64, work_out: impl FnOnce() -> T) -> T {
-        let known = self.0.read().unwrap_or_else(PoisonError::into_inner).get(&address).cloned();
+impl<T: Clone, K: Eq + std::hash::Hash> Answers<T, K> {
+    fn get(&self, key: K, work_out: impl FnOnce() -> T) -> T {
+        let known = self.0.read().unwrap_or_else(PoisonError::into_inner).get(&key).cloned();
         known.unwrap_or_else(|| {
             let answer = work_out();
             let mut answers = self.0.write().unwrap_or_else(PoisonError::into_inner);
-            answers.entry(address).or_insert(answer).clone()
+            answers.entry(key).or_insert(answer).clone()
         })
     }
 }

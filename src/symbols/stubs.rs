@@ -1,5 +1,6 @@
 //! Names the stubs of the procedure linkage table, which have no symbols.
 
+use goblin::elf::SectionHeader;
 use goblin::elf::header::{EM_AARCH64, EM_SPARCV9, EM_X86_64};
 use goblin::elf::reloc::RelocSection;
 use goblin::elf::sym::{Sym, Symtab};
@@ -9,13 +10,20 @@ use crate::names::demangled;
 
 const LONGEST_SYMBOL: usize = 16 << 10;
 
+fn table_of(elf: &Elf, address: u64) -> Option<(&'static str, &SectionHeader)> {
+    [".plt", ".plt.sec", ".plt.got", ".iplt"].into_iter().find_map(|name| {
+        let header = &elf.section(name)?.header;
+        (address.wrapping_sub(header.sh_addr) < header.sh_size).then_some((name, header))
+    })
+}
+
+pub fn is_in_table(elf: &Elf, address: u64) -> bool {
+    table_of(elf, address).is_some()
+}
+
 /// `memset@plt`. Code that leads to no one function, such as the table's head, is `stub@plt`.
 pub fn name(elf: &Elf, address: u64) -> Option<String> {
-    let (table, header) =
-        [".plt", ".plt.sec", ".plt.got", ".iplt"].into_iter().find_map(|name| {
-            let header = &elf.section(name)?.header;
-            (address.wrapping_sub(header.sh_addr) < header.sh_size).then_some((name, header))
-        })?;
+    let (table, header) = table_of(elf, address)?;
     let head_bytes = match (table, elf.layout.machine.number) {
         (".plt.sec", _) => Some(0),
         (".plt", EM_X86_64) => Some(16),

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 
-use super::filter::Filter;
 use super::repeats::Repeats;
 use super::wanted::Wanted;
 use crate::evidence::shape;
@@ -22,12 +21,12 @@ const CITED_WITH_CONTEXT: usize = 200;
 /// Any frame can become evidence, and is then quoted in the log's words if its line is among these.
 const FRAME_LINES: usize = 1000;
 
-/// `filter` looks for the wanted literals. Where `lines` are only a part of the file, `totals` says
-/// how many lines of the whole match each pattern.
+/// Where `lines` are only a part of the file, `totals` says how many lines of the whole match each
+/// pattern.
 pub fn select(
     mut lines: Vec<Line>,
     read: &Evidence,
-    (wanted, filter): (&dyn Wanted, &Filter),
+    wanted: &dyn Wanted,
     totals: Option<&BTreeMap<usize, u64>>,
 ) -> Vec<Line> {
     let frames = read.processes.iter().flat_map(|process| &process.threads);
@@ -38,7 +37,7 @@ pub fn select(
     frames.iter().for_each(|at| lines[*at].aside |= !reported.contains(&lines[*at].number));
     wanted.mark_asides(&mut lines);
 
-    let matching = search(&lines, wanted, filter);
+    let matching = search(&lines, wanted);
     let mut is_ordinary: Vec<bool> = lines.iter().map(Line::may_be_ordinary).collect();
     matching.values().flatten().for_each(|index| is_ordinary[*index] = false);
     let mut kept = Kept(vec![false; lines.len()]);
@@ -100,16 +99,13 @@ impl Kept {
 }
 
 /// The indexes of the lines that match each pattern.
-fn search(lines: &[Line], wanted: &dyn Wanted, filter: &Filter) -> BTreeMap<usize, Vec<usize>> {
+fn search(lines: &[Line], wanted: &dyn Wanted) -> BTreeMap<usize, Vec<usize>> {
     let mut matching = BTreeMap::<usize, Vec<usize>>::new();
-    let (mut literals, mut patterns) = (Vec::new(), Vec::new());
+    let mut patterns = Vec::new();
     for (index, line) in lines.iter().enumerate() {
         let is_twin = |other: &Line| other.text == line.text && other.joints == line.joints;
         if !lines[..index].last().is_some_and(is_twin) {
-            filter.find(line.text.as_bytes(), |_, literal| literals.push(literal));
-            literals.sort_unstable();
-            literals.dedup();
-            patterns = literals.drain(..).filter_map(|it| wanted.pattern_of(it, line)).collect();
+            patterns = wanted.patterns_of(line);
         }
         for &pattern in &patterns {
             let indexes = matching.entry(pattern).or_default();

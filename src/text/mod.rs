@@ -14,11 +14,9 @@ mod wanted;
 
 use std::collections::BTreeMap;
 use std::io::Read;
-use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 
-use self::filter::Filter;
 pub use self::outline::Outline;
 use self::scan::End;
 pub use self::vocabulary::Vocabulary;
@@ -38,12 +36,11 @@ const MOST_INFLATION: u64 = 100;
 pub struct Reader<'a> {
     wanted: &'a dyn Wanted,
     known: Vocabulary,
-    filter: OnceLock<Filter>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(wanted: &'a dyn Wanted) -> Self {
-        Reader { wanted, known: wanted.vocabulary(), filter: OnceLock::new() }
+        Reader { wanted, known: wanted.vocabulary() }
     }
 
     pub fn read(&self, input: &Input) -> Result<Evidence> {
@@ -137,10 +134,7 @@ impl<'a> Reader<'a> {
         let mut evidence = readers::read(source, &mut lines, self.wanted.classifier(), &self.known);
         let long_line = lines.iter().find(|line| repair::was_shortened(line));
         evidence.warnings.extend(long_line.map(|line| too_long(source, line.number)));
-        // The literals are derived in parallel, which must not happen while others wait for the filter.
-        let literals = self.wanted.literals().into_iter();
-        let filter = self.filter.get_or_init(|| Filter::new(literals, &[]));
-        let lines = keep::select(lines, &evidence, (self.wanted, filter), totals);
+        let lines = keep::select(lines, &evidence, self.wanted, totals);
         evidence.logs.push(Log { source: source.into(), length, lines, departure: None });
         evidence
     }

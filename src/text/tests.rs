@@ -27,6 +27,10 @@ impl Wanted for ExitCodeNine {
         line.text.ends_with("exit code 9").then_some(0)
     }
 
+    fn patterns_of(&self, line: &Line) -> Vec<usize> {
+        Vec::from_iter(self.pattern_of(0, line))
+    }
+
     fn classifier(&self) -> &dyn Classifier {
         self
     }

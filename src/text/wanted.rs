@@ -12,6 +12,9 @@ pub trait Wanted: Sync {
     /// it, if one does. Lines with one number are repeats of each other.
     fn pattern_of(&self, literal: usize, line: &Line) -> Option<usize>;
 
+    /// [`Wanted::pattern_of`] for each literal that the line holds.
+    fn patterns_of(&self, line: &Line) -> Vec<usize>;
+
     /// The literal of this index is only an alarming word. All such get one answer for a line.
     fn is_a_word(&self, _literal: usize) -> bool {
         false
