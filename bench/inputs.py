@@ -62,6 +62,14 @@ def prose_line(chance: random.Random) -> str:
     return f"note {chance.randrange(10**4)} " + " ".join(words)
 
 
+def foam_line(chance: random.Random) -> str:
+    """Each fourth line holds an alarming word."""
+    if chance.random() >= 1 / 4:
+        return solver_line(chance)
+    local, whole = chance.random() * 1e-8, chance.random() * 1e-10
+    return f"time step continuity errors : sum local = {local:g}, global = {whole:g}"
+
+
 CRASH = """\
 [cn018:01586] *** Process received signal ***
 [cn018:01586] Signal: Segmentation fault (11)
@@ -105,6 +113,23 @@ def stack_files(folder: Path, ranks: int) -> Path:
         text = "".join(f"#{at}  0x{0x401000 + 64 * at:016x} in {name} ()\n" for at, name in frames)
         (folder / f"rank{rank}").write_text(text)
     return folder
+
+
+TRACEBACK = """\
+Traceback (most recent call last):
+  File "run.py", line 9, in <module>
+    main()
+  File "run.py", line 4, in main
+    x = grid["dx"]
+KeyError: 'dx'
+"""
+
+
+def tracebacks(path: Path, ranks: int) -> Path:
+    """Each rank prints the same traceback, under its label."""
+    lines = TRACEBACK.splitlines()
+    path.write_text("".join(f"{rank}: {line}\n" for rank in range(ranks) for line in lines))
+    return path
 
 
 def distinct_bugs(folder: Path, count: int) -> Path:

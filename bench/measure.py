@@ -9,7 +9,7 @@ from pathlib import Path
 
 Command = Sequence[str | Path]
 
-MOST_RUNS = 15
+MOST_RUNS = 101
 SECONDS_A_MEASUREMENT = 3.0
 
 

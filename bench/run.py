@@ -18,16 +18,18 @@ from works import Result, Works
 PROJECT = Path(__file__).resolve().parent.parent
 TOOLS = "gcc gdb lldb eu-stack zstd rg python3.11d mpirun.openmpi /usr/bin/time pystack py-spy"
 TENTH = 0.1
+OF_ONE_SIZE = ["start", "small"]
 # Ten times the work may cost this much more time or memory.
 MOST_GROWTH = 12
 
 
 @dataclass
 class Goal:
-    """`ratio` is the most that our time may be of the fastest peer's."""
+    """`ratio` is the most that our time may be of the peer's: the one named, or the fastest."""
 
     ratio: float | None = None
     mebibytes: int | None = None
+    peer: str | None = None
 
     def __str__(self) -> str:
         speed = [tell(self.ratio)] if self.ratio else []
@@ -35,16 +37,19 @@ class Goal:
 
 
 GOALS = {
-    "small": Goal(1 / 1.5),
+    "start": Goal(4),
+    "small": Goal(1 / 4),
     "python": Goal(1 / 5),
-    "threads": Goal(1 / 20),
+    "threads": Goal(1 / 30, peer="gdb"),
     "cores": Goal(1 / 50),
     "heap": Goal(1.5, 150),
     "zstd": Goal(2.5, 300),
     "log": Goal(5, 150),
+    "foam": Goal(3, 150),
     "prose": Goal(),
+    "tracebacks": Goal(mebibytes=150),
     "snapshot": Goal(1 / 10),
-    "merge": Goal(),
+    "merge": Goal(mebibytes=300),
     "bugs": Goal(),
     "pystack": Goal(1 / 5),
     "pyspy": Goal(1),
@@ -60,7 +65,8 @@ def duration(seconds: float) -> str:
 
 
 def row(result: Result, tenth: Result | None, goal: Goal) -> tuple[list[str], bool]:
-    ratio = result.seconds / min(result.peers.values()) if result.peers else None
+    peer = goal.peer or min(result.peers, key=lambda name: result.peers[name], default=None)
+    ratio = result.seconds / result.peers[peer] if peer else None
     growth = max(result.seconds / tenth.seconds, result.mebibytes / tenth.mebibytes) if tenth else 1
     holds = (
         (goal.ratio is None or (ratio is not None and ratio <= goal.ratio))
@@ -72,7 +78,7 @@ def row(result: Result, tenth: Result | None, goal: Goal) -> tuple[list[str], bo
         result.work,
         f"{duration(result.seconds)}, {result.mebibytes:.0f} MiB",
         ", ".join(f"{name} {duration(seconds)}" for name, seconds in peers),
-        tell(ratio) if ratio else "",
+        tell(ratio) + (f" ({goal.peer})" if goal.peer else "") if ratio else "",
         str(goal) + ("" if holds else " **missed**"),
         f"{duration(tenth.seconds)}, {tenth.mebibytes:.0f} MiB" if tenth else "",
     ]
@@ -96,14 +102,14 @@ def main() -> int:
     # The peers would otherwise ask a server for debug files.
     os.environ.pop("DEBUGINFOD_URLS", None)
 
-    print("| work | hpcdiag | peers | against the fastest | goal | a tenth of the work |")
+    print("| work | hpcdiag | peers | ratio | goal | a tenth of the work |")
     print("|---|---|---|---|---|---|")
     all_hold = True
     with tempfile.TemporaryDirectory(prefix="hpcdiag-bench-") as folder:
         works = Works(binary, Path(folder))
         for name in options.works or GOALS:
             work = getattr(works, name)
-            cells, holds = row(work(1), None if name == "small" else work(TENTH), GOALS[name])
+            cells, holds = row(work(1), None if name in OF_ONE_SIZE else work(TENTH), GOALS[name])
             print(f"| {' | '.join(cells)} |", flush=True)
             all_hold &= holds
     return 0 if all_hold else 1

@@ -25,6 +25,11 @@ LITERALS = [
     "DUE TO TIME LIMIT",
     "forrtl",
 ]
+# Without arguments' values, which hpcdiag shows only on request.
+GDB = ["set print frame-arguments none", "thread apply all bt"]
+LLDB_FRAME = r"#${frame.index} ${frame.pc} ${function.name}{ ${line.file.basename}:${line.number}}\n"
+LLDB = [f'settings set frame-format "{LLDB_FRAME}"', "bt all"]
+JOB = Path(__file__).resolve().parent.parent / "samples/job.e123"
 
 
 @dataclass
@@ -38,9 +43,13 @@ class Result:
 def debuggers(core: Path, program: Path) -> dict[str, Command]:
     return {
         "eu-stack": answers.eu_stack(core, program),
-        "gdb": ["gdb", "-nx", "-batch", "-ex", "thread apply all bt", program, core],
-        "lldb": ["lldb", "-x", "-b", "-o", "bt all", "-c", core, program],
+        "gdb": ["gdb", "-nx", "-batch", *(f"-ex={line}" for line in GDB), program, core],
+        "lldb": ["lldb", "-x", "-b", *(f"-o{line}" for line in LLDB), "-c", core, program],
     }
+
+
+def ripgrep(log: Path) -> dict[str, Command]:
+    return {"rg -c": ["rg", "-cF", *(f"-e{literal}" for literal in LITERALS), log]}
 
 
 def time_of(command: Command) -> float:
@@ -140,8 +149,23 @@ class Works:
         log = inputs.job_log(self.folder / "job.log", round(1e9 * share), line)
         ours = self.ours("logs", log)
         answers.check_cause(answers.report_of(ours), "null-dereference", inputs.CRASHED_RANK)
-        grep: Command = ["rg", "-cF", *(f"-e{literal}" for literal in LITERALS), log]
-        return self.result(f"{1000 * share:.0f} MB {name}", ours, {"rg -c": grep})
+        return self.result(f"{1000 * share:.0f} MB {name}", ours, ripgrep(log))
+
+    def start(self, _share: float) -> Result:
+        ours = self.ours(JOB)
+        answers.check_cause(answers.report_of(ours), "preload-hang")
+        return self.result("samples/job.e123", ours, ripgrep(JOB))
+
+    def foam(self, share: float) -> Result:
+        return self.any_log("log with continuity errors", share, inputs.foam_line)
+
+    def tracebacks(self, share: float) -> Result:
+        ranks = round(100_000 * share)
+        log = inputs.tracebacks(self.folder / "job.log", ranks)
+        ours = self.ours("logs", log)
+        answers.check_cause(answers.report_of(ours), "uncaught-exception")
+        size = log.stat().st_size / 1e6
+        return self.result(f"a traceback from each of {ranks} ranks, {size:.0f} MB", ours, {})
 
     def log(self, share: float) -> Result:
         return self.any_log(f"log of {inputs.RANKS} ranks", share, inputs.solver_line)

@@ -200,3 +200,36 @@ fn a_node_that_does_not_answer_is_named_and_the_other_is_reported() {
     let silence = warnings.find(|warning| warning["code"] == "node-silent").unwrap();
     assert!(silence["message"].as_str().unwrap().starts_with("cn018 did not answer"));
 }
+
+#[test]
+#[ignore = "needs root, Slurm, Open MPI and MPICH"]
+fn a_job_id_leads_to_the_jobs_own_output_and_cores() {
+    let folder = on_cluster(
+        r#"mkdir -p 'my logs' work; ulimit -c unlimited
+        printf 'int main(int n, char **w) {\n  return *w[n];\n}\n' >crash.c; cc -g crash.c -o crash
+        job=$(sbatch --parsable --array=1-2 --job-name='a b' --output='my logs/%x.%A_%a.txt' \
+            --wrap 'mkdir work/$SLURM_ARRAY_TASK_ID; cd work/$SLURM_ARRAY_TASK_ID; srun ../../crash')
+        await has_left; crashed=$job; echo $job >id
+        hpcdiag --job ${crashed}_2 -o task.json
+        hpcdiag --job $crashed 2>array.txt || echo $? >>array.txt
+        hpcdiag --job 7 2>forgotten.txt || echo $? >>forgotten.txt
+        start 'srun ./relax.mpich healthy'
+        hpcdiag --job $job -o running.txt; cancel
+        hpcdiag --job $job -o cancelled.json"#,
+    );
+    let (task, id) = (report(&folder, "task.json"), text(&folder, "id"));
+    let found = root_cause(&task);
+    assert_eq!(json!([found["cause"], found["blame"]["line"]]), json!(["null-dereference", 2]));
+    let sources = |list: &str| {
+        Vec::from_iter(
+            task[list].as_array().unwrap().iter().map(|it| it["source"].as_str().unwrap()),
+        )
+    };
+    assert_eq!(sources("logs"), [&format!("my logs/a b.{}_2.txt", id.trim()), "scontrol"]);
+    assert!(matches!(sources("processes")[..], [core] if core.starts_with("work/2/core")));
+    assert!(text(&folder, "array.txt").contains(&format!("such as {}_1 (FAILED)", id.trim())));
+    let forgotten = text(&folder, "forgotten.txt");
+    assert!(forgotten.contains("Slurm has no record of job 7") && forgotten.ends_with("\n2\n"));
+    assert!(text(&folder, "running.txt").contains("`hpcdiag snapshot --job"));
+    assert_eq!(root_cause(&report(&folder, "cancelled.json"))["cause"], "cancelled");
+}

@@ -108,7 +108,7 @@ fn contradicts(job: &Job, process: Option<&Process>, id: Option<JobId>) -> bool 
 }
 
 /// The pids that a job's logs give, each with whether it is in the name of a core or hs_err file.
-fn mentioned_pids(evidence: &Evidence) -> BTreeMap<u32, bool> {
+pub fn mentioned_pids(evidence: &Evidence) -> BTreeMap<u32, bool> {
     static PID: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r"(?i-u)(?:(hs_err_pid|\bcore(?:[.-][\w-]+)*?[.-])|\b(?:pid|process)[ =:]*|line \d+: )(\d+)\b";
         Regex::new(pattern).expect("a valid pattern")

@@ -1,15 +1,19 @@
-//! Finds the jobs in folders, archives and saved results, and has each one diagnosed.
+//! Finds the jobs in folders, archives, saved results and a scheduler's records, and has each one read.
 
 mod archive;
 mod attach;
+mod folder;
 mod gather;
 mod naming;
 mod read;
 pub mod saved;
+mod scheduled;
 mod scratch;
 pub mod shard;
 mod skip;
 mod walk;
 
+pub use folder::Folder;
 pub use gather::{Batch, gather};
 pub use naming::JobPer;
+pub use scheduled::Scheduled;

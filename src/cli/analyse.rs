@@ -1,4 +1,4 @@
-//! `hpcdiag FILE...` and `hpcdiag logs FILE...`: the files of one job in, a diagnosis out.
+//! `hpcdiag FILE...`, `hpcdiag --job ID` and `hpcdiag logs FILE...`: one job in, a diagnosis out.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -7,13 +7,17 @@ use anyhow::Result;
 
 use super::gate;
 use super::options::Shared;
+use crate::batch::{Folder, Scheduled};
 use crate::job::GoodRuns;
+use crate::launch::{self, JobId};
 
 pub const EXAMPLES: &str = "\
 Examples:
+  hpcdiag slurm-54442.out
+  hpcdiag --job 54442                  # asks Slurm or PBS, and finds the job's files
+  hpcdiag runs/0412/                   # the one job in a folder
   hpcdiag core.1803 --exe osscollect
   hpcdiag core.* job.e123 --exe ./solver --sysroot /mnt/node-image
-  hpcdiag logs job.e123 job.o123
 
 Exit status: 0 if the analysis ran, 1 if --fail-on tripped, 2 on an error.";
 
@@ -27,7 +31,7 @@ Examples:
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Cores, logs or saved reports, compressed or not; - is standard input
+    /// Cores, logs or saved reports, compressed or not, or the folder of one job; - is standard input
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     /// A log of a run that went well: lines like its own are noise (repeatable)
@@ -37,11 +41,27 @@ pub struct Arguments {
     shared: Shared,
 }
 
-pub fn run(Arguments { files, good, shared }: Arguments) -> Result<ExitCode> {
-    let rules = shared.start(&[files.as_slice(), &good].concat())?;
-    let mut analyser = shared.analyser(&rules)?;
+pub fn run(Arguments { files, good, shared }: Arguments, job: Option<JobId>) -> Result<ExitCode> {
+    let rules = shared.load_rules()?;
+    let job = job.map(|id| Scheduled::find(launch::record_of(&id)?, &id.job)).transpose()?;
+    let (folders, files): (Vec<_>, Vec<_>) = files.into_iter().partition(|path| path.is_dir());
+    let folders: Vec<Folder> =
+        folders.iter().map(|path| Folder::list(path)).collect::<Result<_>>()?;
+    let named = Vec::from_iter(folders.iter().flat_map(Folder::files).chain(&files).cloned());
+    shared.check_output(named.iter().chain(&good).chain(job.iter().flat_map(Scheduled::files)))?;
+
+    let programs = folders.iter().flat_map(|folder| folder.programs.clone()).collect();
+    let mut analyser = shared.analyser_with(&rules, programs)?;
     analyser.good_runs = GoodRuns::read(&good, &rules)?;
-    let report = analyser.conclude(analyser.read_all(&files)?);
+    let is_all = job.is_none() && folders.is_empty();
+    let mut evidence = if is_all { analyser.read_all(&files)? } else { analyser.read_each(&files) };
+    for folder in folders {
+        evidence.absorb(folder.read(&analyser)?);
+    }
+    if let Some(job) = job {
+        job.read(&analyser, &named, &mut evidence);
+    }
+    let report = analyser.conclude(evidence);
     let status = gate::unless_unread(shared.finish(&report)?, &files, &report.evidence.warnings);
     // Freeing a million frames one by one would only delay the exit.
     std::mem::forget((report, analyser));

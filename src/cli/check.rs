@@ -10,6 +10,7 @@ use super::gate::Gate;
 use super::options::{Shared, Site, Symbols};
 use super::output::Output;
 use crate::job::programs;
+use crate::launch;
 use crate::linkcheck::Request;
 
 pub const EXAMPLES: &str = "\
@@ -23,7 +24,7 @@ LD_LIBRARY_PATH and LD_PRELOAD count as they would for the program, except with 
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The program, or a shared library
+    /// The program, or a shared library; a bare name is looked for here, and then on PATH
     #[arg(value_name = "EXE")]
     program: PathBuf,
     /// A library to preload, as LD_PRELOAD would (repeatable, or a list with colons)
@@ -53,8 +54,11 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let Arguments { program, preload, dlopen, sysroot, lib_path, output, gate, site, workers } =
         arguments;
     let variable = |name| std::env::var_os(name).unwrap_or_default().to_string_lossy().into_owned();
+    let is_a_name = program.file_name() == Some(program.as_os_str()) && !program.is_file();
+    // PATH is this machine's.
+    let found = (is_a_name && sysroot.is_none()).then(|| launch::on_path(&program)).flatten();
     let request = Request {
-        program,
+        program: found.unwrap_or(program),
         preloads: preload,
         plugins: dlopen,
         lib_paths: lib_path.clone(),

@@ -17,9 +17,11 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::launch::JobId;
+
 /// Says what failed first in an HPC job, why, on what evidence, and what to do.
 ///
-/// Give it any mix of core files, logs, backtraces and saved reports of one job.
+/// Give it a job's id, its folder, or any mix of its cores, logs, backtraces and saved reports.
 #[derive(Parser)]
 #[command(
     name = "hpcdiag",
@@ -28,11 +30,15 @@ use clap::{CommandFactory, Parser, Subcommand};
     subcommand_negates_reqs = true
 )]
 #[command(arg_required_else_help = true, max_term_width = 100, after_help = analyse::EXAMPLES)]
+#[command(mut_arg("files", |files| files.required(false).required_unless_present("job")))]
 struct CommandLine {
     #[command(subcommand)]
     command: Option<Command>,
+    /// A Slurm or PBS job: its record, its output, its cores and its hs_err files are read
+    #[arg(long, value_name = "ID")]
+    job: Option<JobId>,
     #[command(flatten)]
-    job: analyse::Arguments,
+    inputs: analyse::Arguments,
 }
 
 #[derive(Subcommand)]
@@ -71,8 +77,8 @@ pub fn run() -> ExitCode {
 
 fn dispatch(line: CommandLine) -> Result<ExitCode> {
     match line.command {
-        None => analyse::run(line.job),
-        Some(Command::Logs(arguments)) => analyse::run(arguments),
+        None => analyse::run(line.inputs, line.job),
+        Some(Command::Logs(arguments)) => analyse::run(arguments, None),
         Some(Command::Snapshot(arguments)) => snapshot::run(arguments),
         Some(Command::Watch(arguments)) => watch::run(arguments),
         Some(Command::Check(arguments)) => check::run(arguments),

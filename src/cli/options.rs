@@ -135,7 +135,7 @@ pub fn start_workers(asked: Option<NonZeroUsize>) -> Result<()> {
 impl Shared {
     /// Starts the workers, loads the rules, and finds mistakes in the flags before any long work.
     pub fn start(&self, inputs: &[PathBuf]) -> Result<RuleSet> {
-        self.check_output(inputs)?;
+        self.check_output(inputs.iter())?;
         self.load_rules()
     }
 
@@ -146,13 +146,25 @@ impl Shared {
         Ok(rules)
     }
 
-    pub fn check_output(&self, inputs: &[PathBuf]) -> Result<()> {
-        self.output.check(inputs.iter().chain(&self.symbols.exe))
+    pub fn check_output<'a>(
+        &'a self,
+        inputs: impl Iterator<Item = &'a PathBuf> + Clone,
+    ) -> Result<()> {
+        self.output.check(inputs.chain(&self.symbols.exe))
     }
 
     pub fn analyser<'a>(&self, rules: &'a RuleSet) -> Result<Analyser<'a>> {
-        let mut analyser =
-            Analyser::new(rules, Binaries::new(self.symbols.search()?), self.symbols.shown());
+        self.analyser_with(rules, Vec::new())
+    }
+
+    /// A core's program is looked for among `programs` too.
+    pub fn analyser_with<'a>(
+        &self,
+        rules: &'a RuleSet,
+        programs: Vec<PathBuf>,
+    ) -> Result<Analyser<'a>> {
+        let binaries = Binaries::new(SearchPaths { programs, ..self.symbols.search()? });
+        let mut analyser = Analyser::new(rules, binaries, self.symbols.shown());
         analyser.asked.has_exe = self.symbols.exe.is_some();
         analyser.asked.why = self.why;
         Ok(analyser)

@@ -89,7 +89,7 @@ impl Output {
         let redacted = self.redact.then(|| document.redacted()).transpose()?;
         let document = redacted.as_deref().unwrap_or(document);
         let colour = self.color == ColorChoice::Always;
-        let plain = Look { width: WIDTH_OF_A_PIPE, colour, all: self.all };
+        let plain = Look { width: WIDTH_OF_A_PIPE, breaks_words: false, colour, all: self.all };
         let mut streamed = Some(self.format.unwrap_or(Format::Text));
         for Destination { format, path } in &self.destinations {
             let by_name = || Format::of_extension(path.extension()?.to_str()?);
@@ -130,6 +130,7 @@ pub fn look(stream: &(impl AsFd + RawStream), colour: ColorChoice, all: bool) ->
     let suits = AutoStream::choice(stream) != anstream::ColorChoice::Never;
     Look {
         width: width.clamp(NARROWEST, 1000),
+        breaks_words: stated.is_some() || stream.is_terminal(),
         colour: colour == ColorChoice::Always || (colour == ColorChoice::Auto && suits),
         all,
     }

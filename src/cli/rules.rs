@@ -100,7 +100,9 @@ fn show(set: &RuleSet, id: &str) -> Result<String> {
     })?;
     Ok(format!(
         "# From {}:{}\nformat = 1\n\n{}",
-        rule.origin.file, rule.origin.line, rule.origin.text()
+        rule.origin.file,
+        rule.origin.line,
+        rule.origin.text()
     ))
 }
 
@@ -143,8 +145,9 @@ fn test(set: &RuleSet, folder: Option<PathBuf>, is_strict: bool) -> Result<ExitC
         }
     }
     warnings.iter().for_each(|warning| messages::say(warning));
-    let examples =
-        rules.iter().map(|rule| rule.prose().examples.matching.len() + rule.prose().examples.no_match.len());
+    let examples = rules
+        .iter()
+        .map(|rule| rule.prose().examples.matching.len() + rule.prose().examples.no_match.len());
     let examples = examples
         .chain(statements.iter().map(|it| it.examples.len()))
         .chain(wordings.iter().map(|it| it.examples.len()));

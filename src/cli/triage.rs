@@ -51,7 +51,7 @@ pub fn run(
     if let Some(shard) = shard {
         shared.output.fill_in("{shard}", &shard.index.to_string());
     }
-    shared.check_output(&inputs)?;
+    shared.check_output(inputs.iter())?;
     let baseline = baseline.as_deref().map(batch::saved::baseline).transpose()?;
     let (search, shown) = (shared.symbols.search()?, shared.symbols.shown());
     let (jobs, warnings, skipped) = {

@@ -42,8 +42,10 @@ pub fn describe(
         for detail in fitting {
             let values = values(detail, scene, setting);
             if detail.rule.headline {
-                root.title =
-                    capitalised(template::fill(&detail.rule.prose().title, &values).0, &detail.rule.prose().title);
+                root.title = capitalised(
+                    template::fill(&detail.rule.prose().title, &values).0,
+                    &detail.rule.prose().title,
+                );
                 (root.explanation, root.advice) = Default::default();
             }
             if detail.confidence == Confidence::Possible {
@@ -93,7 +95,10 @@ fn diagnosis(event: &Event, scene: &Scene, setting: &Setting) -> Diagnosis {
             .death
             .reason()
             .map_or(first.confidence, |it| it.confidence.min(first.confidence)),
-        title: capitalised(template::fill(&titled.prose().title, title_values).0, &titled.prose().title),
+        title: capitalised(
+            template::fill(&titled.prose().title, title_values).0,
+            &titled.prose().title,
+        ),
         message: values
             .get("message")
             .or(first

@@ -2,7 +2,7 @@
 
 use super::citations;
 use super::finding::Finding;
-use crate::evidence::{Citation, Line, Outcome, Warning};
+use crate::evidence::{Citation, Line, Outcome, Warning, WarningCode};
 use crate::rules::{Course, Scene};
 
 /// More ordinary lines than this after a success are further work, whose end is open.
@@ -11,7 +11,8 @@ const LINES_SHOWN: usize = 3;
 const LOGS_SHOWN: usize = 3;
 
 pub fn without_failure(successes: &[Finding], scene: &Scene) -> (Outcome, Vec<Citation>) {
-    let is_unread = scene.evidence.warnings.iter().any(Warning::is_of_a_loss);
+    let is_partial = |it: &Warning| it.is_of_a_loss() || it.code == WarningCode::JobRunning;
+    let is_unread = scene.evidence.warnings.iter().any(is_partial);
     // A scheduler's record is an aside, and speaks for the whole job wherever it stands.
     let is_the_end = |success: &&Finding| {
         let place = &success.place;

@@ -48,7 +48,7 @@ impl Input {
         } else {
             let kind = path.metadata()?.file_type();
             if kind.is_dir() {
-                bail!("it is a directory; `hpcdiag triage` reads directories");
+                bail!("it is a directory");
             } else if kind.is_fifo() || path == Path::new("/dev/null") {
                 (spool(File::open(path)?)?, None)
             } else {

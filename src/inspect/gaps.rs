@@ -8,8 +8,10 @@ use super::module::{Module, VDSO};
 use super::space::Space;
 use crate::evidence::{Fact, FactName, Origin, Warning, WarningCode};
 use crate::symbols::{Binary, Found};
+use crate::words::some_of;
 
 const MOST_FOLDERS_NAMED: usize = 5;
+const MOST_LIBRARIES_NAMED: usize = 8;
 
 /// Only the program and the modules that are in a stack matter.
 pub fn warnings(space: &Space, names: &Names) -> Vec<Warning> {
@@ -25,7 +27,21 @@ pub fn warnings(space: &Space, names: &Names) -> Vec<Warning> {
         used.values().filter_map(|(module, _)| Some(space.binary(module)?.path())).collect();
     let is_live = space.target.process.origin == Origin::Live;
     let runs_python = space.modules.iter().any(|module| module.name().contains("python"));
+    let lacks_file = |module: &&Module| {
+        let has_file = |binary: &Binary| !binary.path().as_os_str().is_empty();
+        module.found.get().is_some_and(|found| !found.binary.as_deref().is_some_and(has_file))
+    };
+    let libraries = used.values().map(|(module, _)| *module).filter(|module| !module.is_program);
+    let lost = Vec::from_iter(libraries.filter(lacks_file));
     let mut warnings = Vec::new();
+    if lost.len() > 1 {
+        lost.iter().for_each(|module| _ = used.remove(&module.base));
+        warnings.push(Warning::new(
+            WarningCode::BinaryMissing,
+            &space.target.process.source,
+            none_found(&lost),
+        ));
+    }
     for (module, is_named) in used.into_values() {
         let Some(found) = module.found.get() else { continue };
         let mut warn = |code, message| {
@@ -107,6 +123,21 @@ fn not_found(module: &Module, found: &Found) -> String {
         "{} as the process ran it was not found{looked}. Pass {option}{}",
         module.path,
         fetch.unwrap_or_default()
+    )
+}
+
+/// As a rule they are all missing for one reason: the core is from another machine.
+fn none_found(libraries: &[&Module]) -> String {
+    let paths = Vec::from_iter(libraries.iter().map(|module| module.path.to_string()));
+    let refused = libraries.iter().filter_map(|module| module.found.get()?.refused.first());
+    let other = refused
+        .map(|(path, reason)| format!(" ({} was not used: {reason})", path.display()))
+        .next();
+    format!(
+        "{} libraries were not found as the process ran them: {}{}. Pass their folders with --lib-path, or a copy of the node's files with --sysroot",
+        paths.len(),
+        some_of(&paths, MOST_LIBRARIES_NAMED),
+        other.unwrap_or_default()
     )
 }
 

@@ -1,9 +1,9 @@
 //! Reads any kind of input into evidence, and concludes on the evidence of a job.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use rayon::prelude::*;
 
 use super::good::GoodRuns;
@@ -66,31 +66,33 @@ impl<'a> Analyser<'a> {
 
     /// Reads the files of one job. One that cannot be read becomes a warning, unless none can.
     pub fn read_all(&self, paths: &[PathBuf]) -> Result<Evidence> {
-        let parts: Vec<_> = paths.par_iter().map(|path| self.read(&Input::open(path)?)).collect();
-        if parts.iter().all(Result::is_err) {
-            let reasons: Vec<_> = parts
-                .iter()
-                .filter_map(|part| part.as_ref().err())
-                .map(|error| format!("{error:#}"))
-                .collect();
-            bail!("{}", reasons.join("\n"));
-        }
-        let mut evidence = Evidence::default();
-        for (path, part) in paths.iter().zip(parts) {
-            match part {
-                Ok(part) => evidence.absorb(part),
-                Err(error) => {
-                    // Nothing is lost with a program that was named beside its core.
-                    let code = match Input::kind_of(path) {
-                        Some(Kind::Program) => WarningCode::ProgramSkipped,
-                        _ => WarningCode::UnreadableInput,
-                    };
-                    let name = input::name_of(path);
-                    evidence.warnings.push(Warning::new(code, &name, format!("{error:#}")));
+        let (evidence, count) = self.read_and_count(paths);
+        let reasons = evidence.warnings.iter().map(|warning| warning.message.as_str());
+        ensure!(count > 0, "{}", Vec::from_iter(reasons).join("\n"));
+        Ok(evidence)
+    }
+
+    /// A file that cannot be read becomes a warning.
+    pub fn read_each(&self, paths: &[PathBuf]) -> Evidence {
+        self.read_and_count(paths).0
+    }
+
+    fn read_and_count(&self, paths: &[PathBuf]) -> (Evidence, usize) {
+        /// Only so many files' evidence is held apart from the whole.
+        const AT_ONCE: usize = 1024;
+        let (mut evidence, mut count) = (Evidence::default(), 0);
+        for paths in paths.chunks(AT_ONCE) {
+            let parts: Vec<_> =
+                paths.par_iter().map(|path| self.read(&Input::open(path)?)).collect();
+            for (path, part) in paths.iter().zip(parts) {
+                count += usize::from(part.is_ok());
+                match part {
+                    Ok(part) => evidence.absorb(part),
+                    Err(error) => evidence.warnings.push(unread(path, &error)),
                 }
             }
         }
-        Ok(evidence)
+        (evidence, count)
     }
 
     pub fn conclude(&self, mut evidence: Evidence) -> Report {
@@ -110,6 +112,15 @@ impl<'a> Analyser<'a> {
     fn text(&self) -> &text::Reader<'a> {
         self.text.get_or_init(|| text::Reader::new(self.rules))
     }
+}
+
+fn unread(path: &Path, error: &anyhow::Error) -> Warning {
+    // Nothing is lost with a program that was named beside its core.
+    let code = match Input::kind_of(path) {
+        Some(Kind::Program) => WarningCode::ProgramSkipped,
+        _ => WarningCode::UnreadableInput,
+    };
+    Warning::new(code, &input::name_of(path), format!("{error:#}"))
 }
 
 #[cfg(test)]

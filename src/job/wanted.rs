@@ -15,7 +15,11 @@ impl Wanted for RuleSet {
         literals.sort_unstable();
         literals.dedup();
         // Any index past the patterns' own stands for the alarming words.
-        literals.into_iter().chain([usize::MAX]).filter_map(|it| self.pattern_of(it, line)).collect()
+        literals
+            .into_iter()
+            .chain([usize::MAX])
+            .filter_map(|it| self.pattern_of(it, line))
+            .collect()
     }
 
     fn pattern_of(&self, literal: usize, line: &Line) -> Option<usize> {

@@ -1,4 +1,4 @@
-//! Finds the cores that appear while a command runs, where `core_pattern` puts them (core(5)).
+//! Finds cores where `core_pattern` puts them (core(5)), and those that appear while a command runs.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -8,25 +8,55 @@ use std::time::SystemTime;
 const PATTERN: &str = "/proc/sys/kernel/core_pattern";
 const MOST_ENTRIES: usize = 1 << 20;
 
+/// Folders, each with how the names of cores begin there. They are relative to a process's own.
+pub struct CorePlaces(Vec<(PathBuf, String)>);
+
+impl CorePlaces {
+    pub fn here() -> CorePlaces {
+        let pattern = fs::read_to_string(PATTERN).unwrap_or_default();
+        let mut places = vec![(PathBuf::new(), "core".into())];
+        places.extend(place_of(pattern.trim_end()));
+        CorePlaces(places)
+    }
+
+    /// Of a process that worked in `home`, with their times. Only their names suggest that they are cores.
+    pub fn files(&self, home: &Path) -> BTreeSet<(SystemTime, PathBuf)> {
+        let mut files = BTreeSet::new();
+        for (folder, start) in &self.0 {
+            let folder = home.join(folder);
+            let entries =
+                fs::read_dir(Path::new(".").join(&folder)).into_iter().flatten().flatten();
+            for entry in entries.take(MOST_ENTRIES) {
+                let name = entry.file_name();
+                let text = name.to_string_lossy();
+                if (text.starts_with(start) || text.ends_with(".core"))
+                    && let Some(file) = entry.metadata().ok().filter(fs::Metadata::is_file)
+                {
+                    let written = file.modified().unwrap_or(SystemTime::UNIX_EPOCH);
+                    files.insert((written, folder.join(&name)));
+                }
+            }
+        }
+        files
+    }
+}
+
 /// Files are compared with how they were, since a file server's clock need not agree with ours.
 pub struct CoreFolders {
-    /// Each with how the names of cores begin there.
-    places: Vec<(PathBuf, String)>,
+    places: CorePlaces,
     before: BTreeSet<(SystemTime, PathBuf)>,
 }
 
 impl CoreFolders {
     pub fn note() -> CoreFolders {
-        let pattern = fs::read_to_string(PATTERN).unwrap_or_default();
-        let mut places = vec![(PathBuf::new(), "core".into())];
-        places.extend(place_of(pattern.trim_end()));
-        let before = list(&places);
-        CoreFolders { places, before }
+        let places = CorePlaces::here();
+        CoreFolders { before: places.files(Path::new("")), places }
     }
 
-    /// Oldest first. Only their names suggest that they are cores.
+    /// Oldest first.
     pub fn new_files(&self) -> Vec<PathBuf> {
-        list(&self.places).difference(&self.before).map(|(_, path)| path.clone()).collect()
+        let now = self.places.files(Path::new(""));
+        now.difference(&self.before).map(|(_, path)| path.clone()).collect()
     }
 }
 
@@ -36,24 +66,4 @@ fn place_of(pattern: &str) -> Option<(PathBuf, String)> {
     let start = path.file_name()?.to_str()?.split('%').next()?;
     let folder = path.parent()?.to_str()?.replace("%u", &nix::unistd::getuid().to_string());
     Some((folder.replace("%h", &crate::live::host_name()).into(), start.into()))
-}
-
-fn list(places: &[(PathBuf, String)]) -> BTreeSet<(SystemTime, PathBuf)> {
-    let mut files = BTreeSet::new();
-    for (folder, start) in places {
-        let entries = fs::read_dir(Path::new(".").join(folder)).into_iter().flatten().flatten();
-        for entry in entries.take(MOST_ENTRIES) {
-            let name = entry.file_name();
-            let text = name.to_string_lossy();
-            if (text.starts_with(start) || text.ends_with(".core"))
-                && let Some(file) = entry.metadata().ok().filter(fs::Metadata::is_file)
-            {
-                files.insert((
-                    file.modified().unwrap_or(SystemTime::UNIX_EPOCH),
-                    folder.join(&name),
-                ));
-            }
-        }
-    }
-    files
 }

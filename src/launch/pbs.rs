@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::env;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, ensure};
@@ -11,19 +11,34 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
 use super::notation::{JobId, clock};
+use super::record::{JobRecord, Stage, forgotten};
 use super::tool;
 use crate::input::open_regular;
 
 const LONGEST_NODE_FILE: u64 = 64 << 20;
 /// As ctime(3) writes it.
 const TIME_FORMAT: &str = "%a %b %e %H:%M:%S %Y";
+/// How the attributes begin that tell of a job's end. The others hold its environment.
+const ENDS: [&str; 7] = [
+    "job_state",
+    "Exit_status",
+    "exit_status",
+    "comment",
+    "resources_used.",
+    "Resource_List.",
+    "exec_vnode",
+];
 
 #[derive(Default)]
 struct Status(BTreeMap<String, String>);
 
 impl Status {
     fn ask(id: &str) -> Result<Status> {
-        let lines = tool::ask_with(tool::command("qstat").args(["-f", id]).env("TZ", "UTC0"))?;
+        Status::ask_with(&["-f", id])
+    }
+
+    fn ask_with(arguments: &[&str]) -> Result<Status> {
+        let lines = tool::ask_with(tool::command("qstat").args(arguments).env("TZ", "UTC0"))?;
         Ok(Status::read(&lines))
     }
 
@@ -44,6 +59,11 @@ impl Status {
         self.0.get(name).map(String::as_str)
     }
 
+    fn time(&self, name: &str) -> Option<SystemTime> {
+        let time = DateTime::strptime(TIME_FORMAT, self.get(name)?).ok()?;
+        Some(time.to_zoned(TimeZone::UTC).ok()?.timestamp().into())
+    }
+
     /// `running` is how long the job is known to have run.
     fn time_left(&self, running: Duration) -> Option<Duration> {
         // Torque's server works this out when it is asked. Past the limit it is negative.
@@ -54,12 +74,57 @@ impl Status {
         let limit = self.get("Resource_List.walltime").and_then(clock).or_else(of_torque)?;
         // This is only as new as the node's last report, which can be minutes old.
         let used = self.get("resources_used.walltime").and_then(clock);
-        let since_start = self.get("stime").and_then(|text| {
-            let start = DateTime::strptime(TIME_FORMAT, text).ok()?.to_zoned(TimeZone::UTC).ok()?;
-            SystemTime::from(start.timestamp()).elapsed().ok()
-        });
+        let since_start = self.time("stime").and_then(|start| start.elapsed().ok());
         Some(limit.saturating_sub(running.max(used.max(since_start).unwrap_or_default())))
     }
+}
+
+/// OpenPBS shows a job that has finished only with `-x`, which to Torque means XML.
+pub fn record(id: &str) -> Result<JobRecord> {
+    let status = Status::ask(id).or_else(|error| match error.to_string() {
+        said if said.contains("Job has finished") => Status::ask_with(&["-x", "-f", id]),
+        _ => Err(error),
+    });
+    let status = status.map_err(|error| match error.to_string() {
+        said if said.contains("Unknown Job Id") => forgotten("PBS", id, &said),
+        _ => error.context(format!("cannot ask PBS about job {id}")),
+    })?;
+    ensure!(
+        !id.contains("[]"),
+        "job {id} is an array; put a task's number in the brackets, or give `hpcdiag triage` the folder of their output"
+    );
+    let stage = match status
+        .get("job_state")
+        .with_context(|| format!("qstat gives no state of job {id}"))?
+    {
+        "Q" | "H" | "W" | "T" | "M" => Stage::Waiting,
+        "R" | "S" | "U" => Stage::Running,
+        _ => Stage::Ended,
+    };
+    let number = id.split(['.', '@']).next().unwrap_or(id);
+    let task = number.strip_suffix(']').and_then(|rest| rest.split_once('['));
+    let spellings = task
+        .map_or(vec![], |(array, task)| vec![format!("{array}.{task}"), format!("{array}-{task}")]);
+    // `[host:]path`
+    let output = |name| {
+        let path = status.get(name)?.replace("^array_index^", task.map_or("", |(_, task)| task));
+        Some(PathBuf::from(&path[path.find('/')?..])).filter(|path| path != "/dev/null")
+    };
+    let mut variables = status.get("Variable_List").unwrap_or_default().split(',');
+    let ends = status.0.iter().filter(|(name, _)| ENDS.iter().any(|start| name.starts_with(start)));
+    let ends = String::from_iter(ends.map(|(name, value)| format!("{name} = {value}\n")));
+    let first_time = |names: &[&str]| names.iter().find_map(|name| status.time(name));
+    Ok(JobRecord {
+        id: number.into(),
+        spellings: [spellings, vec![number.into()]].concat(),
+        stage,
+        query: "qstat".into(),
+        text: format!("Job Id: {id}\n{ends}"),
+        folder: variables.find_map(|it| it.strip_prefix("PBS_O_WORKDIR=")).map(Into::into),
+        outputs: ["Output_Path", "Error_Path"].into_iter().filter_map(output).collect(),
+        started: first_time(&["stime", "start_time"]),
+        ended: first_time(&["comp_time", "mtime"]).filter(|_| stage == Stage::Ended),
+    })
 }
 
 /// The id of the job that we are in.

@@ -79,11 +79,9 @@ impl Start {
 impl Route {
     /// By what its scheduler has.
     pub fn to_job(id: &JobId) -> Result<Route> {
-        // Slurm can come with a `qstat` too, but its ids have no server and no brackets.
-        let may_be_slurms = tool::is_installed("squeue") && !id.job.contains(['.', '[']);
         if pbs::own_job().is_some_and(|own| own.is(id)) && env::var_os("SLURM_JOB_ID").is_none() {
             Route::within_pbs(Some(&id.job))
-        } else if tool::is_installed("qstat") && !may_be_slurms {
+        } else if scheduler::is_of_pbs(id) {
             Route::by_ssh(pbs::hosts(&id.job)?, Some(&id.job))
         } else {
             Route::by_srun(&id.job)

@@ -1,12 +1,30 @@
-//! Asks Slurm or PBS where a job runs and how long it has left.
+//! Asks Slurm or PBS for a job's record, where the job runs, and how long it has left.
 
 use std::env;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::notation::clock;
-use super::{pbs, tool};
+use super::notation::{JobId, clock};
+use super::record::JobRecord;
+use super::{pbs, slurm, tool};
+
+/// Slurm can come with a `qstat` too, but its ids have no server and no brackets.
+pub fn is_of_pbs(id: &JobId) -> bool {
+    let may_be_slurms = tool::is_installed("squeue") && !id.job.contains(['.', '[']);
+    tool::is_installed("qstat") && !may_be_slurms
+}
+
+pub fn record_of(id: &JobId) -> Result<JobRecord> {
+    if is_of_pbs(id) {
+        return pbs::record(&id.job);
+    }
+    ensure!(
+        tool::is_installed("scontrol"),
+        "--job needs Slurm's scontrol or PBS's qstat, and PATH has neither; name the job's files instead"
+    );
+    slurm::record(&id.job)
+}
 
 /// The id that the job's processes know it by, which differs for a member of an array, and its nodes.
 pub fn slurm_job(id: &str) -> Result<(String, Vec<String>)> {

@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io::{BufRead, BufReader, Read};
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
 use std::thread;
@@ -37,9 +38,13 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
     command
 }
 
+/// The program that a shell would run by this name.
+pub fn on_path(program: impl AsRef<OsStr>) -> Option<PathBuf> {
+    which::which(program).ok()
+}
+
 pub fn is_installed(program: &str) -> bool {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    std::env::split_paths(&path).any(|folder| folder.join(program).is_file())
+    on_path(program).is_some()
 }
 
 pub fn drop_variables(command: &mut Command, is_unwanted: impl Fn(&str) -> bool) {

@@ -41,6 +41,8 @@ impl Format {
 #[derive(Clone, Copy, Debug)]
 pub struct Look {
     pub width: usize,
+    /// A terminal would break a longer word itself. Elsewhere a word stays whole, to be searched for.
+    pub breaks_words: bool,
     pub colour: bool,
     /// Fold, group and hide nothing.
     pub all: bool,

@@ -15,7 +15,7 @@ const MOST_IN_FULL: usize = 25;
 const MOST_JOBS_NAMED: usize = 10;
 const MOST_LISTED: usize = 12;
 const LONGEST_QUOTE: usize = 300;
-const STACKS: Look = Look { width: 110, colour: false, all: false };
+const STACKS: Look = Look { width: 110, breaks_words: false, colour: false, all: false };
 
 pub fn of_job(report: &Report) -> String {
     let mut blocks = vec![MARK.to_string()];

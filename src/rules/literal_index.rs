@@ -49,7 +49,8 @@ impl LiteralIndex {
         let taken = Box::new([0; _]);
         let mut index = LiteralIndex { text, literals, users, always, taken };
         for alike in all.chunk_by(|a, b| a.1 == b.1) {
-            let ((slot, literal, _), start, first) = (alike[0], index.text.len(), index.users.len());
+            let ((slot, literal, _), start, first) =
+                (alike[0], index.text.len(), index.users.len());
             index.taken[slot / 64] |= 1 << (slot % 64);
             index.text.push_str(literal);
             index.users.extend(alike.iter().map(|(.., number)| number));

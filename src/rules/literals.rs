@@ -48,7 +48,8 @@ pub fn readings(text: &str) -> [String; 2] {
 fn listed(texts: &Texts, least: usize) -> Option<Vec<String>> {
     let plain = |text: &'_ Vec<u8>| {
         let text = str::from_utf8(text.trim_ascii()).ok()?;
-        (text.len() >= least && !text.contains([BETWEEN_NEEDS, BETWEEN_TEXTS])).then(|| readings(text))
+        (text.len() >= least && !text.contains([BETWEEN_NEEDS, BETWEEN_TEXTS]))
+            .then(|| readings(text))
     };
     let texts = texts.iter().map(plain).collect::<Option<Vec<_>>>()?;
     let texts = BTreeSet::from_iter(texts.into_iter().flatten());
@@ -150,7 +151,10 @@ mod tests {
     fn the_other_texts_that_a_match_needs_follow_the_rarest() {
         let needs = super::of(r"rank \d+ (?:was|is) \w+ killed by signal(?: now)?").unwrap();
         assert_eq!(needs[0], ["killed by signal"]);
-        assert!(needs.contains(&vec!["rank".into()]) && needs.contains(&vec!["is".into(), "was".into()]));
+        assert!(
+            needs.contains(&vec!["rank".into()])
+                && needs.contains(&vec!["is".into(), "was".into()])
+        );
         assert!(needs.iter().all(|texts| texts.iter().any(|text| !text.contains("now"))));
     }
 

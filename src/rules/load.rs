@@ -13,10 +13,10 @@ use super::check::{check_rule, check_tables};
 use super::classes::Classes;
 use super::condition::Condition;
 use super::format::{Cause, FORMAT, FactKind, FileProse, Mention, Rule, RuleFile};
-use super::origin::{Origin, first_table};
-use super::places::{Place, Places};
 use super::launcher::Launchers;
+use super::origin::{Origin, first_table};
 use super::patterns::Patterns;
+use super::places::{Place, Places};
 use super::set::RuleSet;
 use super::settings::Settings;
 use super::shorthands::Shorthands;
@@ -57,7 +57,9 @@ pub fn load(site: &[PathBuf]) -> Result<RuleSet> {
 
 /// Whether this `file:line` is in a file that is built into the program.
 pub fn is_built_in(origin: &str) -> bool {
-    BUILT_IN.iter().any(|(name, ..)| origin.strip_prefix(name).is_some_and(|it| it.starts_with(':')))
+    BUILT_IN
+        .iter()
+        .any(|(name, ..)| origin.strip_prefix(name).is_some_and(|it| it.starts_with(':')))
 }
 
 pub fn rule_files(path: &Path) -> Result<Vec<PathBuf>> {
@@ -118,7 +120,10 @@ fn parse(name: &str, text: &str) -> Result<RuleFile> {
     let prose: FileProse = toml::from_str(text).map_err(mistake)?;
     let places = Places::of(text).map_err(mistake)?;
     let (format, Place(_, line)) = (file.format, places.format);
-    ensure!(format == FORMAT, "{name}:{line}: this hpcdiag reads rule format {FORMAT}, not {format}");
+    ensure!(
+        format == FORMAT,
+        "{name}:{line}: this hpcdiag reads rule format {FORMAT}, not {format}"
+    );
     for (rule, prose) in file.rule.iter_mut().zip(prose.rule) {
         rule.prose = Box::new(prose).into();
     }
@@ -183,7 +188,8 @@ fn check_mentions(layers: &[Vec<RuleFile>]) -> Result<()> {
 
 /// An id may be used again in a later layer, which is how a site replaces a rule.
 fn merge(layers: Vec<Vec<RuleFile>>) -> Result<RuleSet> {
-    let mut rules = Vec::<Rule>::with_capacity(layers.iter().flatten().map(|it| it.rule.len()).sum());
+    let mut rules =
+        Vec::<Rule>::with_capacity(layers.iter().flatten().map(|it| it.rule.len()).sum());
     let mut causes = Vec::<Cause>::new();
     let mut facts = BTreeMap::<String, FactKind>::new();
     let mut shorthands = Shorthands::default();
@@ -215,7 +221,9 @@ fn merge(layers: Vec<Vec<RuleFile>>) -> Result<RuleSet> {
             causes.extend(file.cause);
             facts.extend(file.fact.into_iter().map(|fact| (fact.name.clone(), fact)));
             classes.extend(file.class);
-            resources.extend(file.resource.into_iter().map(|resource| (resource.name.clone(), resource)));
+            resources.extend(
+                file.resource.into_iter().map(|resource| (resource.name.clone(), resource)),
+            );
             disabled.extend(file.disable);
         }
         statements.rotate_left(old_statements);

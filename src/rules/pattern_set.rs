@@ -126,7 +126,6 @@ impl PatternSet {
     }
 
     fn compile(&self, source: &str) -> Result<Regex> {
-        if std::env::var_os("TRACE").is_some() { eprintln!("COMPILE {source}"); }
         let regex = RegexBuilder::new(&latin1::regex(&self.shorthands.expand(source)?))
             .unicode(false)
             .build();

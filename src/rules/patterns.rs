@@ -42,9 +42,11 @@ impl Patterns {
     /// One pattern's number would not do: its many lines could crowd out a rarer one's.
     pub fn matching_set(&self, literal: usize, line: &Line) -> Option<usize> {
         let matches = |number: &usize| line.readings().any(|it| self.lines.is_match(*number, it));
-        self.lines.index().users_of(literal).iter().copied().filter(matches).reduce(|set, number| {
-            (set.wrapping_add(1)).wrapping_mul(self.lines.count()).wrapping_add(number)
-        })
+        self.lines.index().users_of(literal).iter().copied().filter(matches).reduce(
+            |set, number| {
+                (set.wrapping_add(1)).wrapping_mul(self.lines.count()).wrapping_add(number)
+            },
+        )
     }
 
     /// Each line pattern that matches, by number.

@@ -43,7 +43,11 @@ fn name_the_signal(found: &mut Match, set: &RuleSet, scene: &Scene) {
         let phrase = || {
             let mut phrases = set.patterns.shorthands.phrases.iter();
             scene.signal_in(
-                phrases.find(|(_, texts)| texts.iter().flat_map(|it| readings(it)).any(|it| it == text))?.0,
+                phrases
+                    .find(|(_, texts)| {
+                        texts.iter().flat_map(|it| readings(it)).any(|it| it == text)
+                    })?
+                    .0,
             )
         };
         scene.signal_in(&text).or_else(phrase)

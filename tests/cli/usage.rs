@@ -95,3 +95,36 @@ fn a_full_disk_is_an_error_and_a_closed_pipe_is_not() {
     let outcome = Outcome::from(command().stdout(writer).stderr(Stdio::piped()).output().unwrap());
     assert_eq!((outcome.code, outcome.stderr.as_str()), (Some(0), ""));
 }
+
+#[test]
+fn piped_text_keeps_each_word_whole() {
+    let path = format!("/scratch/{}input.dat", "a-long-folder/".repeat(9));
+    let name = format!("{}job.log", "deep/".repeat(20));
+    let log = format!("FileNotFoundError: [Errno 2] No such file or directory: '{path}'\n");
+    let folder = folder_with(&[(&name, log)]);
+    let text = run(folder.path(), &[&name]).stdout;
+    assert!(text.contains(&format!("{name}:1")) && text.contains(&format!("'{path}'")), "{text}");
+    let mut pieces = text.split_whitespace().filter(|word| word.contains("-folder/"));
+    assert!(pieces.all(|word| word.contains("/scratch/") || word.contains('…')), "{text}");
+}
+
+#[test]
+fn check_finds_a_program_on_path_unless_one_is_at_hand() {
+    let here = folder_with(&[("sh", "not a program")]);
+    assert_eq!(run(here.path(), &["check", "sh"]).code, Some(2));
+    let outcome = run(here.path(), &["check", "true"]);
+    assert!(outcome.stdout.contains("loaded module"), "{}", outcome.stderr);
+}
+
+#[test]
+fn many_missing_libraries_are_one_warning() {
+    let empty = folder_with(&[("none", "")]);
+    let alone =
+        folder_with(&[("core.gz", fs::read(project("samples/malloc-recursion/core.gz")).unwrap())]);
+    let exe = project("samples/malloc-recursion/forecast");
+    fs::copy(exe, alone.path().join("forecast")).unwrap();
+    let sysroot = empty.path().to_str().unwrap();
+    let stderr = run(alone.path(), &["core.gz", "--exe", "forecast", "--sysroot", sysroot]).stderr;
+    assert_eq!(stderr.lines().count(), 1, "{stderr}");
+    assert!(stderr.contains("libc.so.6") && stderr.contains("libmemtrace.so"), "{stderr}");
+}

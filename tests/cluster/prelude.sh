@@ -4,14 +4,20 @@ mkfifo forcing.pipe
 
 await() { until "$@"; do sleep 0.2; done; }
 has_left() { [ -z "$(squeue --noheader --jobs="$job")" ]; }
-is_under_way() { [ -e under-way ] || has_left; }
 
 # start SCRIPT [SBATCH OPTION...]: submits four ranks on two nodes as $job, and waits for step 3.
+# Open MPI itself now and then crashes as it starts, so a job that never got under way is submitted again.
 start() {
-    rm -f under-way finish
-    job=$(sbatch --parsable --nodes=2 --ntasks-per-node=2 --output=job.out "${@:2}" --wrap "$1")
-    await is_under_way
-    sleep 1
+    for _ in 1 2 3 4; do
+        rm -f under-way finish
+        job=$(sbatch --parsable --nodes=2 --ntasks-per-node=2 --output=job.out "${@:2}" --wrap "$1")
+        local deadline=$((SECONDS + 60))
+        until [ -e under-way ] || has_left || ((SECONDS > deadline)); do sleep 0.2; done
+        [ ! -e under-way ] || { sleep 1 && return; }
+        cancel
+    done
+    echo "the job never got under way" >&2
+    return 1
 }
 finish() { touch finish; await has_left; }
 cancel() { scancel "$job"; await has_left; }

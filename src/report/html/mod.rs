@@ -28,7 +28,7 @@ const SCRIPT: &str = concat!(
 const LONGEST_TEXT: usize = 600;
 const MOST_LISTED: usize = 12;
 /// For viewers that forbid scripts, as some CI servers do.
-const WITHOUT_SCRIPTS: Look = Look { width: 110, colour: false, all: false };
+const WITHOUT_SCRIPTS: Look = Look { width: 110, breaks_words: false, colour: false, all: false };
 
 pub fn write(triage: &Triage, out: &mut dyn Write) -> Result<()> {
     // `<` is all that can end a script element.

@@ -1,7 +1,7 @@
 //! Lays text out to the terminal's width. All that it is given is made printable first.
 
 use anstyle::{AnsiColor, Style};
-use comfy_table::{ColumnConstraint, ContentArrangement, LineStyle, Table, presets};
+use comfy_table::{ColumnConstraint, ContentArrangement, LineStyle, Table, Width, presets};
 use textwrap::core::display_width;
 
 use crate::report::document::Look;
@@ -107,6 +107,9 @@ impl Page {
                 column.set_constraint(ColumnConstraint::Hidden);
             }
         }
+        if !self.look.breaks_words {
+            keep_words_whole(&mut table);
+        }
         let lines: Vec<String> = table.lines().collect();
         for (lines, (_, style)) in lines.split(|line| line.contains(ROW_END)).zip(&rows) {
             lines.iter().for_each(|line| self.push(line.trim_end(), *style));
@@ -122,6 +125,7 @@ impl Page {
         let options = textwrap::Options::new(self.prose_width())
             .initial_indent(first)
             .subsequent_indent(rest)
+            .break_words(self.look.breaks_words)
             .word_separator(textwrap::WordSeparator::AsciiSpace)
             .word_splitter(textwrap::WordSplitter::NoHyphenation)
             .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit);
@@ -138,6 +142,28 @@ impl Page {
         let line = self.styled(line, style);
         self.text.extend([line.as_str(), "\n"]);
     }
+}
+
+/// Widens the columns in which a word would be broken. Each keeps room enough to be read.
+fn keep_words_whole(table: &mut Table) {
+    let widths = table.column_max_content_widths();
+    let longest_word = |at: usize| {
+        let cells = table.column_cells_iter(at).flatten().map(|cell| cell.content());
+        cells.filter_map(|text| text.split(' ').map(display_width).max()).max().unwrap_or(0)
+    };
+    let words = Vec::from_iter((0..widths.len()).map(longest_word));
+    let total = usize::from(table.width().unwrap_or(u16::MAX));
+    let mut needed = 0;
+    for (column, (word, whole)) in table.column_iter_mut().zip(words.into_iter().zip(widths)) {
+        let least = word.max(usize::from(whole).min(total / 4)) + INDENT.len();
+        if !column.is_hidden() {
+            needed += least;
+            column.set_constraint(ColumnConstraint::LowerBoundary(Width::Fixed(
+                least.try_into().unwrap_or(u16::MAX),
+            )));
+        }
+    }
+    table.set_width(total.max(needed).try_into().unwrap_or(u16::MAX));
 }
 
 /// At most `most` characters, with `…` for the rest.

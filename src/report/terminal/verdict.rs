@@ -4,7 +4,8 @@ use anstyle::Style;
 
 use super::page::{Page, counted, shortened};
 use crate::evidence::{
-    Citation, Diagnosis, FactName, Origin, Outcome, Report, Role, SetAside, ranks,
+    Citation, Diagnosis, FactName, Origin, Outcome, Report, Role, SetAside, Warning, WarningCode,
+    ranks,
 };
 use crate::words::file_name;
 
@@ -149,10 +150,17 @@ pub fn whereabouts(diagnosis: &Diagnosis) -> String {
 /// The headline for a job in which no failure was found, and the heading of its `ending`.
 pub fn without_failure(report: &Report) -> (&'static str, &'static str) {
     match report.outcome {
+        _ if running(report).is_some() => {
+            ("No failure so far: the job is still running", "Its last lines")
+        }
         _ if report.ending.is_empty() => ("No failure found", ""),
         Some(Outcome::Finished) => ("No failure found: the job finished", "Its end"),
         _ => ("No failure found, but no sign that the job finished", "Its last lines"),
     }
+}
+
+fn running(report: &Report) -> Option<&Warning> {
+    report.evidence.warnings.iter().find(|warning| warning.code == WarningCode::JobRunning)
 }
 
 fn no_failure(page: &mut Page, report: &Report) {
@@ -175,6 +183,11 @@ fn no_failure(page: &mut Page, report: &Report) {
             .map(|count| format!("the stacks of {}", counted(count, "process"))),
     ];
     let read: Vec<String> = read.into_iter().flatten().collect();
+    if let Some(warning) = running(report) {
+        quote(page, heading, &report.ending);
+        page.heading("What to do");
+        return page.paragraph(&format!("The {}.", warning.message), Style::new());
+    }
     if read.is_empty() {
         let libraries =
             evidence.facts.iter().filter(|fact| fact.name == FactName::LoadedLibrary).count();
@@ -203,7 +216,7 @@ fn no_failure(page: &mut Page, report: &Report) {
         }
         Some(_) => &[],
         None => &[
-            "The scheduler's record has the job's state and exit status: give hpcdiag the output of `sacct -j JOBID -l`, `qstat -xf JOBID` or `bhist -l JOBID`.",
+            "The scheduler's record has the job's state and exit status: run `hpcdiag --job JOBID`, or give hpcdiag the output of `sacct -j JOBID -l`, `qstat -xf JOBID` or `bhist -l JOBID`.",
             "Give it the job's other output file too, if there is one: errors often go to another file than progress.",
             "If the job is still running, `hpcdiag snapshot` shows whether it is stuck.",
         ],
