@@ -1,7 +1,7 @@
 #!/bin/bash
-# Usage: check-install.sh [PATH]. Installs hpcdiag in each documented way, and has each binary diagnose a
-# sample from another directory. All four share the dependencies of a debug build. The archive's binary
-# is optimised, and is left at PATH. The clone holds only what is committed.
+# Usage: check-install.sh [PATH]. Installs hpcdiag in each documented way that needs only Cargo and
+# maturin, and has each binary diagnose a sample from another directory. The archive's binary is
+# optimised, and is left at PATH. The clone holds only what is committed.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -13,6 +13,9 @@ cp samples/{core.1803,osscollect} "$scratch/job"
 trap 'rm -rf "$scratch"' EXIT
 # No other build has these settings, so none is overwritten.
 export CARGO_PROFILE_DEV_DEBUG=false CARGO_INCREMENTAL=0
+# With the tests' settings, all of these builds share the tests' dependencies.
+sed -n '/^\[profile.test.package\]/,/^$/{s/profile.test/profile.dev/;p}' Cargo.toml >"$scratch/tuned.toml"
+tuned=(--config "$scratch/tuned.toml")
 
 # diagnoses WAY PREFIX
 diagnoses() {
@@ -29,7 +32,7 @@ diagnoses() {
 installs() {
     local prefix
     prefix=$(mktemp -d -p "$scratch")
-    cargo install --quiet --locked --debug --root "$prefix" "${@:2}"
+    cargo install --quiet --locked --debug "${tuned[@]}" --root "$prefix" "${@:2}"
     diagnoses "$1" "$prefix"
 }
 
@@ -44,16 +47,23 @@ tar -C "$scratch/crate" --strip-components=1 -xf "$CARGO_TARGET_DIR"/package/hpc
 find "$scratch/crate" -type f -exec touch {} +
 installs "the crate from cargo package" --path "$scratch/crate"
 
-# These two share one build of the library.
-export CARGO_PROFILE_DEV_OPT_LEVEL=2
+# The rest share one build of the library.
+echo 'hpcdiag.opt-level = 2' >>"$scratch/tuned.toml"
 installs "cargo install --path" --path .
 
-archive=$(scripts/release.sh --debug)
+made=$(scripts/release.sh --debug --wheel -- "${tuned[@]}")
+{ read -r archive && read -r wheel; } <<<"$made"
+python3 -m venv "$scratch/venv"
+"$scratch/venv/bin/pip" install --quiet --no-index "$wheel"
 mkdir "$scratch/archive"
 tar -C "$scratch/archive" --strip-components=1 -xf "$archive"
-rm "$archive" "$archive.sha256"
-for file in man/man1/hpcdiag{,-check}.1 zsh/site-functions/_hpcdiag doc/hpcdiag/THIRD-PARTY-NOTICES; do
-    test -s "$scratch/archive/share/$file" || { echo "FAILED: the archive lacks $file" >&2 && exit 1; }
+rm "$archive" "$archive.sha256" "$wheel"
+for file in {archive,venv}/share/{man/man1/hpcdiag{,-check}.1,zsh/site-functions/_hpcdiag,doc/hpcdiag/THIRD-PARTY-NOTICES}; do
+    test -s "$scratch/$file" || { echo "FAILED: there is no $file" >&2 && exit 1; }
 done
+if readelf -ldW "$scratch/venv/bin/hpcdiag" | grep -E 'INTERP|NEEDED' >&2; then
+    echo "FAILED: the wheel's binary is not static" >&2 && exit 1
+fi
+diagnoses "the wheel" "$scratch/venv"
 diagnoses "the release archive" "$scratch/archive"
 [ $# = 0 ] || cp "$scratch/archive/bin/hpcdiag" "$1"

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use crate::diagnose;
 use crate::elf::Sysroot;
+use crate::input::Input;
 use crate::inspect::Shown;
 use crate::inspect::python::specimen::{BASE, Image};
 use crate::job::Analyser;
@@ -21,18 +22,30 @@ fn analyser(exe: Option<PathBuf>) -> Analyser<'static> {
     Analyser::new(&RULES, Binaries::new(search), Shown::ALL)
 }
 
-pub fn diagnose_core(core: PathBuf, program: Option<PathBuf>) {
-    let analyser = analyser(program);
-    if let Ok(evidence) = analyser.read_all(&[core]) {
-        analyser.conclude(evidence);
+/// What was parsed of a program serves each of its cores.
+pub struct Program(Analyser<'static>);
+
+impl Program {
+    pub fn at(path: Option<PathBuf>) -> Self {
+        Program(analyser(path))
+    }
+
+    pub fn diagnose(&self, core: &Path) {
+        if let Ok(evidence) = Input::open(core).and_then(|input| self.0.read(&input)) {
+            self.0.conclude(evidence);
+        }
     }
 }
 
-/// Where a program's file has its debug information and its code.
-pub fn variable_sections(program: &[u8]) -> Vec<std::ops::Range<usize>> {
+/// Where a program's file has its headers, and each section that a diagnosis reads.
+pub fn parts_of(program: &[u8]) -> Vec<std::ops::Range<usize>> {
+    const HEADERS: usize = 2048;
     let elf = crate::elf::Elf::parse(program.to_vec().leak(), Path::new("")).unwrap();
-    let names = [".debug_info", ".debug_abbrev", ".debug_loclists", ".debug_rnglists", ".text"];
-    names.into_iter().filter_map(|name| elf.section(name)?.header.file_range()).collect()
+    let names = ".debug_info .debug_abbrev .debug_loclists .debug_rnglists .debug_line \
+        .debug_aranges .debug_frame .eh_frame .eh_frame_hdr .symtab .dynamic .text";
+    let sections = names.split(' ').filter_map(|name| elf.section(name)?.header.file_range());
+    let headers = [0..HEADERS, program.len() - HEADERS..program.len()];
+    sections.filter(|range| !range.is_empty()).chain(headers).collect()
 }
 
 pub fn clean_log(bytes: &[u8]) {

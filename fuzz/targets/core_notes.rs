@@ -1,7 +1,7 @@
 //! Any bytes as a core.
 #![no_main]
 
-use hpcdiag::fuzzing::diagnose_core;
+use hpcdiag::fuzzing::Program;
 use hpcdiag_fuzz::scratch;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| diagnose_core(scratch("core", bytes), None));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| Program::at(None).diagnose(&scratch("core", bytes)));

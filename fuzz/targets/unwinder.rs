@@ -1,49 +1,28 @@
-//! A real core and its program, damaged in places.
+//! A real core, damaged in places, with its sound program.
 #![no_main]
 
 use std::sync::LazyLock;
 
-use hpcdiag::fuzzing::diagnose_core;
-use hpcdiag_fuzz::{sample, scratch};
+use hpcdiag::fuzzing::Program;
+use hpcdiag_fuzz::Sample;
 
-const BLOCK: usize = 256;
-
-static SAMPLES: LazyLock<[[Sample; 2]; 3]> = LazyLock::new(|| {
+static SAMPLES: LazyLock<[(Sample, Program); 4]> = LazyLock::new(|| {
     let pairs = [
         ["core.1803", "osscollect"],
         ["sparc-bus-error/core.412.gz", "sparc-bus-error/readtrack"],
         ["malloc-recursion/core.gz", "malloc-recursion/forecast"],
+        ["power-callback/core.388.gz", "power-callback/krylov"],
     ];
-    pairs.map(|pair| pair.map(Sample::read))
+    pairs.map(|[core, program]| (Sample::copy(core), Program::at(Some(Sample::copy(program).path))))
 });
 
-/// A file, and where its blocks that are not all zeroes start.
-struct Sample {
-    bytes: Vec<u8>,
-    blocks: Vec<usize>,
-}
-
-impl Sample {
-    fn read(name: &str) -> Self {
-        let bytes = sample(name);
-        let is_used = |at: &usize| bytes[*at..*at + BLOCK].iter().any(|byte| *byte != 0);
-        let blocks = (0..bytes.len() - BLOCK).step_by(BLOCK).filter(is_used).collect();
-        Sample { bytes, blocks }
-    }
-}
-
-/// The first byte picks a sample. Each eight after it damage four bytes of the core or the program.
+/// The first byte picks a sample. Each seven after it give a word of the core and its new bytes.
 fn damage(bytes: &[u8]) {
     let Some((choice, changes)) = bytes.split_first() else { return };
-    let samples = &SAMPLES[usize::from(*choice) % SAMPLES.len()];
-    let mut files = samples.each_ref().map(|sample| sample.bytes.clone());
-    for [which, high, low, within, value @ ..] in changes.as_chunks::<8>().0 {
-        let which = usize::from(which % 2);
-        let blocks = &samples[which].blocks;
-        let block = blocks[usize::from(u16::from_be_bytes([*high, *low])) % blocks.len()];
-        files[which][block + usize::from(*within & !3)..][..4].copy_from_slice(value);
-    }
-    diagnose_core(scratch("core", &files[0]), Some(scratch("program", &files[1])));
+    let (core, program) = &SAMPLES[usize::from(*choice) % SAMPLES.len()];
+    let changes = changes.as_chunks::<7>().0.iter();
+    let changes = changes.map(|[a, b, c, new @ ..]| (core.word([*a, *b, *c]), &new[..]));
+    core.damaged(&Vec::from_iter(changes), || program.diagnose(&core.path));
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| damage(bytes));

@@ -87,6 +87,9 @@ fn diagnosis(event: &Event, scene: &Scene, setting: &Setting) -> Diagnosis {
     });
     let involved = || [&first].into_iter().chain(others.clone());
     let is_at_fault = first.kind != Kind::Stop || first.found.values.contains_key("rank");
+    let at_fault = || involved().filter(|_| is_at_fault);
+    let ranks = at_fault().flat_map(|finding| finding.ranks.iter().copied());
+    let processes = at_fault().filter_map(|it| scene.evidence.processes.get(it.process?));
     Diagnosis {
         role: event.role,
         cause,
@@ -111,9 +114,7 @@ fn diagnosis(event: &Event, scene: &Scene, setting: &Setting) -> Diagnosis {
         advice: distinct(first_steps.chain(template::fill_each(&rule.prose().advice, &values))),
         signal: first.signal.clone(),
         blame: blame(&first, scene),
-        ranks: distinct(
-            involved().filter(|_| is_at_fault).flat_map(|finding| finding.ranks.iter().copied()),
-        ),
+        ranks: distinct(ranks.chain(processes.flat_map(Process::alike_ranks))),
         hosts: distinct(involved().filter_map(|finding| finding.host.clone())),
         evidence,
         stack,

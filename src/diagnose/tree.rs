@@ -42,8 +42,9 @@ pub fn merge(processes: &[Process]) -> Vec<CallNode> {
             let node = &mut nodes[at];
             node.placed =
                 node.placed.filter(|first| (first.line, &first.file) == (frame.line, &frame.file));
-            node.ranks.extend(position.process.rank);
-            node.processes += 1;
+            let process = position.process;
+            node.ranks.extend(process.rank.into_iter().chain(process.alike_ranks()));
+            node.processes = node.processes.saturating_add(process.count());
         }
     }
     flatten(&nodes)

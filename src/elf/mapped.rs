@@ -4,11 +4,13 @@
 //! zeros in that page's place, which the parsers then meet as they would any other damage.
 #![allow(unsafe_code, reason = "mmap and signal handlers have no safe interface")]
 
+use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
 use std::fs::File;
 use std::io;
-use std::sync::OnceLock;
+use std::os::unix::fs::MetadataExt;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use nix::sys::signal::{self, SaFlags, SigAction, SigHandler, SigSet, Signal};
 
@@ -28,7 +30,17 @@ static SLOTS: [Slot; MOST_FILES] = [const {
 static SLOTS_USED: AtomicUsize = AtomicUsize::new(0);
 static PAGE_BYTES: AtomicUsize = AtomicUsize::new(0);
 
+/// A file that is opened again gets the same map.
 pub fn map(file: &File) -> io::Result<&'static [u8]> {
+    static MAPS: Mutex<BTreeMap<[u64; 3], &[u8]>> = Mutex::new(BTreeMap::new());
+    let key = file.metadata().map(|it| [it.dev(), it.ino(), it.len()])?;
+    let mut maps = MAPS.lock().unwrap_or_else(PoisonError::into_inner);
+    let bytes = maps.get(&key).map_or_else(|| map_anew(file), |bytes| Ok(*bytes))?;
+    maps.insert(key, bytes);
+    Ok(bytes)
+}
+
+fn map_anew(file: &File) -> io::Result<&'static [u8]> {
     static GUARD: OnceLock<nix::Result<()>> = OnceLock::new();
     (*GUARD.get_or_init(install_handler))?;
     // SAFETY: the map is never written or unmapped. Another process may change the file under it,

@@ -16,7 +16,7 @@ pub struct Log {
     /// In the file's order.
     pub lines: Vec<Line>,
     #[serde(skip_serializing_if = "is_default")]
-    pub departure: Option<Departure>,
+    pub departure: Option<Box<Departure>>,
 }
 
 /// Where a run left the path of a good one.

@@ -42,7 +42,7 @@ pub use job::Evidence;
 pub use log::{Departure, Line, Log};
 pub use moment::Moment;
 pub use preload::is_library;
-pub use process::{Blocked, LockWait, Module, Origin, Process, Sample, Thread, Transfer};
+pub use process::{Alike, Blocked, LockWait, Module, Origin, Process, Sample, Thread, Transfer};
 pub use roster::Roster;
 pub use signal::{Numbering, Sender, Signal, SignalName};
 pub use telltale::{Telltale, UsedAs};

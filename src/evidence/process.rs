@@ -53,11 +53,31 @@ pub struct Process {
     /// The lines of that report that say how it ended.
     #[serde(skip_serializing_if = "is_default")]
     pub evidence: Vec<Citation>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub alike: Option<Box<Alike>>,
+}
+
+/// Further processes whose reports in a log differ from this one's only in their numbers.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Alike {
+    pub count: usize,
+    pub ranks: Vec<u32>,
 }
 
 impl Process {
     /// Set for a watched command, to tell its processes and their cores from others.
     pub const WATCH_VARIABLE: &str = "HPCDIAG_WATCH";
+
+    /// The ranks of the processes that it stands for besides itself.
+    pub fn alike_ranks(&self) -> impl Iterator<Item = u32> {
+        self.alike.iter().flat_map(|alike| alike.ranks.iter().copied())
+    }
+
+    /// How many processes it stands for.
+    pub fn count(&self) -> usize {
+        self.alike.as_ref().map_or(1, |alike| alike.count.saturating_add(1))
+    }
 
     pub fn crashed_thread(&self) -> Option<&Thread> {
         self.threads.iter().find(|thread| thread.crashed)

@@ -48,7 +48,12 @@ pub fn with_codes(text: &[u8]) -> u64 {
 pub fn without_paths(text: &str) -> u64 {
     let words = text.split_ascii_whitespace();
     let words = words.map(|word| if word.matches('/').nth(1).is_some() { "/" } else { word });
-    words.fold(FNV_OFFSET, |hash, word| (hash ^ of(word.as_bytes())).wrapping_mul(FNV_PRIME))
+    words.fold(FNV_OFFSET, |hash, word| then(hash, of(word.as_bytes())))
+}
+
+/// The shape of one text after another.
+pub fn then(first: u64, second: u64) -> u64 {
+    (first ^ second).wrapping_mul(FNV_PRIME)
 }
 
 fn mix(hash: u64, byte: u8) -> u64 {

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use anyhow::{Result, bail, ensure};
 use rayon::prelude::*;
 
+use super::crowd::Crowd;
 use super::good::GoodRuns;
 use super::{assemble, core, saved};
 use crate::diagnose::{Asked, diagnose};
@@ -81,13 +82,14 @@ impl<'a> Analyser<'a> {
         /// Only so many files' evidence is held apart from the whole.
         const AT_ONCE: usize = 1024;
         let (mut evidence, mut count) = (Evidence::default(), 0);
+        let mut crowd = Crowd::default();
         for paths in paths.chunks(AT_ONCE) {
             let parts: Vec<_> =
                 paths.par_iter().map(|path| self.read(&Input::open(path)?)).collect();
             for (path, part) in paths.iter().zip(parts) {
                 count += usize::from(part.is_ok());
                 match part {
-                    Ok(part) => evidence.absorb(part),
+                    Ok(part) => evidence.absorb(crowd.thinned(part)),
                     Err(error) => evidence.warnings.push(unread(path, &error)),
                 }
             }

@@ -31,7 +31,7 @@ impl GoodRuns {
             let Ok(own) = outline(input, rules) else { continue };
             let alike = self.0.iter().max_by_key(|good| own.shared_with(good));
             let alike = alike.filter(|good| own.shared_with(good) > 0);
-            log.departure = alike.and_then(|good| own.departure_from(good));
+            log.departure = alike.and_then(|good| own.departure_from(good)).map(Box::new);
         }
     }
 }

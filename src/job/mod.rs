@@ -3,6 +3,7 @@
 mod analyser;
 mod assemble;
 mod core;
+mod crowd;
 pub mod examples;
 mod good;
 pub mod live;

@@ -51,18 +51,20 @@ impl Condition {
     /// This condition and all that it holds, at any depth. Each comes with whether a condition
     /// around it has already picked the line that it is about.
     pub fn parts(&self) -> Vec<(&Condition, bool)> {
-        self.parts_within(false)
+        let mut parts = Vec::new();
+        self.add_parts(false, &mut parts);
+        parts
     }
 
-    fn parts_within(&self, has_line: bool) -> Vec<(&Condition, bool)> {
+    fn add_parts<'a>(&'a self, has_line: bool, parts: &mut Vec<(&'a Condition, bool)>) {
         let has_line = has_line && self.shares_a_line();
         let passes_line = has_line || (self.shares_a_line() && self.picks_a_line());
-        let nested = [&self.all, &self.any, &self.unless, &self.also]
-            .into_iter()
-            .flat_map(|list| list.iter());
-        std::iter::once((self, has_line))
-            .chain(nested.flat_map(|part| part.parts_within(passes_line)))
-            .collect()
+        parts.push((self, has_line));
+        self.nested().for_each(|part| part.add_parts(passes_line, parts));
+    }
+
+    fn nested(&self) -> impl Iterator<Item = &Condition> {
+        [&self.all, &self.any, &self.unless, &self.also].into_iter().flat_map(|list| list.iter())
     }
 
     pub fn picks_a_line(&self) -> bool {
@@ -75,7 +77,7 @@ impl Condition {
 
     /// Such a condition is tried after those of all other rules.
     pub fn asks_of_findings(&self) -> bool {
-        self.parts().iter().any(|(part, _)| !part.finding.is_empty())
+        !self.finding.is_empty() || self.nested().any(Condition::asks_of_findings)
     }
 
     pub fn shares_a_line(&self) -> bool {

@@ -31,12 +31,13 @@ const LARGEST_FILE: u64 = 4 << 20;
 /// Each of `site` is a rule file or a folder of them. Site rules are checked in full here; the
 /// built-in ones are by the tests, so that a run compiles only the patterns that it needs.
 pub fn load(site: &[PathBuf]) -> Result<RuleSet> {
-    let mut layers = vec![BUILT_IN.par_iter().map(built_in).collect::<Result<Vec<_>>>()?];
+    let mut layers = Vec::new();
     for path in site {
         let files =
             rule_files(path).with_context(|| format!("cannot read rules in {}", path.display()))?;
         layers.push(files.iter().map(|file| read(file)).collect::<Result<_>>()?);
     }
+    layers.insert(0, BUILT_IN.par_iter().map(built_in).collect::<Result<Vec<_>>>()?);
     check_mentions(&layers)?;
     let set = merge(layers)?;
     if site.is_empty() {

@@ -18,6 +18,9 @@ const ALTERNATIVES_KEPT: usize = 4;
 
 pub fn find_matches<'a>(set: &RuleSet, when: &Condition, scene: &Scene<'a>) -> Vec<Match<'a>> {
     let matcher = Matcher { set, scene };
+    if !matcher.may_hold(when) {
+        return Vec::new();
+    }
     let mut seen = BTreeSet::new();
     let found = matcher
         .matches(when, Subject::default(), Match::default())
@@ -50,6 +53,22 @@ struct Matcher<'m, 'a> {
 }
 
 impl<'m, 'a> Matcher<'m, 'a> {
+    /// A quick look at whether the job has the lines and facts that a condition needs. It rules
+    /// out most rules.
+    fn may_hold(&self, when: &Condition) -> bool {
+        let has_fact =
+            |name| !(self.scene.facts(name).is_empty() && self.scene.stated(name).is_empty());
+        if !when.fact.as_deref().is_none_or(has_fact) {
+            return false;
+        }
+        // The parts of such a condition may only refine its line, and are not searched for.
+        if when.picks_a_line() {
+            return when.line.is_empty() || self.hits_of(&when.line).any(|hits| !hits.is_empty());
+        }
+        when.all.iter().all(|part| self.may_hold(part))
+            && (when.any.is_empty() || when.any.iter().any(|part| self.may_hold(part)))
+    }
+
     fn matches(&self, when: &Condition, within: Subject, so_far: Match<'a>) -> Vec<Candidate<'a>> {
         let within = match when.scope {
             Some(Scope::Job) => Subject::default(),

@@ -21,13 +21,19 @@ const CITED_WITH_CONTEXT: usize = 200;
 /// Any frame can become evidence, and is then quoted in the log's words if its line is among these.
 const FRAME_LINES: usize = 1000;
 
-/// Where `lines` are only a part of the file, `totals` says how many lines of the whole match each
-/// pattern.
+/// What is known of a file of which only a part is at hand.
+pub struct WholeLog<'a> {
+    /// How many lines match each pattern.
+    pub totals: BTreeMap<usize, u64>,
+    /// The numbers of the lines that only repeat the report of a crash, in order.
+    pub folded: &'a [u64],
+}
+
 pub fn select(
     mut lines: Vec<Line>,
     read: &Evidence,
     wanted: &dyn Wanted,
-    totals: Option<&BTreeMap<usize, u64>>,
+    whole: Option<&WholeLog>,
 ) -> Vec<Line> {
     let frames = read.processes.iter().flat_map(|process| &process.threads);
     let frames = frames.flat_map(|thread| &thread.frames).filter_map(|frame| frame.log_line);
@@ -62,8 +68,8 @@ pub fn select(
         repeats.last.iter().for_each(|index| kept.around(*index, CONTEXT_LINES));
     }
     for (pattern, indexes) in &matching {
-        let total = totals
-            .and_then(|totals| totals.get(pattern))
+        let total = whole
+            .and_then(|whole| whole.totals.get(pattern))
             .copied()
             .unwrap_or(0)
             .max(indexes.len() as u64);
@@ -73,11 +79,14 @@ pub fn select(
         }
     }
     let (mut previous, mut quiet) = (0, 0);
-    let mut selected = Vec::new();
+    let mut selected = Vec::with_capacity(kept.0.iter().filter(|is_kept| **is_kept).count());
     for ((mut line, is_kept), is_ordinary) in lines.into_iter().zip(kept.0).zip(is_ordinary) {
         let step = line.number.saturating_sub(previous);
         let gap = step.saturating_sub(1);
-        quiet += if totals.is_none() || gap <= MOST_BLANK_LINES { gap } else { 0 };
+        let before = |end| whole.map_or(0, |it| it.folded.partition_point(|at| *at < end) as u64);
+        let folded = before(line.number).saturating_sub(before(previous)).min(gap);
+        let is_blank = whole.is_none() || gap - folded <= MOST_BLANK_LINES * (1 + folded);
+        quiet += if is_blank { gap } else { folded };
         previous = line.number;
         if is_kept {
             line.quiet_dropped = std::mem::take(&mut quiet);

@@ -1,6 +1,7 @@
 //! Reads logs: undoes the damage of mail and launchers, finds stacks, and keeps the lines that matter.
 
 mod filter;
+mod fold;
 mod keep;
 mod outline;
 mod readers;
@@ -12,11 +13,11 @@ mod tests;
 mod vocabulary;
 mod wanted;
 
-use std::collections::BTreeMap;
 use std::io::Read;
 
 use anyhow::{Context, Result};
 
+use self::keep::WholeLog;
 pub use self::outline::Outline;
 use self::scan::End;
 pub use self::vocabulary::Vocabulary;
@@ -110,9 +111,13 @@ impl<'a> Reader<'a> {
             scan::scan(head.chain(rest), most_bytes, self.wanted, &self.known, sample);
         let (length, totals, is_full) = (excerpts.length(), excerpts.totals(), excerpts.is_full);
         let endless_line = excerpts.endless_line.map(|number| too_long(source, number));
-        let raw = excerpts.into_lines().into_iter().map(|raw| (raw.number, raw.bytes));
+        let mut raw = excerpts.into_lines();
+        let folded = fold::fold(&mut raw, self.wanted.classifier(), &self.known);
+        let raw = raw.into_iter().map(|raw| (raw.number, raw.bytes));
         let lines = repair::excerpts(raw, &self.known);
-        let mut evidence = self.conclude(source, length, lines, Some(&totals));
+        let whole = WholeLog { totals, folded: &folded.lines };
+        let mut evidence = self.conclude(source, length, lines, Some(&whole));
+        folded.credit(&mut evidence.processes);
         evidence
             .warnings
             .extend(endless_line.filter(|warning| !evidence.warnings.contains(warning)));
@@ -129,12 +134,12 @@ impl<'a> Reader<'a> {
         source: &str,
         length: u64,
         mut lines: Vec<Line>,
-        totals: Option<&BTreeMap<usize, u64>>,
+        whole: Option<&WholeLog>,
     ) -> Evidence {
         let mut evidence = readers::read(source, &mut lines, self.wanted.classifier(), &self.known);
         let long_line = lines.iter().find(|line| repair::was_shortened(line));
         evidence.warnings.extend(long_line.map(|line| too_long(source, line.number)));
-        let lines = keep::select(lines, &evidence, self.wanted, totals);
+        let lines = keep::select(lines, &evidence, self.wanted, whole);
         evidence.logs.push(Log { source: source.into(), length, lines, departure: None });
         evidence
     }

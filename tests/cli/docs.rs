@@ -61,7 +61,7 @@ fn every_link_leads_to_a_file() {
 #[test]
 fn every_flag_given_to_hpcdiag_exists() {
     let command = Regex::new(r"[^/]hpcdiag ([^`|#\n]*?)(?: -- |[`|#\n])").unwrap();
-    let commands = ["logs", "triage", "snapshot", "watch", "check"];
+    let commands = ["--help", "logs", "triage", "snapshot", "watch", "check"];
     let help = commands.map(|name| run(&project("."), &[name, "--help"]).stdout);
     assert!(help.iter().all(|text| text.contains("Examples:")));
     for path in pages() {

@@ -130,6 +130,10 @@ impl<'a> Found<'a> {
             platform::learn_from_modules(&mut process);
         }
         signals::settle(&mut process, &mut self.classes);
+        process.threads.iter_mut().for_each(|thread| thread.frames.shrink_to_fit());
+        process.threads.shrink_to_fit();
+        process.facts.shrink_to_fit();
+        process.evidence.shrink_to_fit();
         self.processes.push(process);
     }
 

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 pub use self::blocks::End;
 use self::blocks::{Block, Blocks};
-pub use self::excerpts::Excerpts;
+pub use self::excerpts::{Excerpts, Raw};
 use self::marks::{Marked, Search};
 use super::filter::Filter;
 use super::readers;

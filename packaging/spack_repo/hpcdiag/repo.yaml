@@ -1,0 +1,3 @@
+repo:
+  namespace: hpcdiag
+  api: v2.0
