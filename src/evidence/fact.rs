@@ -1,7 +1,6 @@
 //! Named findings that rules can ask for, and the lines that back them.
 
-use std::collections::BTreeMap;
-
+use litemap::LiteMap;
 use serde::{Deserialize, Serialize};
 
 use super::named::named;
@@ -29,7 +28,7 @@ impl Citation {
 #[serde(default)]
 pub struct Fact {
     pub name: FactName,
-    pub values: BTreeMap<String, Value>,
+    pub values: LiteMap<String, Value>,
     /// The id of the thread that it is about.
     #[serde(skip_serializing_if = "is_default")]
     pub thread: Option<u64>,
@@ -38,7 +37,7 @@ pub struct Fact {
 
 impl Fact {
     pub fn new(name: FactName) -> Self {
-        Fact { name, ..Fact::default() }
+        Fact { name, values: LiteMap::with_capacity(1), ..Fact::default() }
     }
 
     pub fn set(&mut self, key: &str, value: impl Into<Value>) {

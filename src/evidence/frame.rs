@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use thin_vec::ThinVec;
 
 use super::address::Address;
 use super::omission::is_default;
@@ -47,10 +48,10 @@ pub struct Frame {
     pub log_line: Option<u64>,
     /// Given only on request (`--args`), since arguments can be secrets.
     #[serde(skip_serializing_if = "is_default")]
-    pub arguments: Vec<Variable>,
+    pub arguments: ThinVec<Variable>,
     /// Likewise (`--locals`), innermost block first.
     #[serde(skip_serializing_if = "is_default")]
-    pub locals: Vec<Variable>,
+    pub locals: ThinVec<Variable>,
 
     // The rest are conclusions. Each diagnosis works them out anew, whatever a saved report says.
     /// The frame is in a library that stands in for another's functions, as `LD_PRELOAD` allows.

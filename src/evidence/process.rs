@@ -158,7 +158,7 @@ pub struct Thread {
     #[serde(skip_serializing_if = "is_default")]
     pub stopped_early: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
-    pub waits_for: Option<LockWait>,
+    pub waits_for: Option<Box<LockWait>>,
     /// The `[[resource]]`s that it is known to hold, such as `gil`.
     #[serde(skip_serializing_if = "is_default")]
     pub holds: Vec<String>,
@@ -169,7 +169,7 @@ pub struct Thread {
     #[serde(skip_serializing_if = "is_default")]
     pub counters: BTreeMap<String, i64>,
     #[serde(skip_serializing_if = "is_default")]
-    pub blocked: Option<Blocked>,
+    pub blocked: Option<Box<Blocked>>,
     /// Innermost first.
     pub frames: Vec<Frame>,
 }

@@ -91,7 +91,7 @@ fn describe(
         (&target.threads, stacks, &signals).into_par_iter().with_min_len(THREADS_PER_TASK);
     process.threads = threads
         .map(|(stopped, stack, signals)| Thread {
-            waits_for: locks::awaited(space, &names, stack),
+            waits_for: locks::awaited(space, &names, stack).map(Box::new),
             ..names.thread(stopped, stack, signals, shown(stopped))
         })
         .collect();

@@ -83,6 +83,7 @@ impl<'a> Analyser<'a> {
         const AT_ONCE: usize = 1024;
         let (mut evidence, mut count) = (Evidence::default(), 0);
         let mut crowd = Crowd::default();
+        evidence.processes.reserve(paths.len());
         for paths in paths.chunks(AT_ONCE) {
             let parts: Vec<_> =
                 paths.par_iter().map(|path| self.read(&Input::open(path)?)).collect();

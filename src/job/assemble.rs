@@ -146,19 +146,21 @@ fn join_fault_reports(processes: &mut Vec<Process>) {
 /// Several looks at one running process, from repeated `gstack` or snapshots, become its samples.
 fn gather_samples(processes: &mut Vec<Process>) {
     let mut places = HashMap::default();
-    let mut gathered: Vec<Process> = Vec::with_capacity(processes.len());
-    for mut process in processes.drain(..) {
+    // Those before this index are done with. A large job has no room for a second list.
+    let mut gathered = 0;
+    for at in 0..processes.len() {
+        let mut process = std::mem::take(&mut processes[at]);
         let is_a_look =
             process.origin != Origin::Core && !process.has_failed() && !process.threads.is_empty();
         let is_known = process.pid.is_some() || process.rank.is_some();
         let place = match is_a_look && is_known {
-            true => *places
-                .entry((process.pid, process.rank, process.host.clone()))
-                .or_insert(gathered.len()),
-            false => gathered.len(),
+            true => {
+                *places.entry((process.pid, process.rank, process.host.clone())).or_insert(gathered)
+            }
+            false => gathered,
         };
         // `bt` and then `thread apply all bt` are two prints of one moment.
-        match gathered
+        match processes[..gathered]
             .get_mut(place)
             .filter(|earlier| earlier.threads.len() == process.threads.len())
         {
@@ -170,10 +172,10 @@ fn gather_samples(processes: &mut Vec<Process>) {
                 earlier.samples.append(&mut process.samples);
                 *earlier = Process { samples: std::mem::take(&mut earlier.samples), ..process };
             }
-            None => gathered.push(process),
+            None => (processes[gathered], gathered) = (process, gathered + 1),
         }
     }
-    *processes = gathered;
+    processes.truncate(gathered);
 }
 
 #[cfg(test)]

@@ -211,7 +211,7 @@ fn process_of(specimen: &Specimen, source: String) -> Process {
     };
     let thread = |stack: &[String]| Thread {
         crashed: specimen.signal.is_some(),
-        blocked: specimen.stopped.then(|| Blocked { stopped: true, ..Blocked::default() }),
+        blocked: specimen.stopped.then(|| Blocked { stopped: true, ..Blocked::default() }.into()),
         frames: stack.iter().map(frame).collect(),
         transfer: specimen.transfer.clone(),
         counters: specimen.counters.clone(),

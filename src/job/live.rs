@@ -64,6 +64,7 @@ pub fn here(
     let mut subjects: Vec<_> =
         members.map(|member| Subject::new(member, &host, launchers)).collect();
     choose(&mut subjects, selection, &mut evidence.warnings);
+    subjects.chunks_mut(MOST_AT_ONCE).for_each(|batch| find_pythons(batch, binaries));
     let mut began = Instant::now();
     for sample in 0..sampling.count {
         if sample > 0 && subjects.iter().any(|subject| subject.latest.is_some()) {
@@ -79,26 +80,26 @@ pub fn here(
     evidence
 }
 
-/// Only a look can show that a process runs Python. It then gets another, which copies its frames.
+/// Python's frames are copied while a process stands still, so its interpreter is found before.
+fn find_pythons(subjects: &mut [Subject], binaries: &Binaries) {
+    let glances = live::glance_all(subjects.iter().map(|subject| subject.member.pid).collect());
+    subjects.par_iter_mut().zip(glances).for_each(|(subject, glance)| {
+        subject.python =
+            glance.and_then(|it| Interpreter::of(&it.target(&subject.identity), binaries));
+    });
+}
+
 fn look(subjects: Vec<&mut Subject>, binaries: &Binaries, sampling: Sampling) {
     let wanted =
         subjects.iter().map(|subject| (subject.member.pid, subject.rehearsal(sampling.shown)));
     let captures = live::capture_all(wanted.collect());
-    let again = subjects.into_par_iter().zip(captures).filter_map(|(subject, capture)| {
-        match capture {
-            Ok(Some(capture)) if subject.finds_python(&capture, binaries) => return Some(subject),
-            Ok(Some(capture)) => subject.add(&capture, binaries, sampling),
-            Ok(None) => {}
-            Err(reason) => {
-                subject.warn(WarningCode::AttachRefused, format!("cannot be read: {reason}"))
-            }
+    subjects.into_par_iter().zip(captures).for_each(|(subject, capture)| match capture {
+        Ok(Some(capture)) => subject.add(&capture, binaries, sampling),
+        Ok(None) => {}
+        Err(reason) => {
+            subject.warn(WarningCode::AttachRefused, format!("cannot be read: {reason}"))
         }
-        None
     });
-    let again: Vec<_> = again.collect();
-    if !again.is_empty() {
-        look(again, binaries, sampling);
-    }
 }
 
 /// Leaves out launchers and, of a job, the monitors and pipelines that its script runs beside the ranks.
@@ -163,14 +164,6 @@ impl Subject {
         self.warnings.push(Warning::new(code, source, format!("{source}{rank} {predicate}")));
     }
 
-    /// Whether this look is the first to show an interpreter.
-    fn finds_python(&mut self, capture: &Capture, binaries: &Binaries) -> bool {
-        self.python.is_none() && {
-            self.python = Interpreter::of(&capture.target(&self.identity), binaries);
-            self.python.is_some()
-        }
-    }
-
     fn rehearsal(&self, shown: Shown) -> Option<Rehearsal> {
         let python = self.python.clone()?;
         Some(Box::new(move |memory| python.rehearse(memory, shown.locals)))
@@ -182,7 +175,7 @@ impl Subject {
             inspect::sample(&capture.target(&self.identity), binaries, sampling.shown, motion);
         let Some(mut process) = processes.pop() else { return };
         for (thread, seen) in process.threads.iter_mut().zip(&capture.threads) {
-            thread.blocked = seen.blocked.clone();
+            thread.blocked = seen.blocked.clone().map(Box::new);
             // A thread that was running has been given its lock, or has not yet asked for it.
             thread.waits_for = thread.waits_for.take().filter(|_| thread.blocked.is_some());
         }

@@ -88,6 +88,16 @@ impl Capture {
     }
 }
 
+/// The memory and mappings of each, with no thread and no stop.
+pub fn glance_all(pids: Vec<u32>) -> Vec<Option<Capture>> {
+    let pending = Vec::from_iter(pids.into_iter().map(|pid| apart(move || open(Task(pid)))));
+    let deadline = Instant::now() + LONGEST_STEP;
+    let outcome = |pending: mpsc::Receiver<Result<_, _>>| {
+        pending.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok()?.ok()?
+    };
+    pending.into_iter().map(outcome).collect()
+}
+
 /// Looks at all of them at once, each from a thread of its own. `Ok(None)` is one that has ended.
 pub fn capture_all(wanted: Vec<(u32, Option<Rehearsal>)>) -> Vec<Result<Option<Capture>, String>> {
     let start = |(pid, rehearsal)| (pid, apart(move || capture(Task(pid), rehearsal)));
@@ -112,7 +122,7 @@ pub(super) fn apart<T: Send + 'static>(
     receiver
 }
 
-fn capture(pid: Task, rehearsal: Option<Rehearsal>) -> Result<Option<Capture>, String> {
+fn open(pid: Task) -> Result<Option<Capture>, String> {
     let Some(living) = pid.living_thread() else { return Ok(None) };
     let memory = match LiveMemory::open(living) {
         Ok(memory) => memory,
@@ -124,7 +134,7 @@ fn capture(pid: Task, rehearsal: Option<Rehearsal>) -> Result<Option<Capture>, S
     };
     let (mappings, auxv) = (maps::read(living), living.read("auxv").unwrap_or_default());
     let machine = host::machine_of(&mappings, &memory);
-    let mut capture = Capture {
+    Ok(Some(Capture {
         machine,
         memory: Some(memory),
         mappings,
@@ -132,7 +142,11 @@ fn capture(pid: Task, rehearsal: Option<Rehearsal>) -> Result<Option<Capture>, S
         threads: Vec::new(),
         obstacle: None,
         taken: Instant::now(),
-    };
+    }))
+}
+
+fn capture(pid: Task, rehearsal: Option<Rehearsal>) -> Result<Option<Capture>, String> {
+    let Some(mut capture) = open(pid)? else { return Ok(None) };
     copy_writers(pid, &mut capture);
     let seized = seize(pid, &mut capture);
     await_stops(&seized, &mut capture);

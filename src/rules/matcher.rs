@@ -78,65 +78,69 @@ impl<'m, 'a> Matcher<'m, 'a> {
         if !when.finding.is_empty() && !when.finding.iter().any(|name| self.scene.has_found(name)) {
             return Vec::new();
         }
-        let is_further = so_far.is_anchored();
-        let mut found = vec![(within, so_far)];
-        let mut narrow = |step: &dyn Fn(Subject, Match<'a>) -> Vec<Candidate<'a>>| {
-            found = std::mem::take(&mut found)
-                .into_iter()
-                .flat_map(|(subject, found)| step(subject, found))
-                .collect();
+        let most = if so_far.is_anchored() { ALTERNATIVES_KEPT } else { usize::MAX };
+        let on_lines = match within.line {
+            Some(line) => Vec::from_iter(self.same_line(when, line, so_far).map(|it| (within, it))),
+            None if when.picks_a_line() => self.lines(when, within, &so_far),
+            None => vec![(within, so_far)],
         };
-        if let Some(line) = within.line {
-            narrow(&|subject, found| {
-                self.same_line(when, line, found)
-                    .map(|found| (subject, found))
-                    .into_iter()
-                    .collect()
-            });
-        } else if when.picks_a_line() {
-            narrow(&|subject, found| self.lines(when, subject, &found));
-        }
-        if let Some(name) = &when.fact {
-            narrow(&|subject, found| {
-                let stated = self.stated(when, name, &found).map(|found| (subject, found));
-                stated.chain(self.facts(when, name, subject, &found)).collect()
-            });
-        }
-        if when.asks_of_a_process() || matches!(when.scope, Some(Scope::Process | Scope::Thread)) {
-            narrow(&|subject, found| self.processes(when, subject, &found));
-        }
-        let shared =
-            |subject| if when.scope == Some(Scope::Job) { Subject::default() } else { subject };
-        let nested = |part: &Condition, subject, found| -> Vec<Candidate<'a>> {
-            self.matches(part, shared(subject), found)
-                .into_iter()
-                .map(|(_, found)| (subject, found))
-                .collect()
+        // Each of a large job's processes can be a candidate, so one is tried before the next is made.
+        let completed = |candidate| self.completed(when, candidate);
+        let mut found: Vec<Candidate> = match &when.fact {
+            None => on_lines.into_iter().flat_map(completed).take(most).collect(),
+            Some(name) => {
+                let with_facts = on_lines.iter().flat_map(|(subject, found)| {
+                    let stated = self.stated(when, name, found).map(|found| (*subject, found));
+                    stated.chain(self.facts(when, name, *subject, found))
+                });
+                with_facts.flat_map(completed).take(most).collect()
+            }
         };
-        for part in when.all.iter() {
-            narrow(&|subject, found| nested(part, subject, found));
-        }
-        if !when.any.is_empty() {
-            narrow(&|subject, found| {
-                when.any.iter().flat_map(|part| nested(part, subject, found.clone())).collect()
-            });
-        }
-        found.retain(|(subject, found)| {
-            when.compare.iter().all(|comparison| comparison.holds(&found.values))
-                && when.unless.iter().all(|part| nested(part, *subject, found.clone()).is_empty())
-        });
-        if is_further {
-            found.truncate(ALTERNATIVES_KEPT);
-        }
         for (subject, found) in &mut found {
             for part in when.also.iter() {
-                if let Some((_, richer)) = nested(part, *subject, found.clone()).into_iter().next()
-                {
+                if let Some((_, richer)) = self.nested(when, part, *subject, found.clone()).next() {
                     *found = richer;
                 }
             }
         }
         found
+    }
+
+    /// The ways in which all else holds of a candidate that has its line and its fact.
+    fn completed(&self, when: &Condition, (subject, found): Candidate<'a>) -> Vec<Candidate<'a>> {
+        let picks_a_process =
+            when.asks_of_a_process() || matches!(when.scope, Some(Scope::Process | Scope::Thread));
+        let mut found = if picks_a_process {
+            self.processes(when, subject, &found)
+        } else {
+            vec![(subject, found)]
+        };
+        let nested = |part, subject, found| self.nested(when, part, subject, found);
+        for part in when.all.iter() {
+            found = found.into_iter().flat_map(|(subject, it)| nested(part, subject, it)).collect();
+        }
+        if !when.any.is_empty() {
+            let any = |(subject, found): Candidate<'a>| {
+                when.any.iter().flat_map(move |part| nested(part, subject, found.clone()))
+            };
+            found = found.into_iter().flat_map(any).collect();
+        }
+        found.retain(|(subject, found)| {
+            when.compare.iter().all(|comparison| comparison.holds(&found.values))
+                && when.unless.iter().all(|it| nested(it, *subject, found.clone()).next().is_none())
+        });
+        found
+    }
+
+    fn nested(
+        &self,
+        whole: &Condition,
+        part: &Condition,
+        subject: Subject,
+        so_far: Match<'a>,
+    ) -> impl Iterator<Item = Candidate<'a>> + use<'a> {
+        let shared = if whole.scope == Some(Scope::Job) { Subject::default() } else { subject };
+        self.matches(part, shared, so_far).into_iter().map(move |(_, found)| (subject, found))
     }
 
     fn hits_of(&self, patterns: &[String]) -> impl Iterator<Item = &'m [Hit]> {
@@ -309,7 +313,7 @@ impl<'m, 'a> Matcher<'m, 'a> {
         name: &str,
         within: Subject,
         so_far: &Match<'a>,
-    ) -> Vec<Candidate<'a>> {
+    ) -> impl Iterator<Item = Candidate<'a>> {
         let all = self.scene.facts(name);
         // The facts of processes come in their order, and those of the job last.
         let (of_processes, of_job) =
@@ -325,7 +329,7 @@ impl<'m, 'a> Matcher<'m, 'a> {
             }
             None => of_processes,
         };
-        let candidate = |&(process, fact): &(Option<usize>, &'a Fact)| {
+        let candidate = move |&(process, fact): &(Option<usize>, &'a Fact)| {
             let mut found =
                 self.narrowed(when, so_far, |key| Some(fact.values.get(key)?.text()))?;
             for (key, value) in &fact.values {
@@ -344,7 +348,7 @@ impl<'m, 'a> Matcher<'m, 'a> {
             }
             Some((Subject { process: within.process.or(process), ..within }, found))
         };
-        of_processes.iter().chain(of_job).filter_map(candidate).collect()
+        of_processes.iter().chain(of_job).filter_map(candidate)
     }
 
     fn processes(

@@ -1,6 +1,8 @@
 //! Many regexes that are tried together. Each is compiled when a text first holds its literals.
 
 use std::borrow::Cow;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, anyhow, ensure};
@@ -17,6 +19,9 @@ pub type Captures = Vec<(String, String)>;
 /// The built-in patterns in order, each with its packed needs. `build.rs` derives them.
 const DERIVED: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/literals.rs"));
 
+/// To look for all of a pattern's literals this often costs as much as to compile it.
+const TRIES_UNCOMPILED: u32 = 500;
+
 pub struct PatternSet {
     shorthands: Arc<Shorthands>,
     patterns: Vec<Pattern>,
@@ -29,6 +34,7 @@ struct Pattern {
     /// Packed.
     needs: OnceLock<Cow<'static, str>>,
     regex: OnceLock<Option<Regex>>,
+    tries: AtomicU32,
 }
 
 impl PatternSet {
@@ -40,8 +46,8 @@ impl PatternSet {
     /// Gives the pattern's number.
     pub fn add(&mut self, source: &str) -> usize {
         *self.numbers.entry(source.into()).or_insert_with_key(|source| {
-            let (needs, regex) = Default::default();
-            self.patterns.push(Pattern { source: source.clone(), needs, regex });
+            let (needs, regex, tries) = Default::default();
+            self.patterns.push(Pattern { source: source.clone(), needs, regex, tries });
             self.patterns.len() - 1
         })
     }
@@ -117,7 +123,7 @@ impl PatternSet {
     /// Compiling costs as much as a thousand searches, so it waits for a text that could match.
     fn regex(&self, number: usize, text: &str) -> Option<&Regex> {
         let pattern = self.patterns.get(number)?;
-        if pattern.regex.get().is_none() {
+        if pattern.regex.get().is_none() && pattern.tries.fetch_add(1, Relaxed) < TRIES_UNCOMPILED {
             let text = text.to_ascii_lowercase();
             let is_met = |need: &str| need.split(BETWEEN_TEXTS).any(|it| text.contains(it));
             self.needs(pattern).split(BETWEEN_NEEDS).all(is_met).then_some(())?;

@@ -37,9 +37,11 @@ pub fn add(evidence: &mut Evidence, rules: &RuleSet) {
         let facts = [recursion::find(process), reentry::find(process), telltale::find(process)];
         process.facts.extend(facts.into_iter().flatten().chain(modules::find(process)));
     }
-    let facts =
-        [processes::find(evidence), waits::find(&evidence.processes, &rules.resources)].concat();
-    for (index, fact) in facts.into_iter().chain(apart::find(&evidence.processes)) {
+    let (processes, resources) = (&evidence.processes, &rules.resources);
+    let facts = processes::find(evidence).into_iter().chain(waits::find(processes, resources));
+    for (index, fact) in facts.chain(apart::find(processes)) {
+        // Most of a large job's processes have only one.
+        evidence.processes[index].facts.reserve_exact(1);
         evidence.processes[index].facts.push(fact);
     }
     for (index, fact) in strays::find(&evidence.processes, rules) {

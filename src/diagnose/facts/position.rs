@@ -31,7 +31,7 @@ impl<'a> Position<'a> {
         let is_held = |blocked: &Blocked| blocked.stopped || blocked.uninterruptible;
         self.call.is_some()
             && !self.is_in(Is::MpiWork)
-            && !self.thread.blocked.as_ref().is_some_and(is_held)
+            && !self.thread.blocked.as_deref().is_some_and(is_held)
     }
 
     pub fn call_name(&self) -> Option<String> {

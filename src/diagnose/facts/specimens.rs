@@ -37,5 +37,7 @@ pub fn examined(processes: impl Into<Vec<Process>>) -> Vec<Process> {
 /// One value of the first fact of that name.
 pub fn value(processes: impl Into<Vec<Process>>, name: FactName, key: &str) -> Option<String> {
     let mut facts = examined(processes).into_iter().flat_map(|process| process.facts);
-    facts.find(|fact: &Fact| fact.name == name).map(|fact| fact.values[key].to_string())
+    facts
+        .find(|fact: &Fact| fact.name == name)
+        .map(|fact| fact.values.get(key).unwrap().to_string())
 }

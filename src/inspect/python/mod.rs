@@ -119,7 +119,8 @@ fn add_waits(
     let locks = Locks::new(heap, found.iter().zip(ids).collect());
     for (at, thread) in threads.iter_mut().enumerate() {
         let wait = futex(at).and_then(|futex| locks.for_gil(futex));
-        thread.waits_for = wait.filter(|it| it.owner != thread.id).or(thread.waits_for.take());
+        thread.waits_for =
+            wait.filter(|it| it.owner != thread.id).map(Box::new).or(thread.waits_for.take());
     }
     for (python, at) in found.iter().zip(homes).filter_map(|(it, home)| Some((it, (*home)?))) {
         if python.gil.and_then(|gil| locks::gil_holder(heap, gil)) == Some(python.state) {
@@ -130,7 +131,7 @@ fn add_waits(
         if !calls.any(|name| TIMED_WAITS.iter().any(|timed| name.contains(timed)))
             && let Some(wait) = futex(at).and_then(|futex| locks.for_lock(python, futex))
         {
-            threads[at].waits_for = Some(wait);
+            threads[at].waits_for = Some(wait.into());
         }
     }
 }

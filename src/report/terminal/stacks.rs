@@ -38,6 +38,12 @@ pub fn write(page: &mut Page, report: &Report, is_merged: bool) {
             Page::FAINT,
         );
     }
+    if let alike @ 1.. = processes.iter().map(|it| it.count() - 1).fold(0, usize::saturating_add) {
+        page.paragraph(
+            &format!("{alike} more printed the same, and were only counted."),
+            Page::FAINT,
+        );
+    }
 }
 
 fn process(page: &mut Page, process: &Process, chosen: Option<StackRef>, is_merged: bool) {

@@ -119,8 +119,8 @@ impl Session {
         let function = frame.function.as_deref().unwrap_or_default();
         if function.contains("mutex_lock") && draft.thread.waits_for.is_none() {
             let address = address_after(arguments, "mutex=0x");
-            draft.thread.waits_for =
-                address.map(|address| LockWait { address: Some(address), ..LockWait::default() });
+            draft.thread.waits_for = address
+                .map(|address| LockWait { address: Some(address), ..LockWait::default() }.into());
         }
         let is_unexplained =
             |signal: &Signal| signal.name == SignalName::Segv && signal.address.is_none();

@@ -34,7 +34,7 @@ fn read(rows: &[&Row], found: &mut Found) {
             let id = number_after(text, "Thread ").filter(|id| *id > 0);
             let name = between(text, "\"", "\"").map(Into::into);
             let holds = Vec::from_iter(text.contains("+gil)").then(|| "gil".into()));
-            let blocked = text.contains(" (idle").then(Blocked::default);
+            let blocked = text.contains(" (idle").then(Box::<Blocked>::default);
             draft.next_thread(Thread { id, name, holds, blocked, ..Thread::default() });
         } else if let Some((draft, frame)) = report.as_mut().zip(frame(text, found)) {
             draft.push(row, frame);

@@ -50,7 +50,7 @@ fn thread(text: &str) -> Thread {
         id: number_after(text, THREAD),
         name: between(text, " (", ") [").map(Into::into),
         holds: Vec::from_iter(status.contains("Has the GIL").then(|| "gil".into())),
-        waits_for: status.contains("Waiting for the GIL").then_some(awaited),
+        waits_for: status.contains("Waiting for the GIL").then(|| awaited.into()),
         ..Thread::default()
     }
 }

@@ -219,7 +219,7 @@ impl Excerpts {
         let mut lines = self.lines;
         lines
             .extend(self.repeats.into_values().flat_map(|repeats| repeats.last).chain(self.recent));
-        lines.sort_by_key(|raw| raw.position);
+        lines.sort_unstable_by_key(|raw| (raw.position, raw.bytes.len()));
         let mut end = 0;
         lines.retain_mut(|raw| {
             let seen = usize::try_from(end.max(raw.position) - raw.position).unwrap_or(usize::MAX);

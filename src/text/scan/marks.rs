@@ -20,6 +20,9 @@ const SAME_ANSWERS: u8 = 4;
 /// An alarming word that so many unlike lines of a block hold is part of the log's prose, and is
 /// passed over in the rest of the block.
 const LINES_OF_PROSE: u8 = 32;
+/// A word that was prose in each of so many blocks at the log's start is known for it this soon.
+pub const TRIAL_BLOCKS: usize = 64;
+const LINES_OF_KNOWN_PROSE: u8 = 2;
 
 /// What the literals of a search stand for.
 pub struct Search<'a> {
@@ -28,6 +31,8 @@ pub struct Search<'a> {
     /// Looks for the wanted literals, and then for the readers'.
     pub filter: Filter,
     pub wanted_count: usize,
+    /// For each wanted literal, in how many of the trial's blocks it was prose.
+    pub times_prose: Vec<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -50,6 +55,8 @@ pub struct Mark {
 pub struct Marked {
     pub marks: Vec<Mark>,
     pub line_feeds: u64,
+    /// For each wanted literal, how many more unlike lines would have been judged.
+    patience: Vec<u8>,
 }
 
 /// The line that the latest literal was found in.
@@ -72,6 +79,13 @@ struct Answer {
 }
 
 impl Search<'_> {
+    /// Takes note of a block of the trial.
+    pub fn learn(&mut self, marked: &Marked) {
+        for (times, left) in self.times_prose.iter_mut().zip(&marked.patience) {
+            *times += usize::from(*left == 0);
+        }
+    }
+
     pub fn mark(&self, block: &mut Block) -> Marked {
         // Colours can split a literal, and a file system can leave holes of zeros.
         if memchr::memchr2(0x1b, 0, block.bytes()).is_some() {
@@ -81,9 +95,12 @@ impl Search<'_> {
         let mut marks = Vec::<Mark>::new();
         let mut answers = HashMap::<(u64, usize), Answer>::default();
         let mut line = Candidate::default();
-        let mut unlike_lines = vec![0u8; self.wanted_count];
+        let patience = |times: &usize| {
+            if *times < TRIAL_BLOCKS { LINES_OF_PROSE } else { LINES_OF_KNOWN_PROSE }
+        };
+        let mut patience: Vec<u8> = self.times_prose.iter().map(patience).collect();
         self.filter.find(bytes, |at, literal| {
-            if unlike_lines.get(literal) == Some(&LINES_OF_PROSE) {
+            if patience.get(literal) == Some(&0) {
                 return;
             }
             if !line.range.contains(&at) {
@@ -102,7 +119,7 @@ impl Search<'_> {
                 let text = &bytes[line.range.clone()];
                 let mut ask = || self.ask(literal, text, &mut line.repaired);
                 let reason = if literal < self.wanted_count && self.wanted.is_a_word(literal) {
-                    unlike_lines[literal] += u8::from(answer.times == 0);
+                    patience[literal] -= u8::from(answer.times == 0);
                     *line.sound.get_or_insert_with(ask)
                 } else {
                     ask()
@@ -122,7 +139,8 @@ impl Search<'_> {
                 });
             }
         });
-        Marked { marks, line_feeds: line.row + count_line_feeds(&bytes[line.range.start..]) }
+        let line_feeds = line.row + count_line_feeds(&bytes[line.range.start..]);
+        Marked { marks, line_feeds, patience }
     }
 
     fn ask(&self, literal: usize, text: &[u8], repaired: &mut Vec<Line>) -> Option<Reason> {

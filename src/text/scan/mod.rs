@@ -11,7 +11,7 @@ use rayon::prelude::*;
 pub use self::blocks::End;
 use self::blocks::{Block, Blocks};
 pub use self::excerpts::{Excerpts, Raw};
-use self::marks::{Marked, Search};
+use self::marks::{Marked, Search, TRIAL_BLOCKS};
 use super::filter::Filter;
 use super::readers;
 use super::vocabulary::Vocabulary;
@@ -19,7 +19,7 @@ use super::wanted::Wanted;
 
 const BLOCKS_FOR_A_THREAD: usize = 8;
 /// One thread reads, and it cannot feed more searchers than this many blocks keep busy.
-const MOST_BLOCKS: usize = 48;
+const MOST_BLOCKS: usize = 32;
 
 /// `sample` is some of the text, from which the search learns what is common in it.
 pub fn scan(
@@ -30,21 +30,25 @@ pub fn scan(
     sample: &[u8],
 ) -> (Excerpts, End) {
     let literals = wanted.literals().into_iter().chain(readers::literals());
-    let search = Search {
+    let mut search = Search {
         wanted,
         known,
         filter: Filter::new(literals, sample),
         wanted_count: wanted.literals().len(),
+        times_prose: vec![0; wanted.literals().len()],
     };
     let mut blocks = Blocks::new(stream, most_bytes);
     let mut excerpts = Excerpts::new();
 
     let batch = || -> Vec<Block> {
-        let count = (rayon::current_num_threads() * BLOCKS_FOR_A_THREAD).min(MOST_BLOCKS);
+        // The trial ends with a batch, so that the answer does not depend on the threads.
+        let count = (rayon::current_num_threads() * BLOCKS_FOR_A_THREAD).next_power_of_two();
+        let count = count.min(MOST_BLOCKS);
         std::iter::repeat_with(Block::default).take(count).collect()
     };
     let (mut current, mut next) = (batch(), batch());
     current.iter_mut().for_each(|block| blocks.fill(block));
+    let mut trial = 0..TRIAL_BLOCKS;
     while current.first().is_some_and(|block| !block.bytes().is_empty()) {
         let read = || next.iter_mut().for_each(|block| blocks.fill(block));
         let mark = || {
@@ -57,6 +61,9 @@ pub fn scan(
         let (marked, ()) = rayon::join(mark, read);
         for (block, marked) in current.iter().zip(&marked) {
             excerpts.add(block.bytes(), marked, blocks.end.is_some(), known);
+            if trial.next().is_some() {
+                search.learn(marked);
+            }
         }
         std::mem::swap(&mut current, &mut next);
     }

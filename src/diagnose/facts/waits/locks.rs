@@ -215,7 +215,7 @@ mod tests {
 
     fn waiter(id: u64, owner: u64) -> Thread {
         let waits_for = Some(LockWait { owner: Some(owner), ..LockWait::default() });
-        Thread { waits_for, ..thread(id, "pthread_mutex_lock update") }
+        Thread { waits_for: waits_for.map(Box::new), ..thread(id, "pthread_mutex_lock update") }
     }
 
     #[test]

@@ -284,7 +284,7 @@ impl Session {
                 id: who.id,
                 name: who.name,
                 crashed,
-                waits_for,
+                waits_for: waits_for.map(Box::new),
                 stopped_early,
                 ..Thread::default()
             };

@@ -123,16 +123,17 @@ impl Dump {
             if !text.starts_with("- parking") || text.contains("Lock$") {
                 let name = between(text, "(a ", ")").map(Into::into);
                 self.draft.thread.waits_for =
-                    Some(LockWait { address: lock, name, ..LockWait::default() });
+                    Some(LockWait { address: lock, name, ..LockWait::default() }.into());
             }
         } else if let Some(class) = text.strip_prefix(CLASS_WAIT) {
-            self.draft.thread.waits_for = Some(class_wait(Some(class.trim())));
+            self.draft.thread.waits_for = Some(class_wait(Some(class.trim())).into());
         } else if text.ends_with("Thread.State: RUNNABLE") && self.is_in_wait {
             // In older JDKs this contradiction is the only sign of a wait for a class.
-            self.draft.thread.waits_for = Some(class_wait(None));
+            self.draft.thread.waits_for = Some(class_wait(None).into());
         } else if text.starts_with("- waiting on") {
             // `Object.wait` gives up the monitor that the dump still lists as locked.
-            self.draft.thread.waits_for = Some(LockWait { address: lock, ..LockWait::default() });
+            self.draft.thread.waits_for =
+                Some(LockWait { address: lock, ..LockWait::default() }.into());
         } else if starts_with_any(text, &["- locked <", "- <0x"]) {
             let released =
                 self.draft.thread.waits_for.as_ref().is_some_and(|wait| wait.address == lock);
