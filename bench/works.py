@@ -44,7 +44,7 @@ def debuggers(core: Path, program: Path) -> dict[str, Command]:
     return {
         "eu-stack": answers.eu_stack(core, program),
         "gdb": ["gdb", "-nx", "-batch", *(f"-ex={line}" for line in GDB), program, core],
-        "lldb": ["lldb", "-x", "-b", *(f"-o{line}" for line in LLDB), "-c", core, program],
+        "lldb": ["lldb", "-x", "-b", "-o", LLDB[0], "-o", LLDB[1], "-c", core, program],
     }
 
 
@@ -82,6 +82,9 @@ class Works:
         answers.check_cause(report, cause)
         process = report["processes"][0]
         frames = answers.check_frames(process, core, program)
+        for peer in debuggers(core, program).values():
+            printed = re.findall(r"(?m)^[ *]*#\d+ ", measure.output_of(peer))
+            answers.require(len(printed) > frames / 2, f"{peer[0]} prints the frames")
         work = f"{name}, {len(process['threads'])} threads, {frames} frames"
         return self.result(work.replace(" 1 threads", " 1 thread"), ours, debuggers(core, program))
 

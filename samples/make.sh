@@ -3,7 +3,7 @@
 set -euo pipefail
 
 usage() {
-    echo "usage: $0 ppc64le KERNEL | sparc64 KERNEL | recursion | pbs | jvm | gdb | mpi" >&2
+    echo "usage: $0 ppc64le KERNEL | sparc64 KERNEL | recursion | pbs | jvm | gdb | mpi | slurm" >&2
     exit 2
 }
 
@@ -111,7 +111,7 @@ if [[ ${1-} == --inside ]]; then
 fi
 
 case "${1-} $#" in
-"ppc64le 2" | "sparc64 2" | "recursion 1" | "pbs 1" | "jvm 1" | "gdb 1" | "mpi 1") ;;
+"ppc64le 2" | "sparc64 2" | "recursion 1" | "pbs 1" | "jvm 1" | "gdb 1" | "mpi 1" | "slurm 1") ;;
 *) usage ;;
 esac
 samples=$(dirname "$(realpath "$0")")
@@ -119,6 +119,13 @@ home=$(mktemp -d)
 trap 'rm -rf "$home"' EXIT
 install -d -o 1000 "$home" "$home"/{out,user,user/run}
 cp -r "$samples/src" "$home/user"
+if [[ $1 == slurm ]]; then
+    cd "$home/user"
+    mpifort.openmpi -g -fcheck=bounds -ffile-prefix-map="$PWD"=/home/user -o tides src/tides.f90
+    "$samples/../tests/cluster/with-slurm.sh" sbatch --wait --nodes=2 --ntasks-per-node=2 --wrap 'mpirun.openmpi ./tides' || true
+    cp slurm-*.out "$samples/slurm-123.out"
+    exit
+fi
 [[ $# == 1 ]] || cp "$2" "$home/kernel"
 env -i PATH=/usr/sbin:/usr/bin HOME=/home/user USER=user \
     unshare --mount --uts --net --ipc --pid --fork --mount-proc bash "$samples/make.sh" --inside "$1" "$home"

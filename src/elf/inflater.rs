@@ -31,6 +31,10 @@ impl Inflater {
         Some(Inflater { stream, size, bytes })
     }
 
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
     /// At least the first `length` bytes.
     pub fn prefix(&mut self, length: usize) -> Option<&[u8]> {
         let (done, wanted) =

@@ -33,7 +33,7 @@ impl<'a> Space<'a> {
     }
 
     pub fn binary<'m>(&self, module: &'m Module) -> Option<&'m Binary> {
-        module.binary(self.target, self.binaries)
+        module.binary(self.target, self.binaries).map(Arc::as_ref)
     }
 
     /// The file that holds `address`, and the linker's address for it.
@@ -43,11 +43,11 @@ impl<'a> Space<'a> {
         Some((binary, address.wrapping_sub(module.bias(binary.layout()))))
     }
 
-    /// The code of the function at `address`. Unwind tables know it where symbols were stripped.
+    /// The code of the function at `address`. Unwind tables know it sooner than symbols do.
     pub fn extent(&self, address: u64) -> Option<Range<u64>> {
         let (binary, linked) = self.locate(address)?;
-        let by_symbol = binary.function(linked).map(|function| function.start..function.end);
-        let code = by_symbol.or_else(|| Some(binary.rule(linked)?.code.clone()))?;
+        let by_symbol = || binary.function(linked).map(|function| function.start..function.end);
+        let code = binary.rule(linked).map(|rule| rule.code.clone()).or_else(by_symbol)?;
         let bias = address.wrapping_sub(linked);
         Some(code.start.wrapping_add(bias)..code.end.wrapping_add(bias))
     }

@@ -64,7 +64,6 @@ pub fn here(
     let mut subjects: Vec<_> =
         members.map(|member| Subject::new(member, &host, launchers)).collect();
     choose(&mut subjects, selection, &mut evidence.warnings);
-    subjects.chunks_mut(MOST_AT_ONCE).for_each(|batch| find_pythons(batch, binaries));
     let mut began = Instant::now();
     for sample in 0..sampling.count {
         if sample > 0 && subjects.iter().any(|subject| subject.latest.is_some()) {
@@ -80,19 +79,20 @@ pub fn here(
     evidence
 }
 
-/// Python's frames are copied while a process stands still, so its interpreter is found before.
-fn find_pythons(subjects: &mut [Subject], binaries: &Binaries) {
-    let glances = live::glance_all(subjects.iter().map(|subject| subject.member.pid).collect());
-    subjects.par_iter_mut().zip(glances).for_each(|(subject, glance)| {
-        subject.python =
-            glance.and_then(|it| Interpreter::of(&it.target(&subject.identity), binaries));
+fn look(mut subjects: Vec<&mut Subject>, binaries: &Binaries, sampling: Sampling) {
+    let opened = live::open_all(subjects.iter().map(|subject| subject.member.pid));
+    // Python's frames are copied while a process stands still, so its interpreter is found before.
+    subjects.par_iter_mut().zip(&opened).for_each(|(subject, opened)| {
+        if let (None, Ok(Some(opened))) = (&subject.python, opened) {
+            subject.python = Interpreter::of(&opened.target(&subject.identity), binaries);
+        }
     });
-}
-
-fn look(subjects: Vec<&mut Subject>, binaries: &Binaries, sampling: Sampling) {
-    let wanted =
-        subjects.iter().map(|subject| (subject.member.pid, subject.rehearsal(sampling.shown)));
-    let captures = live::capture_all(wanted.collect());
+    let with_rehearsal =
+        |(it, opened): (&&mut Subject, _)| (it.member.pid, opened, it.rehearsal(sampling.shown));
+    let captures = live::capture_all(subjects.iter().zip(opened).map(with_rehearsal).collect());
+    // Most of a capture is waiting.
+    subjects.iter().flat_map(|subject| &subject.python).take(1).for_each(Interpreter::prepare);
+    let captures = Vec::from_iter(captures);
     subjects.into_par_iter().zip(captures).for_each(|(subject, capture)| match capture {
         Ok(Some(capture)) => subject.add(&capture, binaries, sampling),
         Ok(None) => {}

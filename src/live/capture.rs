@@ -23,7 +23,7 @@ use crate::unwind::cpu;
 
 /// How long threads get to stop, and then their stacks to be copied.
 const LONGEST_STEP: Duration = Duration::from_secs(2);
-/// How long a whole look may take.
+/// How long each half of a look may take.
 const LONGEST_LOOK: Duration = Duration::from_secs(6);
 const FIRST_PAUSE: Duration = Duration::from_micros(50);
 const LONGEST_PAUSE: Duration = Duration::from_millis(5);
@@ -88,29 +88,39 @@ impl Capture {
     }
 }
 
-/// The memory and mappings of each, with no thread and no stop.
-pub fn glance_all(pids: Vec<u32>) -> Vec<Option<Capture>> {
-    let pending = Vec::from_iter(pids.into_iter().map(|pid| apart(move || open(Task(pid)))));
-    let deadline = Instant::now() + LONGEST_STEP;
-    let outcome = |pending: mpsc::Receiver<Result<_, _>>| {
-        pending.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok()?.ok()?
-    };
-    pending.into_iter().map(outcome).collect()
+/// `Ok(None)` is a process that has ended.
+pub type Look = Result<Option<Capture>, String>;
+
+/// The first half of a look at each: its memory and mappings, with no stop.
+pub fn open_all(pids: impl Iterator<Item = u32>) -> Vec<Look> {
+    awaited(pids.map(|pid| (Task(pid), apart(move || open(Task(pid))))).collect()).collect()
 }
 
-/// Looks at all of them at once, each from a thread of its own. `Ok(None)` is one that has ended.
-pub fn capture_all(wanted: Vec<(u32, Option<Rehearsal>)>) -> Vec<Result<Option<Capture>, String>> {
-    let start = |(pid, rehearsal)| (pid, apart(move || capture(Task(pid), rehearsal)));
-    let pending: Vec<_> = wanted.into_iter().map(start).collect();
+/// The second half, for all at once and each from a thread of its own. It starts now, and the
+/// iterator waits for it.
+pub fn capture_all(opened: Vec<(u32, Look, Option<Rehearsal>)>) -> impl Iterator<Item = Look> {
+    let pause = writers::pause_among(opened.len());
+    let start = |(pid, look, rehearsal): (u32, Look, _)| {
+        let rest = move || match look {
+            Ok(Some(opened)) if opened.memory.is_some() => {
+                capture(Task(pid), opened, rehearsal, pause)
+            }
+            over => over,
+        };
+        (Task(pid), apart(rest))
+    };
+    awaited(opened.into_iter().map(start).collect())
+}
+
+fn awaited(pending: Vec<(Task, mpsc::Receiver<Look>)>) -> impl Iterator<Item = Look> {
     let deadline = Instant::now() + LONGEST_LOOK;
-    let outcome = |(pid, pending): (u32, mpsc::Receiver<_>)| {
+    pending.into_iter().map(move |(pid, pending)| {
         let patience = deadline.saturating_duration_since(Instant::now());
         pending.recv_timeout(patience).unwrap_or_else(|error| match error {
-            mpsc::RecvTimeoutError::Timeout => Ok(Some(Capture::outline(Task(pid), UNREADABLE))),
+            mpsc::RecvTimeoutError::Timeout => Ok(Some(Capture::outline(pid, UNREADABLE))),
             mpsc::RecvTimeoutError::Disconnected => Err("no thread could be started for it".into()),
         })
-    };
-    pending.into_iter().map(outcome).collect()
+    })
 }
 
 pub(super) fn apart<T: Send + 'static>(
@@ -122,7 +132,7 @@ pub(super) fn apart<T: Send + 'static>(
     receiver
 }
 
-fn open(pid: Task) -> Result<Option<Capture>, String> {
+fn open(pid: Task) -> Look {
     let Some(living) = pid.living_thread() else { return Ok(None) };
     let memory = match LiveMemory::open(living) {
         Ok(memory) => memory,
@@ -145,9 +155,8 @@ fn open(pid: Task) -> Result<Option<Capture>, String> {
     }))
 }
 
-fn capture(pid: Task, rehearsal: Option<Rehearsal>) -> Result<Option<Capture>, String> {
-    let Some(mut capture) = open(pid)? else { return Ok(None) };
-    copy_writers(pid, &mut capture);
+fn capture(pid: Task, mut capture: Capture, rehearsal: Option<Rehearsal>, pause: Duration) -> Look {
+    copy_writers(pid, &mut capture, pause);
     let seized = seize(pid, &mut capture);
     await_stops(&seized, &mut capture);
     capture.threads.sort_by_key(|seen| (seen.task() != pid, seen.task()));
@@ -188,7 +197,7 @@ fn observe(thread: Task) -> Option<(Seen, bool)> {
 }
 
 /// These are left running, so each is copied in a moment in which it sleeps.
-fn copy_writers(pid: Task, capture: &mut Capture) {
+fn copy_writers(pid: Task, capture: &mut Capture, pause: Duration) {
     let Capture { machine, memory: Some(memory), mappings, threads, .. } = capture else { return };
     let share = stack_share(pid.threads().len());
     let copy = |task| {
@@ -196,7 +205,7 @@ fn copy_writers(pid: Task, capture: &mut Capture) {
         copy_thread(&mut seen, share, *machine, mappings, memory);
         seen.blocked.is_some().then_some(seen)
     };
-    for (task, copied) in writers::find(pid, copy) {
+    for (task, copied) in writers::find(pid, pause, copy) {
         let awake = || observe(task).map(|(seen, _)| Seen { blocked: None, ..seen });
         threads.extend(copied.or_else(awake).map(|seen| Seen { is_copied: true, ..seen }));
     }

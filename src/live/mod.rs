@@ -13,7 +13,7 @@ mod syscall;
 mod tracer;
 mod writers;
 
-pub use capture::{Capture, capture_all, glance_all};
+pub use capture::{Capture, capture_all, open_all};
 pub use census::{Member, PROBE_VARIABLE, Selection, descendants, host_name, members};
 pub use files::{Reach, Written, last_written, traffic};
 pub use procfs::Task;

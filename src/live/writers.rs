@@ -14,6 +14,7 @@ use super::syscall::Sleep;
 
 const LONGEST_WAIT: Duration = Duration::from_millis(100);
 const PAUSE: Duration = Duration::from_micros(500);
+const MOST_PAUSES: usize = 16;
 /// The count rises every 10 ms, so the first tick can come at once.
 const TICKS_OF_CALM: u64 = 2;
 
@@ -24,9 +25,19 @@ struct Run {
     user_ticks: u64,
 }
 
+/// With more processes than CPUs, close watching would take the time in which they can settle.
+pub fn pause_among(processes: usize) -> Duration {
+    let cpus = thread::available_parallelism().map_or(1, usize::from);
+    PAUSE * processes.div_ceil(cpus).clamp(1, MOST_PAUSES) as u32
+}
+
 /// The threads that must not be stopped. `copy` is tried on each while it sleeps in its transfer,
 /// until it succeeds or the time is up.
-pub fn find<T>(pid: Task, mut copy: impl FnMut(Task) -> Option<T>) -> BTreeMap<Task, Option<T>> {
+pub fn find<T>(
+    pid: Task,
+    pause: Duration,
+    mut copy: impl FnMut(Task) -> Option<T>,
+) -> BTreeMap<Task, Option<T>> {
     let (threads, began) = (pid.threads(), Instant::now());
     let (mut writers, mut runs) = (BTreeMap::new(), HashMap::default());
     loop {
@@ -62,6 +73,6 @@ pub fn find<T>(pid: Task, mut copy: impl FnMut(Task) -> Option<T>) -> BTreeMap<T
         if is_settled || began.elapsed() > LONGEST_WAIT {
             return writers;
         }
-        thread::sleep(PAUSE);
+        thread::sleep(pause);
     }
 }

@@ -146,8 +146,9 @@ impl Binary {
     }
 
     pub fn is_stub(&self, address: u64) -> bool {
-        let symbol = || str::from_utf8(self.function(address)?.symbol).ok();
-        stubs::is_in_table(&self.elf, address) || symbol().and_then(stubs::stub_target).is_some()
+        let name = || self.places(address).last()?.function.clone();
+        stubs::is_in_table(&self.elf, address)
+            || name().is_some_and(|it| stubs::stub_target(&it).is_some())
     }
 
     /// Whether it came with the system, as the C library does, or with Python.

@@ -117,6 +117,12 @@ impl Filter {
         }
     }
 
+    pub fn is_in(&self, text: &[u8]) -> bool {
+        let mut is_found = false;
+        self.find(text, |_, _| is_found = true);
+        is_found
+    }
+
     /// A bit for each gram of a group whose slot is taken. There is no branch to mispredict.
     #[inline(never)]
     fn sift(&self, group: &[u8; GROUP + GRAM]) -> u64 {

@@ -78,7 +78,6 @@ pub fn fold(raw: &mut Vec<Raw>, classifier: &dyn Classifier, known: &Vocabulary)
         folded.lines.extend(is_out.then_some(line.number));
         !is_out
     });
-    raw.shrink_to_fit();
     folded.lines.dedup();
     folded
 }

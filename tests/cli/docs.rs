@@ -24,12 +24,16 @@ fn first_block<'a>(page: &'a str, language: &str) -> &'a str {
 }
 
 #[test]
-fn the_readme_shows_the_start_of_the_report_that_its_command_prints() {
+fn the_readme_shows_the_start_of_the_report_that_each_command_prints() {
     let readme = page("README.md");
-    let command = first_block(&readme, "sh").lines().next().unwrap();
-    let arguments: Vec<&str> = command.split_once(" -- ").unwrap().1.split_whitespace().collect();
-    let printed = run(&project("."), &arguments).stdout;
-    assert!(printed.starts_with(first_block(&readme, "text")), "{printed}");
+    let blocks = Vec::from_iter(readme.split("```console\n$ hpcdiag ").skip(1));
+    for block in &blocks {
+        let (command, shown) = block.split_once("```").unwrap().0.split_once('\n').unwrap();
+        let printed = run(&project("."), &Vec::from_iter(command.split(' '))).stdout;
+        assert!(printed.starts_with(shown), "{printed}");
+    }
+    let first = blocks[0].lines().next().unwrap();
+    assert!(first_block(&readme, "sh").starts_with(&format!("cargo run -- {first}\n")));
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod answers;
 mod check;
 mod core_builder;
 mod cores;
+mod crowds;
 mod damage;
 mod docs;
 mod first_failure;

@@ -9,6 +9,7 @@ const HANG: &str =
 fn each_sample_gets_its_cause() {
     for (command, cause) in [
         ("core.1803 --exe osscollect", "container-corruption"),
+        ("slurm-123.out", "buffer-overflow"),
         ("core.1803", "container-corruption"),
         ("sparc-bus-error/core.412.gz", "misaligned-access"),
         ("power-callback/core.388.gz", "null-dereference"),

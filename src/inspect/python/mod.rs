@@ -144,6 +144,15 @@ impl Interpreter {
         Interpreter::find(&Space::new(target, binaries))?.ok()
     }
 
+    /// Reads the debug information that each of its stacks will need.
+    pub fn prepare(&self) {
+        let Some(binary) = &self.binary else { return };
+        let functions = ["Py_RunMain", "_PyEval_EvalFrameDefault"];
+        let addresses = || functions.into_iter().filter_map(|name| binary.address_of(name));
+        binary.prepare(addresses());
+        addresses().for_each(|address| drop(binary.places(address)));
+    }
+
     /// Reads all that changes as the process runs, so that `memory` can keep a copy of it.
     pub fn rehearse(&self, memory: &dyn Memory, locals: bool) {
         let heap = self.heap(memory);

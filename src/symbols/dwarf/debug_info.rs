@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use foldhash::HashMap;
-use gimli::{Reader as _, SectionId};
+use gimli::SectionId;
 use rayon::prelude::*;
 
 use super::entry::{Entry, Units};
@@ -16,14 +16,13 @@ use super::resolver::Resolver;
 use super::scopes;
 use super::sections::{self, DebugBytes, Dwarf};
 use super::split::SplitFiles;
+use super::starts::{self, LENGTH_BYTES, Starts};
 use crate::elf::{Elf, Inflater};
 use crate::symbols::debug_file;
 use crate::symbols::place::Place;
 use crate::symbols::search::SearchPaths;
 
 const UNITS: &str = ".debug_info";
-/// A unit opens with its length, in at most this many bytes.
-const LENGTH_BYTES: usize = 12;
 /// A global of another unit is looked for only in a file with no more entries' bytes than this.
 const MOST_BYTES_SEARCHED: u64 = 64 << 20;
 
@@ -31,6 +30,7 @@ pub struct DebugInfo {
     elf: Arc<Elf>,
     /// For a compressed `.debug_info`, which is by far the largest section.
     inflater: Option<Mutex<Inflater>>,
+    starts: Option<Starts>,
     /// The dwz file, or its name if it was not found.
     supplement: Option<Result<Elf, PathBuf>>,
     split: SplitFiles,
@@ -51,10 +51,14 @@ struct Unit {
 impl DebugInfo {
     /// `program` is the binary's own path, beside which split DWARF may lie.
     pub fn new(elf: &Arc<Elf>, program: &Path, search: &Arc<SearchPaths>) -> Option<Self> {
+        let inflater = elf.inflater(elf.section(UNITS)?).flatten();
+        let supplement = debug_file::supplement(elf, search);
         Some(DebugInfo {
-            inflater: elf.inflater(elf.section(UNITS)?).flatten().map(Mutex::new),
+            inflater: inflater.map(Mutex::new),
+            // After dwz nearly every unit refers to others.
+            starts: Starts::of(elf).filter(|_| supplement.is_none()),
             elf: Arc::clone(elf),
-            supplement: debug_file::supplement(elf, search),
+            supplement,
             split: SplitFiles::new(program, Arc::clone(search)),
             listed: UnitRanges::listed(sections::reader(elf, Some(".debug_aranges")).into()),
             unlisted: OnceLock::new(),
@@ -75,16 +79,15 @@ impl DebugInfo {
         let Some(last) = addresses.flat_map(|address| self.listed.at(address)).max() else {
             return;
         };
-        rayon::join(
-            || inflater.lock().unwrap_or_else(PoisonError::into_inner).prefix(last).is_some(),
-            || {
-                sections::NEEDED
-                    .par_iter()
-                    .with_max_len(1)
-                    .filter_map(|id| self.elf.data(id.name()))
-                    .count()
-            },
-        );
+        let inflater = || inflater.lock().unwrap_or_else(PoisonError::into_inner);
+        let share = last as f64 / inflater().size() as f64;
+        let is_whole = |id: &&_| self.starts.is_none() || !starts::SECTIONS.contains(id);
+        let whole = sections::NEEDED.par_iter().with_max_len(1).filter(is_whole);
+        rayon::scope(|scope| {
+            scope.spawn(|_| _ = inflater().prefix(last));
+            scope.spawn(|_| self.starts.iter().for_each(|starts| starts.prepare(share)));
+            whole.for_each(|id| _ = self.elf.data(id.name()));
+        });
         self.is_prepared.store(true, Ordering::Relaxed);
     }
 
@@ -162,7 +165,9 @@ impl DebugInfo {
 
     /// addr2line reads the head of every unit that it is given, so where possible it gets just one.
     fn parse_unit(&self, offset: usize) -> Option<Unit> {
-        let alone = self.dwarf(self.unit_bytes(offset)?, false);
+        let bytes = self.unit_bytes(offset)?;
+        let alone = self.starts.as_ref().and_then(|starts| starts.dwarf(&self.elf, bytes));
+        let alone = alone.unwrap_or_else(|| self.dwarf(bytes, false));
         let unit = alone.unit(alone.units().next().ok()??).ok()?;
         let lines = LineTable::parse(unit.unit_ref(&alone));
         let resolver = if !scopes::is_shallow(&unit) {
@@ -177,12 +182,7 @@ impl DebugInfo {
     }
 
     fn unit_bytes(&self, offset: usize) -> Option<&'static [u8]> {
-        let end = |bytes: &[u8]| {
-            let mut head =
-                gimli::EndianSlice::new(bytes.get(offset..)?, self.elf.layout.machine.gimli());
-            let (length, format) = head.read_initial_length().ok()?;
-            offset.checked_add(length)?.checked_add(format.initial_length_size().into())
-        };
+        let end = |bytes: &[u8]| starts::end_of(bytes, offset, self.elf.layout.machine.gimli());
         let Some(inflater) = &self.inflater else {
             return self.all_units().get(offset..end(self.all_units())?);
         };
@@ -197,10 +197,10 @@ impl DebugInfo {
 
     /// Without `shared_units`, the supplement gives only its strings.
     fn dwarf(&self, units: &'static [u8], shared_units: bool) -> Dwarf {
-        let mut dwarf = sections::with_units(&self.elf, units);
+        let mut dwarf = sections::with_units(&self.elf, units, &[]);
         if let Some(Ok(file)) = &self.supplement {
             let units = shared_units.then(|| file.data(UNITS)).flatten();
-            dwarf.set_sup(sections::with_units(file, units.unwrap_or_default()));
+            dwarf.set_sup(sections::with_units(file, units.unwrap_or_default(), &[]));
         }
         dwarf
     }

@@ -10,6 +10,7 @@ mod resolver;
 mod scopes;
 mod sections;
 mod split;
+mod starts;
 mod types;
 
 pub use contents::CallSite;

@@ -36,9 +36,9 @@ pub fn load(mut section: impl FnMut(SectionId) -> DebugBytes) -> Dwarf {
 }
 
 /// The DWARF of `elf`, with `units` in the place of its `.debug_info`.
-pub fn with_units(elf: &Elf, units: &'static [u8]) -> Dwarf {
+pub fn with_units(elf: &Elf, units: &'static [u8], left_out: &[SectionId]) -> Dwarf {
     load(|id| match id {
         SectionId::DebugInfo => EndianSlice::new(units, elf.layout.machine.gimli()),
-        id => reader(elf, NEEDED.contains(&id).then(|| id.name())),
+        id => reader(elf, (NEEDED.contains(&id) && !left_out.contains(&id)).then(|| id.name())),
     })
 }

@@ -59,7 +59,9 @@ pub struct Excerpts {
 
 impl Excerpts {
     pub fn new() -> Self {
-        Excerpts { until: HEAD_LINES, ..Excerpts::default() }
+        // Pages that stay untouched cost nothing, and a list that grows leaves its old copies behind.
+        let lines = Vec::with_capacity(MOST_BYTES / LINE_OVERHEAD);
+        Excerpts { lines, until: HEAD_LINES, ..Excerpts::default() }
     }
 
     pub fn add(&mut self, block: &[u8], marked: &Marked, is_near_end: bool, known: &Vocabulary) {

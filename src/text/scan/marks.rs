@@ -5,6 +5,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::blocks::Block;
+use super::dull::Dull;
 use crate::evidence::Line;
 use crate::evidence::shape;
 use crate::text::filter::Filter;
@@ -86,12 +87,19 @@ impl Search<'_> {
         }
     }
 
-    pub fn mark(&self, block: &mut Block) -> Marked {
+    pub fn wants(&self, line: &[u8]) -> bool {
+        !self.mark_within(line, std::iter::once(0..line.len())).marks.is_empty()
+    }
+
+    pub fn mark(&self, block: &mut Block, dull: &Dull, scratch: &mut Vec<u8>) -> Marked {
         // Colours can split a literal, and a file system can leave holes of zeros.
         if memchr::memchr2(0x1b, 0, block.bytes()).is_some() {
             block.shorten(repair::strip_controls);
         }
-        let bytes = block.bytes();
+        self.mark_within(block.bytes(), dull.others(block.bytes(), scratch).into_iter())
+    }
+
+    fn mark_within(&self, bytes: &[u8], stretches: impl Iterator<Item = Range<usize>>) -> Marked {
         let mut marks = Vec::<Mark>::new();
         let mut answers = HashMap::<(u64, usize), Answer>::default();
         let mut line = Candidate::default();
@@ -99,7 +107,7 @@ impl Search<'_> {
             if *times < TRIAL_BLOCKS { LINES_OF_PROSE } else { LINES_OF_KNOWN_PROSE }
         };
         let mut patience: Vec<u8> = self.times_prose.iter().map(patience).collect();
-        self.filter.find(bytes, |at, literal| {
+        let mut found = |at: usize, literal: usize| {
             if patience.get(literal) == Some(&0) {
                 return;
             }
@@ -138,7 +146,10 @@ impl Search<'_> {
                     shape: answer.shape,
                 });
             }
-        });
+        };
+        for Range { start, end } in stretches {
+            self.filter.find(&bytes[start..end], |at, literal| found(start + at, literal));
+        }
         let line_feeds = line.row + count_line_feeds(&bytes[line.range.start..]);
         Marked { marks, line_feeds, patience }
     }
