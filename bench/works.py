@@ -27,7 +27,9 @@ LITERALS = [
 ]
 # Without arguments' values, which hpcdiag shows only on request.
 GDB = ["set print frame-arguments none", "thread apply all bt"]
-LLDB_FRAME = r"#${frame.index} ${frame.pc} ${function.name}{ ${line.file.basename}:${line.number}}\n"
+LLDB_FRAME = (
+    r"#${frame.index} ${frame.pc} ${function.name}{ ${line.file.basename}:${line.number}}\n"
+)
 LLDB = [f'settings set frame-format "{LLDB_FRAME}"', "bt all"]
 JOB = Path(__file__).resolve().parent.parent / "samples/job.e123"
 

@@ -1,7 +1,7 @@
 //! Named findings that rules can ask for, and the lines that back them.
 
 use litemap::LiteMap;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::named::named;
 use super::omission::is_default;
@@ -28,11 +28,17 @@ impl Citation {
 #[serde(default)]
 pub struct Fact {
     pub name: FactName,
+    #[serde(serialize_with = "as_object")]
     pub values: LiteMap<String, Value>,
     /// The id of the thread that it is about.
     #[serde(skip_serializing_if = "is_default")]
     pub thread: Option<u64>,
     pub evidence: Vec<Citation>,
+}
+
+/// Left to itself, an empty `LiteMap` is written as a list.
+fn as_object<S: Serializer>(values: &LiteMap<String, Value>, to: S) -> Result<S::Ok, S::Error> {
+    to.collect_map(values.iter())
 }
 
 impl Fact {

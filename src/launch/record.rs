@@ -30,7 +30,7 @@ pub struct JobRecord {
 
 pub(super) fn forgotten(scheduler: &str, id: &str, answers: &str) -> anyhow::Error {
     anyhow::anyhow!(
-        "{scheduler} has no record of job {id}: the id is wrong, or the job ended too long ago ({answers})\n\
-         Name its output files instead, or the folder that it ran in"
+        "{scheduler} has no record of job {id}: the id is wrong, or the job ended too long ago ({answers}); \
+         name its output files instead, or the folder that it ran in"
     )
 }

@@ -25,7 +25,8 @@ fn counted(report: &Value) -> u64 {
 #[test]
 fn a_crash_of_every_rank_names_them_all_and_keeps_the_odd_one() {
     let error = |rank| if rank == 2000 { "ValueError: no grid" } else { "KeyError: 'dx'" };
-    let log = String::from_iter((0..RANKS).map(|rank| traceback(&format!("{rank}: "), error(rank))));
+    let log =
+        String::from_iter((0..RANKS).map(|rank| traceback(&format!("{rank}: "), error(rank))));
     let folder = folder_with(&[("log", log)]);
     let first = report(folder.path(), &["log", "-o", "json=saved.json"]);
     assert!(processes(&first).len() < RANKS / 2);

@@ -30,7 +30,7 @@ fn a_core_finds_its_program_in_the_folder_under_any_name() {
 
 #[test]
 fn the_files_of_ranks_are_one_job() {
-    assert_eq!(root_cause(&report(&project("samples"), &["mpi-hang"]))["cause"], "straggler");
+    assert_eq!(root_cause(&report(&project("samples"), &["mpi-hang"]))["cause"], "mpi-deadlock");
     let folder =
         folder_with(&[("log.0.err", CRASH), ("log.1.err", CRASH), ("log.2.err", "step 1\n")]);
     assert_eq!(report(folder.path(), &["."])["logs"].as_array().unwrap().len(), 3);

@@ -119,12 +119,8 @@ fn check_finds_a_program_on_path_unless_one_is_at_hand() {
 #[test]
 fn many_missing_libraries_are_one_warning() {
     let empty = folder_with(&[("none", "")]);
-    let alone =
-        folder_with(&[("core.gz", fs::read(project("samples/malloc-recursion/core.gz")).unwrap())]);
-    let exe = project("samples/malloc-recursion/forecast");
-    fs::copy(exe, alone.path().join("forecast")).unwrap();
     let sysroot = empty.path().to_str().unwrap();
-    let stderr = run(alone.path(), &["core.gz", "--exe", "forecast", "--sysroot", sysroot]).stderr;
+    let stderr = run(&project("samples"), &["core.1803", "--sysroot", sysroot, "--all"]).stderr;
     assert_eq!(stderr.lines().count(), 1, "{stderr}");
-    assert!(stderr.contains("libc.so.6") && stderr.contains("libmemtrace.so"), "{stderr}");
+    assert!(stderr.contains("libc.so.6") && stderr.contains("libstdc++.so.6"), "{stderr}");
 }
