@@ -213,7 +213,7 @@ fn a_job_id_leads_to_the_jobs_own_output_and_cores() {
         hpcdiag --job ${crashed}_2 -o task.json
         hpcdiag --job $crashed 2>array.txt || echo $? >>array.txt
         hpcdiag --job 7 2>forgotten.txt || echo $? >>forgotten.txt
-        start 'srun ./relax.mpich healthy'
+        start 'srun --mpi=pmi2 ./relax.mpich healthy'
         hpcdiag --job $job -o running.txt; cancel
         hpcdiag --job $job -o cancelled.json"#,
     );

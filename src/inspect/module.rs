@@ -44,8 +44,8 @@ pub enum Witness {
 
 impl Module {
     /// The file is looked for on first use, since most modules are in no stack.
-    pub fn binary(&self, target: &Target, binaries: &Binaries) -> Option<&Arc<Binary>> {
-        self.found.get_or_init(|| self.find(target, binaries)).binary.as_ref()
+    pub fn binary(&self, target: &Target, binaries: &Binaries) -> Option<&Binary> {
+        self.found.get_or_init(|| self.find(target, binaries)).binary.as_deref()
     }
 
     /// What the loader added to the addresses in the module's file.

@@ -33,7 +33,7 @@ impl<'a> Space<'a> {
     }
 
     pub fn binary<'m>(&self, module: &'m Module) -> Option<&'m Binary> {
-        module.binary(self.target, self.binaries).map(Arc::as_ref)
+        module.binary(self.target, self.binaries)
     }
 
     /// The file that holds `address`, and the linker's address for it.
@@ -152,7 +152,7 @@ impl Program for Space<'_> {
 }
 
 /// As in `python`, `python3.11d` and `libpython3.8.so.1.0`.
-fn is_python(name: &str) -> bool {
+pub fn is_python(name: &str) -> bool {
     let version = name.strip_prefix("lib").unwrap_or(name).strip_prefix("python");
     version.is_some_and(|version| version.chars().next().is_none_or(|it| it.is_ascii_digit()))
 }

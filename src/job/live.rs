@@ -84,15 +84,13 @@ fn look(mut subjects: Vec<&mut Subject>, binaries: &Binaries, sampling: Sampling
     // Python's frames are copied while a process stands still, so its interpreter is found before.
     subjects.par_iter_mut().zip(&opened).for_each(|(subject, opened)| {
         if let (None, Ok(Some(opened))) = (&subject.python, opened) {
-            subject.python = Interpreter::of(&opened.target(&subject.identity), binaries);
+            subject.python =
+                Interpreter::of(&opened.target(&subject.identity), binaries, sampling.shown);
         }
     });
     let with_rehearsal =
         |(it, opened): (&&mut Subject, _)| (it.member.pid, opened, it.rehearsal(sampling.shown));
     let captures = live::capture_all(subjects.iter().zip(opened).map(with_rehearsal).collect());
-    // Most of a capture is waiting.
-    subjects.iter().flat_map(|subject| &subject.python).take(1).for_each(Interpreter::prepare);
-    let captures = Vec::from_iter(captures);
     subjects.into_par_iter().zip(captures).for_each(|(subject, capture)| match capture {
         Ok(Some(capture)) => subject.add(&capture, binaries, sampling),
         Ok(None) => {}

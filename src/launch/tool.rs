@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use nix::sys::signal::{SigSet, Signal};
+use nix::unistd::{AccessFlags, access};
 
 use super::spawn;
 use crate::live::PROBE_VARIABLE;
@@ -40,7 +41,10 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
 
 /// The program that a shell would run by this name.
 pub fn on_path(program: impl AsRef<OsStr>) -> Option<PathBuf> {
-    which::which(program).ok()
+    // The `which` crate links in glibc's user database, which a static binary cannot use.
+    let folders = std::env::var_os("PATH")?;
+    let mut paths = std::env::split_paths(&folders).map(|folder| folder.join(program.as_ref()));
+    paths.find(|path| path.is_file() && access(path, AccessFlags::X_OK).is_ok())
 }
 
 pub fn is_installed(program: &str) -> bool {

@@ -44,6 +44,7 @@ pub struct Capture {
     memory: Option<LiveMemory>,
     mappings: Vec<Mapping>,
     auxv: Auxv,
+    runs: writers::Runs,
     pub threads: Vec<Seen>,
     /// What limited this look.
     pub obstacle: Option<String>,
@@ -81,6 +82,7 @@ impl Capture {
             memory: None,
             mappings: Vec::new(),
             auxv: Auxv::default(),
+            runs: writers::Runs::default(),
             threads: threads.collect(),
             obstacle: Some(obstacle.into()),
             taken: Instant::now(),
@@ -93,12 +95,11 @@ pub type Look = Result<Option<Capture>, String>;
 
 /// The first half of a look at each: its memory and mappings, with no stop.
 pub fn open_all(pids: impl Iterator<Item = u32>) -> Vec<Look> {
-    awaited(pids.map(|pid| (Task(pid), apart(move || open(Task(pid))))).collect()).collect()
+    awaited(pids.map(|pid| (Task(pid), apart(move || open(Task(pid))))).collect())
 }
 
-/// The second half, for all at once and each from a thread of its own. It starts now, and the
-/// iterator waits for it.
-pub fn capture_all(opened: Vec<(u32, Look, Option<Rehearsal>)>) -> impl Iterator<Item = Look> {
+/// The second half, for all at once and each from a thread of its own.
+pub fn capture_all(opened: Vec<(u32, Look, Option<Rehearsal>)>) -> Vec<Look> {
     let pause = writers::pause_among(opened.len());
     let start = |(pid, look, rehearsal): (u32, Look, _)| {
         let rest = move || match look {
@@ -112,15 +113,16 @@ pub fn capture_all(opened: Vec<(u32, Look, Option<Rehearsal>)>) -> impl Iterator
     awaited(opened.into_iter().map(start).collect())
 }
 
-fn awaited(pending: Vec<(Task, mpsc::Receiver<Look>)>) -> impl Iterator<Item = Look> {
+fn awaited(pending: Vec<(Task, mpsc::Receiver<Look>)>) -> Vec<Look> {
     let deadline = Instant::now() + LONGEST_LOOK;
-    pending.into_iter().map(move |(pid, pending)| {
+    let outcome = |(pid, pending): (Task, mpsc::Receiver<Look>)| {
         let patience = deadline.saturating_duration_since(Instant::now());
         pending.recv_timeout(patience).unwrap_or_else(|error| match error {
             mpsc::RecvTimeoutError::Timeout => Ok(Some(Capture::outline(pid, UNREADABLE))),
             mpsc::RecvTimeoutError::Disconnected => Err("no thread could be started for it".into()),
         })
-    })
+    };
+    pending.into_iter().map(outcome).collect()
 }
 
 pub(super) fn apart<T: Send + 'static>(
@@ -134,6 +136,7 @@ pub(super) fn apart<T: Send + 'static>(
 
 fn open(pid: Task) -> Look {
     let Some(living) = pid.living_thread() else { return Ok(None) };
+    let runs = writers::Runs::from_now(pid);
     let memory = match LiveMemory::open(living) {
         Ok(memory) => memory,
         Err(error) if error.kind() == ErrorKind::PermissionDenied => {
@@ -149,6 +152,7 @@ fn open(pid: Task) -> Look {
         memory: Some(memory),
         mappings,
         auxv: Auxv::parse(&auxv, machine),
+        runs,
         threads: Vec::new(),
         obstacle: None,
         taken: Instant::now(),
@@ -198,14 +202,16 @@ fn observe(thread: Task) -> Option<(Seen, bool)> {
 
 /// These are left running, so each is copied in a moment in which it sleeps.
 fn copy_writers(pid: Task, capture: &mut Capture, pause: Duration) {
-    let Capture { machine, memory: Some(memory), mappings, threads, .. } = capture else { return };
+    let Capture { machine, memory: Some(memory), mappings, threads, runs, .. } = capture else {
+        return;
+    };
     let share = stack_share(pid.threads().len());
     let copy = |task| {
         let (mut seen, _) = observe(task).filter(|(_, may_stop)| !may_stop)?;
         copy_thread(&mut seen, share, *machine, mappings, memory);
         seen.blocked.is_some().then_some(seen)
     };
-    for (task, copied) in writers::find(pid, pause, copy) {
+    for (task, copied) in writers::find(pid, std::mem::take(runs), pause, copy) {
         let awake = || observe(task).map(|(seen, _)| Seen { blocked: None, ..seen });
         threads.extend(copied.or_else(awake).map(|seen| Seen { is_copied: true, ..seen }));
     }

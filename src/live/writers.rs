@@ -23,6 +23,28 @@ const TICKS_OF_CALM: u64 = 2;
 struct Run {
     sleeps: Option<u64>,
     user_ticks: u64,
+    since: Instant,
+}
+
+impl Run {
+    fn from_now(thread: Task, user_ticks: u64) -> Run {
+        let sleeps = thread.status().and_then(|it| it.voluntary_ctxt_switches);
+        Run { sleeps, user_ticks, since: Instant::now() }
+    }
+}
+
+/// The stretches of a process's running threads. The earlier they are noted, the sooner they settle.
+#[derive(Default)]
+pub struct Runs(HashMap<Task, Run>);
+
+impl Runs {
+    pub fn from_now(pid: Task) -> Runs {
+        let run = |thread: Task| {
+            let stat = thread.stat().filter(|stat| stat.state == State::Running)?;
+            Some((thread, Run::from_now(thread, stat.user_ticks)))
+        };
+        Runs(pid.threads().into_iter().filter_map(run).collect())
+    }
 }
 
 /// With more processes than CPUs, close watching would take the time in which they can settle.
@@ -35,11 +57,12 @@ pub fn pause_among(processes: usize) -> Duration {
 /// until it succeeds or the time is up.
 pub fn find<T>(
     pid: Task,
+    Runs(mut runs): Runs,
     pause: Duration,
     mut copy: impl FnMut(Task) -> Option<T>,
 ) -> BTreeMap<Task, Option<T>> {
     let (threads, began) = (pid.threads(), Instant::now());
-    let (mut writers, mut runs) = (BTreeMap::new(), HashMap::default());
+    let mut writers = BTreeMap::new();
     loop {
         let mut is_settled = true;
         for &thread in &threads {
@@ -55,13 +78,14 @@ pub fn find<T>(
                     writers.insert(thread, copied);
                 }
                 None if stat.state == State::Running || writers.contains_key(&thread) => {
-                    let sleeps = thread.status().and_then(|it| it.voluntary_ctxt_switches);
-                    let now = Run { sleeps, user_ticks: stat.user_ticks };
+                    let now = Run::from_now(thread, stat.user_ticks);
                     let run = runs.entry(thread).or_insert(now);
-                    if run.sleeps != sleeps {
+                    if run.sleeps != now.sleeps {
                         *run = now;
                     }
-                    if now.user_ticks >= run.user_ticks + TICKS_OF_CALM {
+                    if now.user_ticks >= run.user_ticks + TICKS_OF_CALM
+                        || now.since > run.since + LONGEST_WAIT
+                    {
                         writers.remove(&thread);
                     } else {
                         is_settled = false;

@@ -165,6 +165,13 @@ impl Binary {
         }
     }
 
+    /// Unless its debug file's DWARF has been read, that file gives only symbols from now on.
+    pub fn forgo_separate_dwarf(&self) {
+        if self.elf.section(".debug_info").is_none() {
+            self.dwarf.get_or_init(|| None);
+        }
+    }
+
     pub fn has_lines(&self) -> bool {
         self.dwarf().is_some()
     }

@@ -1,14 +1,11 @@
 //! Finds CPython in a process, and tells its version. It needs only symbols that stripping keeps.
 
-use std::sync::Arc;
-
 use super::layout::Layout;
 use super::objects::Heap;
 use super::threads::{self, PythonThread};
 use crate::elf::Machine;
 use crate::inspect::module::Module;
 use crate::inspect::space::Space;
-use crate::symbols::Binary;
 use crate::target::Memory;
 
 /// Before 3.11 no variable holds the version. Each of these functions came with one, newest first.
@@ -27,7 +24,6 @@ pub struct Interpreter {
     pub(super) runtime: u64,
     /// The addresses of [`TYPES`].
     pub(super) types: Vec<u64>,
-    pub(super) binary: Option<Arc<Binary>>,
 }
 
 impl Interpreter {
@@ -44,11 +40,7 @@ impl Interpreter {
         // A program that uses a library's variable may have the only copy of it.
         let address_of =
             |symbol: &str| program.into_iter().chain([home]).find_map(|it| address_in(it, symbol));
-        let binary = home.binary(space.target, space.binaries).cloned();
-        Some(
-            Interpreter::new(space, space.target.machine, address_of)
-                .map(|it| Interpreter { binary, ..it }),
-        )
+        Some(Interpreter::new(space, space.target.machine, address_of))
     }
 
     pub(super) fn new(
@@ -75,7 +67,7 @@ impl Interpreter {
             return Err(format!("a free-threaded {name}"));
         }
         let types = TYPES.into_iter().filter_map(address_of).collect();
-        Ok(Interpreter { layout, machine, runtime, types, binary: None })
+        Ok(Interpreter { layout, machine, runtime, types })
     }
 
     pub(super) fn heap<'a>(&'a self, memory: &'a dyn Memory) -> Heap<'a> {

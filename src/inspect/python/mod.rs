@@ -21,9 +21,10 @@ use self::locks::Locks;
 use self::objects::Heap;
 use self::threads::{PythonFrame, PythonThread};
 use super::frames::Names;
-use super::space::Space;
+use super::shown::Shown;
+use super::space::{Space, is_python};
 use crate::evidence::{FoundBy, Frame, Language, Thread, Warning, WarningCode};
-use crate::symbols::Binaries;
+use crate::symbols::{Binaries, Binary};
 use crate::target::{Memory, Target};
 use crate::unwind::{Stack, cpu};
 
@@ -138,19 +139,18 @@ fn add_waits(
 
 impl Interpreter {
     /// The interpreter of a running process, if it has one that can be read.
-    pub fn of(target: &Target, binaries: &Binaries) -> Option<Interpreter> {
+    pub fn of(target: &Target, binaries: &Binaries, shown: Shown) -> Option<Interpreter> {
         let mut files = target.mappings.iter().filter_map(|mapping| mapping.file.as_ref());
         files.any(|file| file.path.contains("python")).then_some(())?;
-        Interpreter::find(&Space::new(target, binaries))?.ok()
-    }
-
-    /// Reads the debug information that each of its stacks will need.
-    pub fn prepare(&self) {
-        let Some(binary) = &self.binary else { return };
-        let functions = ["Py_RunMain", "_PyEval_EvalFrameDefault"];
-        let addresses = || functions.into_iter().filter_map(|name| binary.address_of(name));
-        binary.prepare(addresses());
-        addresses().for_each(|address| drop(binary.places(address)));
+        let space = Space::new(target, binaries);
+        let interpreter = Interpreter::find(&space)?.ok()?;
+        // To unpack its debug file would cost a node more than the rest of a snapshot, and only
+        // add lines to frames that are folded.
+        let own = space.modules.iter().filter(|it| is_python(it.name()) && !shown.arguments);
+        own.filter_map(|module| space.binary(module))
+            .filter(|it| it.is_the_systems())
+            .for_each(Binary::forgo_separate_dwarf);
+        Some(interpreter)
     }
 
     /// Reads all that changes as the process runs, so that `memory` can keep a copy of it.

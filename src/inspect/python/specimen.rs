@@ -35,8 +35,7 @@ impl Image {
         let machine = Machine { number: 0, big_endian, word_bytes: 8 };
         // Any distinct offsets will do for those that the interpreter states itself.
         let layout = Layout::of(minor, Some).unwrap();
-        let interpreter =
-            Interpreter { binary: None, layout, machine, runtime: BASE, types: Vec::new() };
+        let interpreter = Interpreter { layout, machine, runtime: BASE, types: Vec::new() };
         let mut image = Image { bytes: Vec::new(), interpreter, frames: Vec::new() };
         let layout = &image.interpreter.layout.clone();
         let runtime = image.reserve(RUNTIME_BYTES);
