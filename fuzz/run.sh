@@ -21,11 +21,11 @@ seed() {
         longest=1024
         # The rules' examples hold a little of each format.
         cat samples/{job.e123,*.txt,*.log} tests/jobs/*.job | split -a4 -C "$longest" - "$2/log-"
-        git ls-files 'rules/*.toml' | xargs awk -v RS="'''" -v to="$2/rule-" \
+        git ls-files 'rules/*.toml' | xargs awk -v RS="'''|\"\"\"" -v to="$2/rule-" \
             'FNR % 2 == 0 { file = to (++count); print >file; close(file) }'
         ;;
     rule_files) longest=4096 && cp tests/fixtures/rules-v1.toml "$2" ;;
-    *) longest=128 && for sample in 0 1 2 3; do printf %s $sample >"$2/$sample"; done ;;
+    *) longest=64 && for sample in 0 1 2 3; do printf %s $sample >"$2/$sample"; done ;;
     esac
 }
 
@@ -39,5 +39,5 @@ for target in "${targets[@]}"; do
     seed "$target" "fuzz/corpus/$target"
     TMPDIR=$scratch RAYON_NUM_THREADS=1 "$CARGO_TARGET_DIR/release/$target" "fuzz/corpus/$target" \
         -artifact_prefix="fuzz/artifacts/$target/" -max_total_time="$seconds" -timeout=10 \
-        -rss_limit_mb=1024 -max_len="$longest" -entropic_scale_per_exec_time=1
+        -rss_limit_mb=1024 -max_len="$longest" -len_control=0 -entropic=0
 done

@@ -30,8 +30,13 @@ impl Program {
         Program(analyser(path))
     }
 
-    pub fn diagnose(&self, core: &Path) {
-        if let Ok(evidence) = Input::open(core).and_then(|input| self.0.read(&input)) {
+    /// A verdict takes longer than the reading, so only one in so many inputs gets one.
+    pub fn diagnose(&self, core: &Path, input: &[u8]) {
+        const INPUTS_A_VERDICT: usize = 8;
+        let sum: usize = input.iter().copied().map(usize::from).sum();
+        if let Ok(evidence) = Input::open(core).and_then(|input| self.0.read(&input))
+            && sum.is_multiple_of(INPUTS_A_VERDICT)
+        {
             self.0.conclude(evidence);
         }
     }

@@ -4,4 +4,6 @@
 use hpcdiag::fuzzing::Program;
 use hpcdiag_fuzz::scratch;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| Program::at(None).diagnose(&scratch("core", bytes)));
+libfuzzer_sys::fuzz_target!(
+    |bytes: &[u8]| Program::at(None).diagnose(&scratch("core", bytes), bytes)
+);

@@ -22,7 +22,7 @@ fn damage(bytes: &[u8]) {
     let (core, program) = &SAMPLES[usize::from(*choice) % SAMPLES.len()];
     let changes = changes.as_chunks::<7>().0.iter();
     let changes = changes.map(|[a, b, c, new @ ..]| (core.word([*a, *b, *c]), &new[..]));
-    core.damaged(&Vec::from_iter(changes), || program.diagnose(&core.path));
+    core.damaged(&Vec::from_iter(changes), || program.diagnose(&core.path, bytes));
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| damage(bytes));

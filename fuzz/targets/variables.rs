@@ -33,7 +33,7 @@ fn damage(bytes: &[u8]) {
         let part = &parts[usize::from(*part) % parts.len()];
         (part.start + usize::from(u16::from_be_bytes([*high, *low])) % part.len(), &new[..])
     });
-    let diagnose = || Program::at(Some(program.path.clone())).diagnose(&core.path);
+    let diagnose = || Program::at(Some(program.path.clone())).diagnose(&core.path, bytes);
     program.damaged(&Vec::from_iter(changes), diagnose);
 }
 

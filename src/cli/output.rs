@@ -10,11 +10,14 @@ use anstream::AutoStream;
 use anstream::stream::RawStream;
 use anyhow::{Context, Result, ensure};
 use clap::{ColorChoice, ValueEnum};
+use nix::fcntl::{FcntlArg, fcntl};
 
 use crate::input::folder_of;
 use crate::report::{Document, Format, Look};
 
 const WIDTH_OF_A_PIPE: usize = 100;
+/// The most that Linux allows by default.
+const PIPE_BYTES: i32 = 1 << 20;
 const NARROWEST: usize = 40;
 
 #[derive(clap::Args)]
@@ -114,6 +117,8 @@ impl Output {
         mut to: impl AsFd + RawStream,
     ) -> Result<()> {
         let look = self.look(&to);
+        // Through a wider pipe, its reader works while we do. Anything else refuses this.
+        let _ = fcntl(&to, FcntlArg::F_SETPIPE_SZ(PIPE_BYTES));
         print(&mut to, |out| result.write(format, look, out))
     }
 

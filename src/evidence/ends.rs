@@ -19,6 +19,11 @@ impl<T> Ends<T> {
         Ends { first: Vec::new(), last: VecDeque::new(), most_first, most_last, omitted: None }
     }
 
+    /// Makes room for so many frames at once.
+    pub fn with_room(self, frames: usize) -> Self {
+        Ends { first: Vec::with_capacity(frames.min(self.most_first)), ..self }
+    }
+
     pub fn push(&mut self, frame: T) {
         if self.first.len() < self.most_first {
             return self.first.push(frame);

@@ -87,8 +87,11 @@ fn describe(
         process.facts.extend(exception::uncaught(space, &names, stack));
         process.facts.iter_mut().for_each(|fact| fact.thread = Some(target.threads[index].id));
     }
-    let threads =
-        (&target.threads, stacks, &signals).into_par_iter().with_min_len(THREADS_PER_TASK);
+    // Without variables the work is to count references to the same few names, over which CPUs would fight.
+    let has_variables =
+        target.threads.iter().any(|thread| !thread.crashed && shown(thread).is_any());
+    let at_once = if has_variables { THREADS_PER_TASK } else { usize::MAX };
+    let threads = (&target.threads, stacks, &signals).into_par_iter().with_min_len(at_once);
     process.threads = threads
         .map(|(stopped, stack, signals)| Thread {
             waits_for: locks::awaited(space, &names, stack).map(Box::new),

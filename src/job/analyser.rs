@@ -84,6 +84,8 @@ impl<'a> Analyser<'a> {
         let (mut evidence, mut count) = (Evidence::default(), 0);
         let mut crowd = Crowd::default();
         evidence.processes.reserve(paths.len());
+        let mut paths = Vec::from_iter(paths);
+        paths.sort_by_key(|path| path.as_os_str());
         for paths in paths.chunks(AT_ONCE) {
             let parts: Vec<_> =
                 paths.par_iter().map(|path| self.read(&Input::open(path)?)).collect();

@@ -45,18 +45,20 @@ pub fn without_templates<'a>(name: &'a str, mark: &str) -> Cow<'a, str> {
     let mut depth = 0usize;
     for (at, character) in name.char_indices() {
         let before = name.get(..at).unwrap_or_default();
-        let in_operator = ["", "<", ">", "-", "<="]
-            .iter()
-            .any(|sign| before.strip_suffix(sign).is_some_and(|rest| rest.ends_with(OPERATOR)));
+        let in_operator = || {
+            ["", "<", ">", "-", "<="]
+                .iter()
+                .any(|sign| before.strip_suffix(sign).is_some_and(|rest| rest.ends_with(OPERATOR)))
+        };
         match character {
-            '<' if !in_operator => {
+            '<' if !in_operator() => {
                 if depth == 0 {
                     short.truncate(short.trim_end().len());
                     short.push_str(mark);
                 }
                 depth += 1;
             }
-            '>' if !in_operator && depth > 0 => depth -= 1,
+            '>' if !in_operator() && depth > 0 => depth -= 1,
             _ if depth == 0 => short.push(character),
             _ => {}
         }
@@ -66,15 +68,18 @@ pub fn without_templates<'a>(name: &'a str, mark: &str) -> Cow<'a, str> {
 
 /// The name that rules and fingerprints compare: no template arguments, ABI tags, inline
 /// namespaces or leading underscores, and none of glibc's prefixes for internal aliases.
-pub fn bare(name: &str) -> String {
-    let mut name = without_templates(name, "").into_owned();
-    if name.contains([':', '[']) {
-        for noise in ["[abi:cxx11]", "__1::", "__cxx11::", "(anonymous namespace)::"] {
-            name = name.replace(noise, "");
-        }
+pub fn bare(name: &str) -> Cow<'_, str> {
+    fn unprefixed(name: &str) -> &str {
+        name.strip_prefix("__GI_").unwrap_or(name).trim_start_matches('_')
     }
-    let name = name.strip_prefix("__GI_").unwrap_or(&name);
-    name.trim_start_matches('_').into()
+    if !name.bytes().any(|byte| matches!(byte, b'<' | b':' | b'[')) {
+        return unprefixed(name).into();
+    }
+    let mut name = without_templates(name, "").into_owned();
+    for noise in ["[abi:cxx11]", "__1::", "__cxx11::", "(anonymous namespace)::"] {
+        name = name.replace(noise, "");
+    }
+    unprefixed(&name).to_owned().into()
 }
 
 /// The standard's spelling of an MPI call, from its profiling or Fortran name (`pmpi_allreduce_f08`).

@@ -74,7 +74,8 @@ impl Call {
 
 /// A function's name without what differs between tools and builds.
 pub fn comparable(function: &str) -> String {
-    let name = names::bare(&function.chars().take(LONGEST_NAME * 8).collect::<String>());
+    let start: String = function.chars().take(LONGEST_NAME * 8).collect();
+    let name = names::bare(&start);
     let name = OUTLINED.iter().fold(&*name, |name, mark| name.split(mark).next().unwrap_or(name));
     match name {
         "MAIN__" | "MAIN_" => MAIN.into(),

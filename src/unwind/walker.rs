@@ -27,6 +27,8 @@ pub struct Walker<'a> {
     cpu: &'static dyn Cpu,
     view: View<'a>,
     sites: HashMap<(u64, bool), Rc<Site>>,
+    /// Threads tend to be alike.
+    last_depth: usize,
 }
 
 struct Site {
@@ -38,15 +40,16 @@ struct Site {
 
 impl<'a> Walker<'a> {
     pub fn new(cpu: &'static dyn Cpu, program: &'a dyn Program, machine: Machine) -> Self {
-        Walker { cpu, view: View::new(program, machine), sites: HashMap::default() }
+        Walker { last_depth: 0, cpu, view: View::new(program, machine), sites: HashMap::default() }
     }
 
     pub fn walk(&mut self, registers: Registers, depth: Depth) -> Stack {
-        let mut frames = Ends::new(depth.innermost, depth.outermost);
+        let mut frames = Ends::new(depth.innermost, depth.outermost).with_room(self.last_depth);
         let recovered = (depth.guesses > 0).then(|| self.cpu.recover(&self.view, &registers));
         let Some(Some(Recovered { newest, older })) = recovered else {
             let first = Caller { registers, found_by: FoundBy::Registers };
             let stop = self.climb(first, depth, &mut frames);
+            self.last_depth = frames.innermost().len();
             return Stack::new(frames, stop);
         };
         newest.iter().for_each(|newest| frames.push(record(newest, None)));

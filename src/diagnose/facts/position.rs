@@ -112,7 +112,7 @@ pub fn outermost_call(frames: &[Frame]) -> Option<usize> {
 }
 
 pub fn call_name(frame: &Frame) -> String {
-    let name = names::bare(&frame.label());
+    let name = names::bare(&frame.label()).into_owned();
     names::mpi_call(&name).unwrap_or(name)
 }
 

@@ -104,7 +104,7 @@ impl<'a> Locks<'a> {
                 .about(FactName::LockOwnerWaits, &[*waiter])
                 .with_known("owner", holder.id)
                 .with_known("owner_in", blamed.map(|at| holder.frames[at].label()))
-                .with("call", names::bare(&call.label()));
+                .with("call", names::bare(&call.label()).into_owned());
             Some(fact.citing(cite_frame(self.process, holder, blamed.unwrap_or(0))?))
         })
     }
