@@ -4,7 +4,12 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
-const BLOCK: usize = 256;
+/// A core and its program for each CPU that has a sample.
+pub const CRASHES: [[&str; 2]; 3] = [
+    ["power-callback/core.388.gz", "power-callback/krylov"],
+    ["sparc-bus-error/core.412.gz", "sparc-bus-error/readtrack"],
+    ["malloc-recursion/core.gz", "malloc-recursion/forecast"],
+];
 
 /// Writes into the folder that `run.sh` makes and removes.
 pub fn scratch(name: &str, bytes: &[u8]) -> PathBuf {
@@ -18,8 +23,6 @@ pub struct Sample {
     pub path: PathBuf,
     pub bytes: Vec<u8>,
     file: File,
-    /// Where its blocks that are not all zeroes start.
-    blocks: Vec<usize>,
 }
 
 impl Sample {
@@ -28,15 +31,7 @@ impl Sample {
         let unpacked = std::process::Command::new("gzip").arg("-cdf").arg(source).output();
         let bytes = unpacked.unwrap().stdout;
         let path = scratch(&name.replace('/', "-"), &bytes);
-        let is_used = |at: &usize| bytes[*at..*at + BLOCK].iter().any(|byte| *byte != 0);
-        let blocks = (0..bytes.len() - BLOCK).step_by(BLOCK).filter(is_used).collect();
-        Sample { file: File::options().write(true).open(&path).unwrap(), path, bytes, blocks }
-    }
-
-    /// The offset of a word in a block that is in use.
-    pub fn word(&self, [high, low, within]: [u8; 3]) -> usize {
-        let block = usize::from(u16::from_be_bytes([high, low])) % self.blocks.len();
-        self.blocks[block] + usize::from(within & !3)
+        Sample { file: File::options().write(true).open(&path).unwrap(), path, bytes }
     }
 
     /// Runs `work` while the file holds these bytes at these offsets.

@@ -69,7 +69,9 @@ impl<'a> Names<'a> {
             name: stopped.name.clone(),
             crashed: stopped.crashed,
             stopped_early: stack.stopped_early.clone(),
-            frames: Vec::with_capacity(stack.frames.len() + stack.frames.len() / 4),
+            frames: Vec::with_capacity(
+                stack.frames.iter().map(|it| self.functions(it).count().max(1)).sum(),
+            ),
             ..Thread::default()
         };
         let may_wait =

@@ -22,10 +22,14 @@ pub fn find<'a>(items: &'a [StackItem], frames: &[Frame], classes: &Classes) -> 
     for step in steps.iter().rev() {
         let rest = fits.last()?;
         let mut row = vec![false; frames.len() + 1];
+        let mut latest: Option<(&Frame, bool)> = None;
+        let mut accepts = |frame| {
+            let known = latest.filter(|(other, _)| is_called_again(frame, other));
+            latest.insert(known.unwrap_or_else(|| (frame, step.accepts(frame)))).1
+        };
         for at in (0..=frames.len()).rev() {
             let next = if step.repeats { row.get(at + 1) } else { rest.get(at + 1) };
-            let takes =
-                next == Some(&true) && frames.get(at).is_some_and(|frame| step.accepts(frame));
+            let takes = next == Some(&true) && frames.get(at).is_some_and(&mut accepts);
             row[at] = takes || (step.repeats && rest[at]);
         }
         row.contains(&true).then_some(())?;
@@ -48,6 +52,16 @@ pub fn find<'a>(items: &'a [StackItem], frames: &[Frame], classes: &Classes) -> 
         }
     }
     Some(placed)
+}
+
+/// As in a recursion, whose frames then need one answer.
+fn is_called_again(one: &Frame, other: &Frame) -> bool {
+    let gist = |it: &Frame| {
+        let names =
+            [&it.function, &it.module, &it.file].map(|name| name.as_deref().map(str::as_ptr));
+        (names, it.classes, it.found_by)
+    };
+    one.pc == other.pc && gist(one) == gist(other)
 }
 
 struct Step<'a> {

@@ -13,6 +13,7 @@ pub const SECTIONS: [SectionId; 2] = [SectionId::DebugLine, SectionId::DebugAbbr
 pub const LENGTH_BYTES: usize = 12;
 /// A table of abbreviations gives no length. Few are longer than this.
 const ABBREVIATION_BYTES: usize = 32 << 10;
+const MARGIN: f64 = 1.25;
 /// An unfinished number, so that a table which is cut short does not parse.
 const CUT_MARK: u8 = 0xff;
 
@@ -34,11 +35,11 @@ impl Starts {
         Some(Starts { lines: lines?, abbreviations: abbreviations? })
     }
 
-    /// Inflates this share of each.
+    /// Inflates this share of each and some more, since they grow only roughly as the units do.
     pub fn prepare(&self, share: f64) {
         for Start(state, _) in [&self.lines, &self.abbreviations] {
             let inflater = &mut state.lock().unwrap_or_else(PoisonError::into_inner).0;
-            inflater.prefix((inflater.size() as f64 * share) as usize);
+            inflater.prefix((inflater.size() as f64 * (share * MARGIN).min(1.0)) as usize);
         }
     }
 

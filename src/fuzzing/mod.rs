@@ -1,11 +1,13 @@
 //! What the targets in `fuzz/` run. It is compiled with the tests too, so that it cannot fall behind.
 
+mod crash;
+
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+pub use self::crash::Crash;
 use crate::diagnose;
 use crate::elf::Sysroot;
-use crate::input::Input;
 use crate::inspect::Shown;
 use crate::inspect::python::specimen::{BASE, Image};
 use crate::job::Analyser;
@@ -22,23 +24,10 @@ fn analyser(exe: Option<PathBuf>) -> Analyser<'static> {
     Analyser::new(&RULES, Binaries::new(search), Shown::ALL)
 }
 
-/// What was parsed of a program serves each of its cores.
-pub struct Program(Analyser<'static>);
-
-impl Program {
-    pub fn at(path: Option<PathBuf>) -> Self {
-        Program(analyser(path))
-    }
-
-    /// A verdict takes longer than the reading, so only one in so many inputs gets one.
-    pub fn diagnose(&self, core: &Path, input: &[u8]) {
-        const INPUTS_A_VERDICT: usize = 8;
-        let sum: usize = input.iter().copied().map(usize::from).sum();
-        if let Ok(evidence) = Input::open(core).and_then(|input| self.0.read(&input))
-            && sum.is_multiple_of(INPUTS_A_VERDICT)
-        {
-            self.0.conclude(evidence);
-        }
+pub fn diagnose_core(core: PathBuf) {
+    let analyser = analyser(None);
+    if let Ok(evidence) = analyser.read_all(&[core]) {
+        analyser.conclude(evidence);
     }
 }
 
