@@ -35,9 +35,9 @@ export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-fuzz/target}
 CARGO_PROFILE_RELEASE_LTO=false RUSTC_WORKSPACE_WRAPPER=$PWD/fuzz/instrument.sh \
     cargo build --locked --release --package hpcdiag-fuzz --features libfuzzer-sys/link_libfuzzer
 for target in "${targets[@]}"; do
-    mkdir -p "fuzz/corpus/$target" "fuzz/artifacts/$target"
+    mkdir -p "$scratch/$target" "fuzz/corpus/$target" "fuzz/artifacts/$target"
     seed "$target" "fuzz/corpus/$target"
-    TMPDIR=$scratch RAYON_NUM_THREADS=1 "$CARGO_TARGET_DIR/release/$target" "fuzz/corpus/$target" \
+    TMPDIR=$scratch/$target RAYON_NUM_THREADS=1 "$CARGO_TARGET_DIR/release/$target" "fuzz/corpus/$target" \
         -artifact_prefix="fuzz/artifacts/$target/" -max_total_time="$seconds" -timeout=10 \
         -rss_limit_mb=1024 -max_len="$longest" -len_control=0 -entropic=0
 done
