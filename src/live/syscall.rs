@@ -83,9 +83,10 @@ const CALLS: &[Known] = &[
     (libc::SYS_clone3, "clone", Nothing, Resumes),
     (libc::SYS_rt_sigsuspend, "sigsuspend", Nothing, Resumes),
     (libc::SYS_rt_sigtimedwait, "sigwait", Nothing, Returns),
-    (libc::SYS_msgrcv, "msgrcv", Nothing, Resumes),
     (libc::SYS_msync, "msync", Nothing, Resumes),
     (libc::SYS_sync, "sync", Nothing, Resumes),
+    #[cfg(not(target_arch = "powerpc64"))]
+    (libc::SYS_msgrcv, "msgrcv", Nothing, Resumes),
     #[cfg(not(target_arch = "powerpc64"))]
     (libc::SYS_semop, "semop", Nothing, Returns),
     #[cfg(not(target_arch = "powerpc64"))]
