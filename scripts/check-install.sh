@@ -48,7 +48,7 @@ find "$scratch/crate" -type f -exec touch {} +
 installs "the crate from cargo package" --path "$scratch/crate"
 
 # The rest share one build of the library.
-echo 'hpcdiag.opt-level = 2' >>"$scratch/tuned.toml"
+echo 'hpcdiag = { opt-level = 3, debug-assertions = false, overflow-checks = false }' >>"$scratch/tuned.toml"
 installs "cargo install --path" --path .
 
 made=$(scripts/release.sh --debug --wheel -- "${tuned[@]}")

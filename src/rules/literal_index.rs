@@ -24,6 +24,8 @@ pub struct LiteralIndex {
 
 struct Literal {
     slot: usize,
+    /// Its first bytes and a mask for them, which tell most literals of one slot apart.
+    head: (u64, u64),
     text: Range<usize>,
     users: Range<usize>,
 }
@@ -32,6 +34,16 @@ struct Literal {
 fn slot(start: &[u8; SHORTEST]) -> usize {
     let gram = u32::from_le_bytes(*start) | CASE_BITS;
     (gram.wrapping_mul(MULTIPLIER) >> (u32::BITS - SLOT_BITS)) as usize
+}
+
+fn head(text: &[u8]) -> (u64, u64) {
+    const CASES: u64 = u64::from_le_bytes([CASE_BITS as u8; _]);
+    let (mut bytes, mut mask) = ([0; _], [0; _]);
+    for ((byte, mask), own) in bytes.iter_mut().zip(&mut mask).zip(text) {
+        (*byte, *mask) = (*own, u8::MAX);
+    }
+    let mask = u64::from_le_bytes(mask);
+    ((u64::from_le_bytes(bytes) | CASES) & mask, mask)
 }
 
 impl LiteralIndex {
@@ -55,7 +67,7 @@ impl LiteralIndex {
             index.text.push_str(literal);
             index.users.extend(alike.iter().map(|(.., number)| number));
             let (text, users) = (start..index.text.len(), first..index.users.len());
-            index.literals.push(Literal { slot, text, users });
+            index.literals.push(Literal { slot, head: head(literal.as_bytes()), text, users });
         }
         index
     }
@@ -78,7 +90,10 @@ impl LiteralIndex {
             }
             let first = self.literals.partition_point(|literal| literal.slot < slot);
             let alike = self.literals[first..].iter().take_while(|literal| literal.slot == slot);
-            for (index, literal) in (first..).zip(alike) {
+            let (start, _) = head(&text[at..]);
+            for (index, literal) in
+                (first..).zip(alike).filter(|(_, it)| start & it.head.1 == it.head.0)
+            {
                 let wanted = &self.text.as_bytes()[literal.text.clone()];
                 let here = text.get(at..at + wanted.len());
                 if here.is_some_and(|here| here.eq_ignore_ascii_case(wanted)) {
