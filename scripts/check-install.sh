@@ -1,7 +1,6 @@
 #!/bin/bash
-# Usage: check-install.sh [PATH]. Installs hpcdiag in each documented way that needs only Cargo and
-# maturin, and has each binary diagnose a sample from another directory. The archive's binary is
-# optimised, and is left at PATH. The clone holds only what is committed.
+# Installs hpcdiag in each documented way that needs only Cargo and maturin, and has each binary diagnose
+# a sample from another directory. All are debug builds. The clone holds only what is committed.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -48,7 +47,6 @@ find "$scratch/crate" -type f -exec touch {} +
 installs "the crate from cargo package" --path "$scratch/crate"
 
 # The rest share one build of the library.
-echo 'hpcdiag = { opt-level = 3, debug-assertions = false, overflow-checks = false }' >>"$scratch/tuned.toml"
 installs "cargo install --path" --path .
 
 made=$(scripts/release.sh --debug --wheel -- "${tuned[@]}")
@@ -66,4 +64,3 @@ if readelf -ldW "$scratch/venv/bin/hpcdiag" | grep -E 'INTERP|NEEDED' >&2; then
 fi
 diagnoses "the wheel" "$scratch/venv"
 diagnoses "the release archive" "$scratch/archive"
-[ $# = 0 ] || cp "$scratch/archive/bin/hpcdiag" "$1"
