@@ -90,11 +90,7 @@ impl Scheduled {
         let of_outputs = self.record.outputs.iter().map(|path| (folder_of(path).into(), DEEPEST));
         let mut queue: VecDeque<(PathBuf, usize)> =
             self.record.folder.iter().map(|folder| (folder.clone(), 0)).chain(of_outputs).collect();
-        let (cores, mut entries) = (CorePlaces::here(), 0);
-        // The system may keep cores far from the job's folder.
-        let kept = queue.front().map(|(folder, _)| cores.files(folder)).unwrap_or_default();
-        let kept = kept.into_iter().filter(|(time, _)| self.is_in_time(*time));
-        self.remains = kept.map(|(_, path)| near(&path)).collect();
+        let (mut cores, mut entries) = (CorePlaces::here(), 0);
         while let Some((folder, depth)) = queue.pop_front() {
             if entries > MOST_ENTRIES {
                 let message = format!(
@@ -102,6 +98,10 @@ impl Scheduled {
                 );
                 return self.warn(WarningCode::Limit, message);
             }
+            let found = cores.files(&folder).into_iter().filter(|(time, _)| self.is_in_time(*time));
+            let found: Vec<_> = found.map(|(_, path)| near(&path)).collect();
+            self.remains.extend(found);
+            cores.drop_shared();
             for entry in folder.read_dir().into_iter().flatten().flatten() {
                 entries += 1;
                 let path = entry.path();
@@ -110,24 +110,26 @@ impl Scheduled {
                     Ok(kind) if kind.is_dir() && depth < DEEPEST => {
                         queue.push_back((path, depth + 1))
                     }
-                    Ok(kind) if kind.is_file() => self.consider(&path, &cores),
+                    Ok(kind) if kind.is_file() => self.consider(&path),
                     _ => {}
                 }
             }
         }
     }
 
-    fn consider(&mut self, path: &Path, cores: &CorePlaces) {
+    fn consider(&mut self, path: &Path) {
         let is_in_time =
             || path.metadata().and_then(|it| it.modified()).is_ok_and(|it| self.is_in_time(it));
         let is_a_log = || {
             Input::open(path).is_ok_and(|it| it.kind == Kind::Text && skip::reason(&it).is_none())
         };
-        let is_hs_err = naming::hs_err_pid(&name_of(path)).is_some();
-        let is_left = (is_hs_err || cores.may_be_one(path)) && is_in_time();
-        let is_output = !is_hs_err && self.is_named_for_it(path) && is_in_time() && is_a_log();
-        self.remains.extend(is_left.then(|| near(path)));
-        self.logs.extend(is_output.then(|| near(path)));
+        if naming::hs_err_pid(&name_of(path)).is_some() {
+            if is_in_time() {
+                self.remains.insert(near(path));
+            }
+        } else if self.is_named_for_it(path) && is_in_time() && is_a_log() {
+            self.logs.insert(near(path));
+        }
     }
 
     fn is_named_for_it(&self, path: &Path) -> bool {
