@@ -10,8 +10,6 @@ use crate::input::Input;
 use crate::job::saved;
 use crate::triage::{Baseline, Triage};
 
-/// A compressed report is read up to this size, or to `MOST_INFLATION` times its stored size.
-const ALWAYS_READ_BYTES: u64 = 256 << 20;
 const MOST_INFLATION: u64 = 200;
 
 pub fn triage(input: &Input) -> Result<Triage> {
@@ -27,7 +25,7 @@ pub fn baseline(path: &Path) -> Result<Baseline> {
 }
 
 fn parse<T: DeserializeOwned>(input: &Input, schema: fn(&T) -> u32) -> Result<T> {
-    let most = input.length.saturating_mul(MOST_INFLATION).max(ALWAYS_READ_BYTES);
+    let most = input.most_bytes(MOST_INFLATION);
     let stream = input.stream().with_context(|| format!("cannot read {}", input.name))?;
     saved::document(&input.name, stream.take(most), "is not a whole triage report", schema)
 }

@@ -13,6 +13,9 @@ use anyhow::{Context, Result, bail};
 pub use compression::Compression;
 pub use kind::Kind;
 
+/// So much of a compressed text is read, however small it is stored.
+const ALWAYS_INFLATED_BYTES: u64 = 256 << 20;
+
 /// An opened input. It can be read any number of times, from any thread.
 pub struct Input {
     /// The path as given, which is how evidence cites it.
@@ -60,6 +63,12 @@ impl Input {
         let input = Input { name: name.into(), path, kind: Kind::Text, compression, file, length };
         let kind = Kind::detect(&read_head(input.stream()?)?);
         Ok(Input { kind, ..input })
+    }
+
+    /// How much to read of a text that may unpack to so many times its stored size. The limit also
+    /// ends a file that grows faster than it is read.
+    pub fn most_bytes(&self, inflation: u64) -> u64 {
+        self.length.saturating_mul(inflation).max(ALWAYS_INFLATED_BYTES)
     }
 
     /// The content from its start, decompressed. A damaged stream gives its sound prefix, then an error.

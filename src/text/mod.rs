@@ -29,8 +29,6 @@ use crate::input::{self, Input};
 const SMALL_BYTES: usize = 2 << 20;
 /// The part of a large log from which its search learns what is common.
 const SAMPLE_BYTES: usize = 512 << 10;
-/// A compressed log is read up to this size, or to `MOST_INFLATION` times its stored size.
-const ALWAYS_INFLATED_BYTES: u64 = 256 << 20;
 const MOST_INFLATION: u64 = 100;
 
 /// One reader serves all logs and threads of a run.
@@ -46,7 +44,7 @@ impl<'a> Reader<'a> {
 
     pub fn read(&self, input: &Input) -> Result<Evidence> {
         let stream = input.stream().with_context(|| format!("cannot read {}", input.name))?;
-        Ok(self.read_stream(&input.name, stream, most_bytes(input)))
+        Ok(self.read_stream(&input.name, stream, input.most_bytes(MOST_INFLATION)))
     }
 
     /// For text that is already in memory, such as a rule's example.
@@ -147,12 +145,7 @@ impl<'a> Reader<'a> {
 
 /// A log's content as UTF-8.
 pub fn decoded(input: &Input) -> std::io::Result<impl Read> {
-    Ok(input::decoded(input.stream()?).take(most_bytes(input)))
-}
-
-/// The limit also ends a file that grows faster than it is read.
-fn most_bytes(input: &Input) -> u64 {
-    input.length.saturating_mul(MOST_INFLATION).max(ALWAYS_INFLATED_BYTES)
+    Ok(input::decoded(input.stream()?).take(input.most_bytes(MOST_INFLATION)))
 }
 
 fn too_long(source: &str, number: u64) -> Warning {
