@@ -65,7 +65,7 @@ fn read(rows: &[&Row], found: &mut Found) {
         let is_root = is_indented && parts.text("indent").is_none();
         let depth = if is_root { 0 } else { caller(&path, &node).map_or(0, |at| at + 1) };
         unwind(&mut path, depth, found);
-        if found.is_full() {
+        if found.is_full {
             return;
         }
         if let Some(caller) = path.last_mut() {
@@ -106,7 +106,7 @@ fn unwind(path: &mut Vec<Node>, depth: usize, found: &mut Found) {
             draft.thread.name = rank.is_none().then(|| format!("{number} of {}", node.left.len()));
             path.iter().rev().for_each(|it| draft.stack.push(it.frame.clone()));
             found.add(draft.finish());
-            if found.is_full() {
+            if found.is_full {
                 break;
             }
         }

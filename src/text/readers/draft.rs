@@ -70,7 +70,7 @@ impl Draft {
     pub fn next_thread(&mut self, next: Thread) {
         let thread = std::mem::replace(&mut self.thread, next);
         let stack = std::mem::take(&mut self.stack);
-        let has_room = self.process.threads.len() < MOST_THREADS;
+        let has_room = self.process.threads.len() <= MOST_THREADS;
         if has_room && (thread.crashed || !stack.is_empty()) {
             self.process.threads.push(stack.into_thread(thread));
         }

@@ -16,7 +16,7 @@ use crate::text::vocabulary::Vocabulary;
 const MOST_PROCESSES: usize = 200_000;
 const MOST_FRAMES: usize = 3_000_000;
 
-/// Later threads of one process are left out.
+/// Later threads of one process are left out. A reader hands in one more, to show that there were any.
 pub const MOST_THREADS: usize = 4096;
 
 /// A longer name is cut short.
@@ -32,7 +32,9 @@ pub struct Found<'a> {
     pub processes: Vec<Process>,
     pub facts: Vec<Fact>,
     frames: usize,
-    is_truncated: bool,
+    /// Later reports are left out.
+    pub is_full: bool,
+    has_too_many_threads: bool,
     /// An accounting listing was longer than its limit.
     pub has_too_many_records: bool,
     names: HashSet<Arc<str>>,
@@ -48,7 +50,8 @@ impl<'a> Found<'a> {
             processes: Vec::new(),
             facts: Vec::new(),
             frames: 0,
-            is_truncated: false,
+            is_full: false,
+            has_too_many_threads: false,
             has_too_many_records: false,
             names: HashSet::default(),
             functions: HashMap::default(),
@@ -132,10 +135,11 @@ impl<'a> Found<'a> {
         }
         self.frames += process.threads.iter().map(|thread| thread.frames.len()).sum::<usize>();
         if self.processes.len() >= MOST_PROCESSES || self.frames > MOST_FRAMES {
-            self.is_truncated = true;
+            self.is_full = true;
             return;
         }
-        self.is_truncated |= process.threads.len() >= MOST_THREADS;
+        self.has_too_many_threads |= process.threads.len() > MOST_THREADS;
+        process.threads.truncate(MOST_THREADS);
         if process.signal.is_some()
             || process.threads.iter().flat_map(|it| &it.frames).any(|it| it.signal.is_some())
         {
@@ -149,16 +153,11 @@ impl<'a> Found<'a> {
         self.processes.push(process);
     }
 
-    /// Later reports are left out.
-    pub fn is_full(&self) -> bool {
-        self.is_truncated
-    }
-
     pub fn into_evidence(mut self) -> Evidence {
         self.processes.sort_by_key(|process| process.span);
         platform::share(&mut self.processes);
         let mut warnings = Vec::new();
-        if self.is_truncated {
+        if self.is_full || self.has_too_many_threads {
             let message = format!(
                 "some stacks were left out: a log gives at most {MOST_PROCESSES} processes, \
                  {MOST_THREADS} threads of each and {MOST_FRAMES} frames"

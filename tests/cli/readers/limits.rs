@@ -45,8 +45,13 @@ fn the_largest_numbers_overflow_nothing() {
 
 #[test]
 fn threads_past_the_limit_are_left_out_with_a_warning() {
-    let thread = |id| format!("TID {id}:\n#0  0x00401a10 poll\n");
-    let report = read(&format!("PID 1 - process\n{}", (1..5000).map(thread).collect::<String>()));
-    assert_eq!(threads(&report["processes"][0]).len(), 4096);
-    assert_eq!(report["warnings"][0]["code"], "stacks-truncated");
+    let of_eu_stack: fn(u32) -> String = |id| format!("TID {id}:\n#0  0x00401a10 poll\n");
+    let of_gdb = |id| format!("Thread {id} (LWP {id}):\n#0  0x00401a10 in poll ()\n");
+    for (heading, thread) in [("PID 1 - process\n", of_eu_stack), ("", of_gdb)] {
+        for (count, warning) in [(4096, None), (5000, Some("stacks-truncated"))] {
+            let report = read(&(heading.to_owned() + &(1..=count).map(thread).collect::<String>()));
+            assert_eq!(threads(&report["processes"][0]).len(), 4096);
+            assert_eq!(report["warnings"][0]["code"].as_str(), warning);
+        }
+    }
 }

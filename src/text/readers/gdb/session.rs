@@ -178,7 +178,7 @@ impl Session {
         let who = self.heading.take().unwrap_or_else(|| self.selected.clone());
         let at = known.unwrap_or(self.shown.len());
         self.current = Some(at);
-        if at >= MOST_THREADS {
+        if at > MOST_THREADS {
             return;
         }
         self.numbered.extend(who.number.zip(Some(at)));
