@@ -93,6 +93,17 @@ fn an_unclear_job_shows_its_last_lines() {
 }
 
 #[test]
+fn a_stack_without_a_fault_is_headed_by_where_it_stands() {
+    let folder = night(0);
+    let stack = "#0  0x7f01 in recv () from /lib64/libc.so.6\n#1  0x4011 in main () at a.c:9\n";
+    write(folder.path(), "a.txt", stack);
+    for format in ["text", "markdown", "html"] {
+        let text = run(folder.path(), &["a.txt", "--format", format]).stdout;
+        assert!(text.contains("blocked in recv") && !text.contains("No failure found"), "{text}");
+    }
+}
+
+#[test]
 fn markdown_shows_what_was_set_aside_and_where_the_run_left_a_good_one() {
     let folder = night(0);
     write(folder.path(), "good.out", "reading the mesh\nsolving\nwriting the tiles\n");
