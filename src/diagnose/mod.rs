@@ -21,6 +21,8 @@ mod why;
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
+
 pub use self::facts::activity::is_at_work;
 use self::setting::Setting;
 use self::why::Why;
@@ -93,7 +95,7 @@ fn match_rules<'a>(
     let matches_of = |some: Vec<&'a Rule>, scene: &Scene<'a>| -> Vec<_> {
         let of_rule =
             |rule: &'a Rule| find_matches(&rule.when, scene).into_iter().map(move |it| (rule, it));
-        some.into_iter().flat_map(of_rule).collect()
+        some.into_par_iter().flat_map_iter(of_rule).collect()
     };
     let mut matches = matches_of(early, &scene);
     matches.chunk_by(|a, b| a.0.id == b.0.id).for_each(|of_rule| scene.note_found(of_rule[0].0));

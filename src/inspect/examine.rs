@@ -32,8 +32,9 @@ pub fn examine(target: &Target, binaries: &Binaries, shown: Shown) -> Evidence {
     let space = Space::new(target, binaries);
     let wanted =
         |thread: &StoppedThread| Shown { arguments: shown.arguments && thread.crashed, ..shown };
-    let stacks = walk(&space, |thread| thread.crashed || shown.locals || is_first(target, thread));
-    describe(&space, &stacks, wanted, None)
+    let mut stacks =
+        walk(&space, |thread| thread.crashed || shown.locals || is_first(target, thread));
+    describe(&space, &mut stacks, wanted, None)
 }
 
 /// Like [`examine`], for a look at a running process. No thread of it has crashed, so
@@ -46,9 +47,10 @@ pub fn sample(
 ) -> Evidence {
     let space = Space::new(target, binaries);
     let of_all = shown.is_any() || motion.is_some();
-    let stacks = walk(&space, |thread| of_all || thread.is_undisturbed || is_first(target, thread));
+    let mut stacks =
+        walk(&space, |thread| of_all || thread.is_undisturbed || is_first(target, thread));
     let counters = motion.as_deref_mut().map(|motion| &mut motion.python);
-    let mut evidence = describe(&space, &stacks, |_| shown, counters);
+    let mut evidence = describe(&space, &mut stacks, |_| shown, counters);
     if let Some(earlier) = motion {
         let now = Motion::new(&space, &stacks);
         let threads = evidence.processes.iter_mut().flat_map(|process| &mut process.threads);
@@ -63,16 +65,26 @@ fn is_first(target: &Target, thread: &StoppedThread) -> bool {
     target.process.pid.is_some_and(|pid| u64::from(pid) == thread.id)
 }
 
+/// Also puts back tail calls. They need the frames' debug information, and would read it one by one.
+fn name<'a>(space: &'a Space, stacks: &mut [Stack]) -> Names<'a> {
+    let mut names = Names::new(space);
+    names.look_up(stacks.iter().flat_map(|stack| &stack.frames));
+    let each = stacks.par_iter_mut().with_min_len(THREADS_PER_TASK);
+    each.for_each_init(TailCalls::default, |tail_calls, stack| tail_calls.rebuild(space, stack));
+    names.look_up(stacks.iter().flat_map(|stack| &stack.frames).filter(|it| it.is_tail_call));
+    names
+}
+
 fn describe(
     space: &Space,
-    stacks: &[Stack],
+    stacks: &mut [Stack],
     shown: impl Fn(&StoppedThread) -> Shown + Sync,
     counters: Option<&mut python::Counters>,
 ) -> Evidence {
     let target = space.target;
     let mut process = target.process.clone();
     process.arch = Some(target.machine.name());
-    let names = Names::new(space, stacks);
+    let (names, stacks) = (name(space, stacks), &*stacks);
     let mut signals: Vec<_> = target
         .threads
         .iter()
@@ -139,13 +151,7 @@ fn walk(space: &Space, all_registers: impl Fn(&StoppedThread) -> bool + Sync) ->
         whole.unwrap_or(Stack { stopped_early, ..stack })
     };
     let threads = threads.par_iter().with_min_len(THREADS_PER_TASK);
-    let start = || (Walker::new(cpu, space, machine), TailCalls::default());
-    let whole = threads.map_init(start, |(walker, tail_calls), thread| {
-        let mut stack = walk(walker, thread);
-        tail_calls.rebuild(space, &mut stack);
-        stack
-    });
-    whole.collect()
+    threads.map_init(|| Walker::new(cpu, space, machine), walk).collect()
 }
 
 fn depth(thread: &StoppedThread, threads: usize, all_registers: bool) -> Depth {

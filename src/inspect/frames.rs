@@ -21,9 +21,14 @@ pub struct Names<'a> {
 }
 
 impl<'a> Names<'a> {
-    pub fn new(space: &'a Space<'a>, stacks: &[Stack]) -> Self {
-        let sites: HashSet<u64> =
-            stacks.iter().flat_map(|stack| &stack.frames).map(|frame| frame.site).collect();
+    pub fn new(space: &'a Space<'a>) -> Self {
+        Names { space, sites: HashMap::default() }
+    }
+
+    /// Reads side by side the debug information that these frames need.
+    pub fn look_up<'f>(&mut self, frames: impl Iterator<Item = &'f StackFrame>) {
+        let space = self.space;
+        let sites: HashSet<u64> = frames.map(|frame| frame.site).collect();
         let mut sites: Vec<(u64, &Module)> =
             sites.into_iter().filter_map(|site| Some((site, space.module(site)?))).collect();
         sites.sort_unstable_by_key(|(site, _)| *site);
@@ -40,7 +45,7 @@ impl<'a> Names<'a> {
                 })
             })
             .collect();
-        Names { space, sites: sites.into_iter().collect() }
+        self.sites.extend(sites);
     }
 
     /// The modules that are in a stack, each with whether the frame there has a name.

@@ -49,8 +49,8 @@ pub fn guarded(heap: &Heap, frame: &PythonFrame) -> Option<Vec<u64>> {
             heap.int(frame.address, level)?.try_into().ok()?
         }
         None => {
-            let table = heap.pointer(frame.code.address, heap.layout.code_handlers?)?;
-            handler_depth(&heap.table(table)?, frame.offset?)?
+            let read = || heap.table(heap.pointer(frame.code.address, heap.layout.code_handlers?)?);
+            handler_depth(frame.code.handlers.get_or_init(read).as_ref()?, frame.offset?)?
         }
     };
     objects(heap, stack_start(heap, frame)?, depth)

@@ -1,5 +1,6 @@
 //! Follows the interpreter's lists: each thread's state, its frames, and their code.
 
+use std::cell::OnceCell;
 use std::iter::successors;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -54,6 +55,8 @@ pub struct Code {
     lines: Option<Lines>,
     /// The offset before which a frame is still being set up.
     first_traceable: Option<u64>,
+    /// Its table of exception handlers, once a frame has needed it.
+    pub handlers: OnceCell<Option<Vec<u8>>>,
 }
 
 impl PythonThread {
@@ -178,6 +181,7 @@ impl Reader<'_> {
                 first_line,
                 lines: table.map(|table| Lines::decode(layout.minor, &table, first_line)),
                 first_traceable: first_traceable.map(|it| u64::from(it as u32) * INSTRUCTION_BYTES),
+                handlers: OnceCell::new(),
             }))
         };
         self.codes.entry(address).or_insert_with(read).clone()
