@@ -4,6 +4,13 @@ use crate::evidence::{Classifier, Line};
 use crate::rules::RuleSet;
 use crate::text::{Vocabulary, Wanted};
 
+impl RuleSet {
+    /// Counted from the other end, so that it meets no number of the rules' patterns.
+    fn alarm_number(&self, line: &Line) -> Option<usize> {
+        Some(usize::MAX - self.wordings.alarm(line)?.pattern)
+    }
+}
+
 impl Wanted for RuleSet {
     fn literals(&self) -> Vec<&str> {
         self.patterns.lines.index().literals().chain(self.wordings.literals().literals()).collect()
@@ -14,19 +21,14 @@ impl Wanted for RuleSet {
         self.patterns.lines.index().find(&line.text, |literal| literals.push(literal));
         literals.sort_unstable();
         literals.dedup();
-        // Any index past the patterns' own stands for the alarming words.
-        literals
-            .into_iter()
-            .chain([usize::MAX])
-            .filter_map(|it| self.pattern_of(it, line))
-            .collect()
+        let of_rules = literals.into_iter().filter_map(|it| self.patterns.matching_set(it, line));
+        of_rules.chain(self.alarm_number(line)).collect()
     }
 
     fn pattern_of(&self, literal: usize, line: &Line) -> Option<usize> {
-        match self.is_a_word(literal) {
-            false => self.patterns.matching_set(literal, line),
-            // Counted from the other end, so that the two kinds of number do not meet.
-            true => Some(usize::MAX - self.wordings.alarm(line)?.pattern),
+        match literal.checked_sub(self.patterns.lines.index().literals().len()) {
+            None => self.patterns.matching_set(literal, line),
+            Some(word) => self.wordings.is_alarming(word, line).then(|| self.alarm_number(line))?,
         }
     }
 

@@ -1,6 +1,7 @@
 //! The `[[wording]]` tables: how errors sound, and what only sounds like one. This is the one
 //! judge of whether a line reports an error.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -172,23 +173,32 @@ impl Wordings {
         })
     }
 
+    /// Whether a pattern that needs the literal of this index matches, which is quicker to tell.
+    pub fn is_alarming(&self, word: usize, line: &Line) -> bool {
+        let set = &self.alarms.set;
+        let matches = |number: &usize| line.readings().any(|it| set.is_match(*number, it));
+        self.literals().users_of(word).iter().any(matches)
+    }
+
     fn alarm_in(&self, text: &str) -> Option<Alarm> {
-        let found: Vec<_> = self.alarms.find(text).collect();
-        let first = found.iter().map(|(_, at)| *at).min()?;
+        let (set, wording) = (&self.alarms.set, |number| &self.list[self.alarms.owners[number]]);
+        let gravity = |number: usize| match wording(number).tone {
+            Tone::Alarm(gravity) => Some(gravity),
+            _ => None,
+        };
+        let mut numbers = set.candidates(text);
+        numbers.sort_by_key(|number| Reverse(gravity(*number)));
+        let pattern = *numbers.iter().find(|number| set.is_match(**number, text))?;
         let is_of_one_line = |number: usize| self.list[self.asides.owners[number]].until.is_none();
         let asides = self.asides.find(text).filter(|(number, _)| is_of_one_line(*number));
-        if self.harmless.find(text).chain(asides).any(|(_, at)| at <= first) {
-            return None;
+        if let Some(calm) = self.harmless.find(text).chain(asides).map(|(_, at)| at).min() {
+            numbers
+                .iter()
+                .filter_map(|number| set.position(*number, text))
+                .find(|at| *at < calm)?;
         }
-        let alarms = found.into_iter().rev().filter_map(|(pattern, _)| {
-            let Wording { tone: Tone::Alarm(gravity), reason, yields, .. } =
-                self.list[self.alarms.owners[pattern]]
-            else {
-                return None;
-            };
-            Some(Alarm { pattern, gravity, reason, yields, text: text.into() })
-        });
-        alarms.max_by_key(|alarm| alarm.gravity)
+        let Wording { reason, yields, .. } = *wording(pattern);
+        Some(Alarm { pattern, gravity: gravity(pattern)?, reason, yields, text: text.into() })
     }
 
     /// Whether the pattern of some wording matches this text.

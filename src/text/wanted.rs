@@ -20,7 +20,7 @@ pub trait Wanted: Sync {
     /// [`Wanted::pattern_of`] for each literal that the line holds.
     fn patterns_of(&self, line: &Line) -> Vec<usize>;
 
-    /// The literal of this index is only an alarming word. All such get one answer for a line.
+    /// The literal of this index is only an alarming word. All that have a pattern give a line the same.
     fn is_a_word(&self, _literal: usize) -> bool {
         false
     }

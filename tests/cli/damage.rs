@@ -192,6 +192,20 @@ fn a_crash_in_the_middle_of_a_large_log_has_the_verdict_that_it_has_alone() {
 }
 
 #[test]
+fn a_rules_text_is_found_in_a_large_log_that_has_its_word_in_every_line() {
+    let line = |number: u32| {
+        let name = String::from_iter(number.to_string().bytes().map(|it| char::from(it + 55)));
+        match number {
+            6000 => "  signal   11 (Segmentation fault).\n".into(),
+            _ => format!("weak signal from {name} {}\n", "~".repeat(200)),
+        }
+    };
+    let folder = folder_with(&[("log", String::from_iter((1..12_000).map(line)))]);
+    let report = report(folder.path(), &["logs", "log"]);
+    assert!(report["logs"][0]["lines"].as_array().unwrap().iter().any(|it| it["line"] == 6000));
+}
+
+#[test]
 fn a_cut_compressed_log_gives_what_is_left_of_it_and_a_warning() {
     let packed = encoded(&[WRITTEN[2], &LOGS[1].0].concat(), Encoding::Gzip);
     let folder = folder_with(&[("log.gz", &packed[..packed.len() - 20])]);

@@ -68,8 +68,8 @@ struct Candidate {
     likeness: Option<u64>,
     literals: Vec<usize>,
     repaired: Vec<Line>,
-    /// The answer for its alarming words, once it is known.
-    sound: Option<Option<Reason>>,
+    /// The pattern of its alarming words, once one has given it.
+    sound: Option<Reason>,
     first_mark: usize,
 }
 
@@ -131,8 +131,9 @@ impl Search<'_> {
                 if let Some(left) = patience.get_mut(literal).filter(|_| answer.times == 0) {
                     *left = left.saturating_sub(1);
                 }
-                let mut ask = || self.ask(literal, text, &mut line.repaired);
-                let reason = if is_a_word() { *line.sound.get_or_insert_with(ask) } else { ask() };
+                let known = line.sound.filter(|_| is_a_word());
+                let reason = known.or_else(|| self.ask(literal, text, &mut line.repaired));
+                line.sound = line.sound.or(reason.filter(|_| is_a_word()));
                 let times = if reason == answer.reason { answer.times + 1 } else { 1 };
                 *answer = Answer { reason, times, shape: reason.map_or(0, |_| shape::of(text)) };
             }
