@@ -121,6 +121,13 @@ fn lost_output_is_no_success() {
 }
 
 #[test]
+fn a_broken_pipe_does_not_hide_a_full_disk() {
+    let ((_, unread), full) = (std::io::pipe().unwrap(), std::fs::File::create("/dev/full"));
+    let mut command = watch(Path::new("."), &[], "echo 42; echo 43 >&2");
+    assert_eq!(command.stdout(unread).stderr(full.unwrap()).status().unwrap().code(), Some(125));
+}
+
+#[test]
 fn a_command_that_cannot_start_gives_a_shells_status() {
     let folder = folder_with(&[("data", "")]);
     for (program, code) in [("./absent", 127), ("./data", 126)] {
