@@ -11,9 +11,6 @@ mkdir "$scratch/job"
 cp samples/{core.1803,osscollect} "$scratch/job"
 trap 'rm -rf "$scratch"' EXIT
 
-# All builds share their dependencies. A copy of the source is built only to show that nothing is missing from it.
-quickly=(--config profile.release.package.hpcdiag.opt-level=0)
-
 # diagnoses WAY PREFIX
 diagnoses() {
     local report
@@ -33,19 +30,15 @@ installs() {
     diagnoses "$1" "$prefix"
 }
 
-# The clone holds only what is committed.
-git clone --quiet . "$scratch/clone"
-installs "cargo install --git" --git "file://$scratch/clone" hpcdiag "${quickly[@]}"
-
 rm -f "$CARGO_TARGET_DIR"/package/hpcdiag-*.crate
 cargo package --quiet --locked --no-verify --allow-dirty
 mkdir "$scratch/crate"
 tar -C "$scratch/crate" --strip-components=1 -xf "$CARGO_TARGET_DIR"/package/hpcdiag-*.crate
 # Cargo takes every copy of the source for the same package, and would reuse a newer build of another.
 find "$scratch/crate" -type f -exec touch {} +
-installs "the crate from cargo package" --path "$scratch/crate" "${quickly[@]}"
+installs "the crate from cargo package" --path "$scratch/crate"
 
-# The rest share one build of the library.
+# For the same reason these reuse that build, which was of copies of their files.
 installs "cargo install --path" --path .
 
 made=$(DIST=$scratch/dist scripts/release.sh --wheel)
@@ -63,3 +56,8 @@ fi
 diagnoses "the wheel" "$scratch/venv"
 diagnoses "the release archive" "$scratch/archive"
 [[ -z $kept ]] || cp "$scratch/archive/bin/hpcdiag" "$kept"
+
+# The clone holds only what is committed. It is built to show that nothing is missing, so unoptimised.
+git clone --quiet . "$scratch/clone"
+installs "cargo install --git" --git "file://$scratch/clone" hpcdiag \
+    --config profile.release.package.hpcdiag.opt-level=0

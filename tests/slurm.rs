@@ -164,9 +164,10 @@ fn watch_reports_a_stall_on_another_node_and_ends_the_job() {
 #[test]
 #[ignore = "needs root, Slurm, Open MPI and MPICH"]
 fn watch_reports_before_slurms_time_limit() {
+    // The ranks start late, so that they do not spin through the whole minute.
     let folder = on_cluster(
-        "start 'hpcdiag watch -o hang.json -- srun ./relax.openmpi mismatch' --time=1
-        await test -e hang.json; cancel",
+        r#"start 'hpcdiag watch -o hang.json -- srun sh -c "sleep 25; exec ./relax.openmpi mismatch"' --time=1
+        await test -e hang.json; cancel"#,
     );
     assert!(text(&folder, "job.out").contains("before the time limit"));
     assert_eq!(root_cause(&report(&folder, "hang.json"))["cause"], "mpi-deadlock");
