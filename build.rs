@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::{env, fs};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use toml::{Table, Value};
 
 /// The keys whose patterns are tried only on a text that holds one of their literals.
@@ -26,10 +26,10 @@ fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=rules");
     let names = rule_files()?;
     let entry = |name: &String| {
-        let text = format!(r#"include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/{name}"))"#);
-        format!("({name:?}, {text}, {:?}),", as_json(name).unwrap_or_default())
+        let text = fs::read_to_string(name).with_context(|| format!("cannot read {name}"))?;
+        Ok(format!("({name:?}, {text:?}, {:?}),", as_json(&text).unwrap_or_default()))
     };
-    let list: String = names.iter().map(entry).collect();
+    let list: String = names.iter().map(entry).collect::<Result<_>>()?;
     let folder = env::var_os("OUT_DIR").map(PathBuf::from).unwrap_or_default();
     fs::write(folder.join("rule_files.rs"), format!("&[{list}]"))?;
 
@@ -54,14 +54,13 @@ fn main() -> Result<()> {
     Ok(fs::write(folder.join("literals.rs"), format!("&[{list}]"))?)
 }
 
-fn as_json(name: &str) -> Result<String> {
-    let text = fs::read_to_string(name)?;
+fn as_json(text: &str) -> Result<String> {
     let mut file: Table = text.parse()?;
     let rules = file.get_mut("rule").and_then(Value::as_array_mut).into_iter().flatten();
     for rule in rules.filter_map(Value::as_table_mut) {
         rule.retain(|key, _| !PROSE_KEYS.contains(&key));
     }
-    Ok(serde_json::to_string(&(file, places::Places::of(&text)?))?)
+    Ok(serde_json::to_string(&(file, places::Places::of(text)?))?)
 }
 
 fn rule_files() -> Result<Vec<String>> {

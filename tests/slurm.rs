@@ -54,6 +54,13 @@ fn on_cluster(script: &str) -> TempDir {
     folder
 }
 
+/// Runs the scripts at once, each in a folder that is named by its index.
+fn side_by_side(scripts: &[String]) -> TempDir {
+    let one = |(number, script)| format!("(apart {number}; {script}) & all+=($!)\n");
+    let jobs: String = scripts.iter().enumerate().map(one).collect();
+    on_cluster(&format!("{jobs}for one in ${{all[@]}}; do wait $one; done"))
+}
+
 fn text(folder: &TempDir, name: &str) -> String {
     fs::read_to_string(folder.path().join(name)).unwrap()
 }
@@ -78,15 +85,13 @@ fn ranks_and_hosts(report: &Value) -> Vec<String> {
 /// Under every launcher, `snapshot --job` with no other flags must blame rank 2 on the second node.
 /// The four jobs share the nodes, so it must also tell its own ranks from the others.
 fn is_caught(fault: &str, preload: &str, cause: &str, function: &str) {
-    let one = |(number, launch): (usize, &&str)| {
-        let look = format!("hpcdiag snapshot --job $job -o ../{number}.json");
-        format!("(apart {number}; start \"{launch} {fault}\"; {look}; cancel) & all+=($!)\n")
+    let one = |launch| {
+        let look = "hpcdiag snapshot --job $job -o hang.json";
+        format!("PRELOAD={preload}; start \"{launch} {fault}\"; {look}; cancel")
     };
-    let jobs: String = LAUNCHES.iter().enumerate().map(one).collect();
-    let folder =
-        on_cluster(&format!("PRELOAD={preload}\n{jobs}for one in ${{all[@]}}; do wait $one; done"));
+    let folder = side_by_side(&LAUNCHES.map(one));
     for (number, launch) in LAUNCHES.iter().enumerate() {
-        let report = report(&folder, &format!("{number}.json"));
+        let report = report(&folder, &format!("{number}/hang.json"));
         let found = root_cause(&report);
         assert_eq!(
             json!([
@@ -147,17 +152,20 @@ fn a_healthy_job_has_no_cause_and_the_same_output_after_ten_snapshots() {
 #[test]
 #[ignore = "needs root, Slurm, Open MPI and MPICH"]
 fn watch_reports_a_stall_on_another_node_and_ends_the_job() {
-    for launch in ["srun", "mpirun.openmpi"] {
-        let folder = on_cluster(&format!(
+    let launches = ["srun", "mpirun.openmpi"];
+    let folder = side_by_side(&launches.map(|launch| {
+        format!(
             r#"start 'hpcdiag watch --stall 10s --kill -o hang.json -- {launch} ./relax.openmpi straggler
                 echo $? >status; while pgrep relax; do sleep 0.2; done'
             await has_left"#
-        ));
-        let report = report(&folder, "hang.json");
+        )
+    }));
+    for (number, launch) in launches.iter().enumerate() {
+        let report = report(&folder, &format!("{number}/hang.json"));
         let found = root_cause(&report);
         assert_eq!(json!([found["cause"], found["ranks"]]), json!(["straggler", [2]]), "{launch}");
         assert_eq!(ranks_and_hosts(&report).len(), 4);
-        assert_eq!(text(&folder, "status"), "124\n");
+        assert_eq!(text(&folder, &format!("{number}/status")), "124\n");
     }
 }
 
