@@ -25,7 +25,7 @@ impl TailCalls {
                 && stack.omitted.is_none_or(|(_, at)| at != index);
             let Some(called) = caller.called.filter(|_| is_sure) else { continue };
             let jumps = self.0.entry((called, callee.site)).or_insert_with(|| {
-                let mut search = Search { space, end: callee.site, budget: MOST_FUNCTIONS };
+                let mut search = ChainSearch { space, end: callee.site, budget: MOST_FUNCTIONS };
                 match search.from(called, 0) {
                     Way::Through(jumps) => jumps,
                     Way::None | Way::Unsure => Vec::new(),
@@ -56,14 +56,14 @@ enum Way {
     None,
 }
 
-struct Search<'a> {
+struct ChainSearch<'a> {
     space: &'a Space<'a>,
     /// An address in the function that now runs.
     end: u64,
     budget: usize,
 }
 
-impl Search<'_> {
+impl ChainSearch<'_> {
     fn from(&mut self, start: u64, depth: usize) -> Way {
         let space = self.space;
         let Some(start) = self.behind_stub(start) else { return Way::Unsure };

@@ -74,7 +74,7 @@ impl PythonFrame {
     }
 }
 
-struct Reader<'a> {
+struct ThreadReader<'a> {
     heap: &'a Heap<'a>,
     codes: HashMap<u64, Option<Rc<Code>>>,
     /// No frame is on two stacks, or twice on one.
@@ -83,7 +83,7 @@ struct Reader<'a> {
 
 pub fn read(heap: &Heap, runtime: u64) -> Vec<PythonThread> {
     let layout = heap.layout;
-    let mut reader = Reader { heap, codes: HashMap::default(), seen: HashSet::default() };
+    let mut reader = ThreadReader { heap, codes: HashMap::default(), seen: HashSet::default() };
     let first = heap.pointer(runtime, layout.runtime_interpreters);
     let interpreters = list(heap, first, layout.interpreter_next).take(MOST_INTERPRETERS);
     let states = interpreters.flat_map(|interpreter| {
@@ -103,7 +103,7 @@ fn list<'a>(heap: &'a Heap, first: Option<u64>, next: u64) -> impl Iterator<Item
         .take_while(move |member| seen.insert(*member))
 }
 
-impl Reader<'_> {
+impl ThreadReader<'_> {
     fn thread(&mut self, state: u64, gil: Option<u64>) -> Option<PythonThread> {
         let (heap, layout) = (self.heap, self.heap.layout);
         let ident = heap.word(state, layout.thread_ident)?;

@@ -14,22 +14,22 @@ const LINES_AROUND: u64 = 3;
 #[derive(Serialize)]
 pub struct Excerpt {
     source: String,
-    lines: Vec<Row>,
+    lines: Vec<LineRow>,
 }
 
 #[derive(Serialize)]
-struct Row {
+struct LineRow {
     number: Option<u64>,
     text: String,
     cited: bool,
 }
 
-impl Row {
+impl LineRow {
     /// A cited line is never cut: the message may be anywhere in it.
-    fn new(number: Option<u64>, text: &str, cited: bool) -> Row {
+    fn new(number: Option<u64>, text: &str, cited: bool) -> LineRow {
         let text = if cited { text.into() } else { shortened(text, LONGEST_TEXT) };
         let between_tabs: Vec<_> = text.split('\t').map(printable).collect();
-        Row { number, text: between_tabs.join("\t"), cited }
+        LineRow { number, text: between_tabs.join("\t"), cited }
     }
 }
 
@@ -43,7 +43,7 @@ pub fn around(citations: &[Citation], report: &Report) -> Vec<Excerpt> {
 }
 
 pub fn of_source(blame: &Blame) -> Option<Excerpt> {
-    let row = Row::new(blame.line.map(u64::from), blame.source_line.as_ref()?, true);
+    let row = LineRow::new(blame.line.map(u64::from), blame.source_line.as_ref()?, true);
     Some(Excerpt { source: shown(blame.file.as_ref()?), lines: vec![row] })
 }
 
@@ -53,15 +53,15 @@ fn of_log(source: &str, citations: &[Citation], report: &Report) -> Excerpt {
         cited().filter_map(|one| one.line).any(|at| at.abs_diff(line.number) <= lines)
     };
     let log = report.evidence.logs.iter().find(|log| log.source == source);
-    let mut numbered = BTreeMap::<u64, Vec<Row>>::new();
+    let mut numbered = BTreeMap::<u64, Vec<LineRow>>::new();
     for line in log.into_iter().flat_map(|log| &log.lines).filter(|it| is_within(LINES_AROUND, it))
     {
-        let row = Row::new(Some(line.number), &line.as_written(), is_within(0, line));
+        let row = LineRow::new(Some(line.number), &line.as_written(), is_within(0, line));
         numbered.entry(line.number).or_default().push(row);
     }
     let mut others = Vec::new();
     for Citation { line, text, .. } in cited() {
-        let row = Row::new(*line, text, true);
+        let row = LineRow::new(*line, text, true);
         match line {
             Some(number) => _ = numbered.entry(*number).or_insert_with(|| vec![row]),
             None => others.push(row),

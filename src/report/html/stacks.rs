@@ -18,11 +18,11 @@ const NEAR: usize = 5;
 pub struct Stack {
     /// `Thread 12 (io), rank 3, on cn017, crashed`, for each that has this stack.
     threads: Vec<String>,
-    rows: Vec<Row>,
+    rows: Vec<FrameRow>,
 }
 
 #[derive(Clone, Default, PartialEq, Eq, Hash, Serialize)]
-struct Row {
+struct FrameRow {
     number: Option<u64>,
     name: String,
     place: String,
@@ -50,7 +50,7 @@ pub fn of(report: &Report) -> Vec<Stack> {
         if stacks.len() >= MOST_STACKS && !places.contains_key(&rows) {
             rows = vec![remark("These stacks are only in the JSON report.".into())];
         }
-        let place = *places.entry(rows).or_insert_with_key(|rows: &Vec<Row>| {
+        let place = *places.entry(rows).or_insert_with_key(|rows: &Vec<FrameRow>| {
             stacks.push(Stack { threads: Vec::new(), rows: rows.clone() });
             stacks.len() - 1
         });
@@ -78,7 +78,7 @@ fn heading(process: &Process, at: usize) -> String {
     shown(&parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
 }
 
-fn rows(thread: &Thread, blamed: Option<usize>) -> Vec<Row> {
+fn rows(thread: &Thread, blamed: Option<usize>) -> Vec<FrameRow> {
     let length = thread.up_to_main().unwrap_or(&thread.frames).len();
     let length = length.max(blamed.map_or(0, |at| at.saturating_add(1)));
     let is_shown = |at: usize| {
@@ -98,7 +98,7 @@ fn rows(thread: &Thread, blamed: Option<usize>) -> Vec<Row> {
     rows
 }
 
-fn row(frame: &Frame, number: u64, is_blamed: bool) -> Row {
+fn row(frame: &Frame, number: u64, is_blamed: bool) -> FrameRow {
     let marks = [
         (frame.inlined, " [inlined]"),
         (frame.tail_call, " [tail call]"),
@@ -108,7 +108,7 @@ fn row(frame: &Frame, number: u64, is_blamed: bool) -> Row {
     name.extend(marks.iter().filter(|(holds, _)| *holds).map(|(_, mark)| *mark));
     let place = frame.place().or(frame.module_name().map(String::from)).unwrap_or_default();
     let kind = if frame.own { "own" } else { "" };
-    Row {
+    FrameRow {
         number: Some(number),
         name,
         place: shown(&place),
@@ -116,6 +116,6 @@ fn row(frame: &Frame, number: u64, is_blamed: bool) -> Row {
     }
 }
 
-fn remark(name: String) -> Row {
-    Row { name, ..Row::default() }
+fn remark(name: String) -> FrameRow {
+    FrameRow { name, ..FrameRow::default() }
 }
