@@ -12,6 +12,7 @@ use super::walk::{self, Entry};
 use crate::evidence::{Evidence, Warning};
 use crate::input::{Input, Kind, name_of};
 use crate::job::Analyser;
+use crate::rules::RuleSet;
 use crate::words::some_of;
 
 const MOST_NAMED: usize = 3;
@@ -28,7 +29,7 @@ pub struct Folder {
 }
 
 impl Folder {
-    pub fn list(path: &Path) -> Result<Folder> {
+    pub fn list(path: &Path, rules: &RuleSet) -> Result<Folder> {
         let (name, listing) = (name_of(path), walk::list(&[path.into()]));
         let key = |entry: &Entry| naming::key(&entry.name, JobPer::Auto);
         // Names are looked at first, so that a tree of many jobs is refused at once.
@@ -45,9 +46,10 @@ impl Folder {
         }
         let is_wanted = |entry: &&Entry| match Input::open(&entry.path) {
             Ok(input) => {
-                !matches!(input.kind, Kind::Tar | Kind::Zip) && skip::reason(&input).is_none()
+                !matches!(input.kind, Kind::Tar | Kind::Zip)
+                    && skip::reason(&input, rules).is_none()
             }
-            Err(_) => !skip::is_named_as_no_log(&entry.name),
+            Err(_) => !skip::is_named_as_no_log(&entry.name, rules),
         };
         let mut parts = BTreeMap::<_, Vec<_>>::new();
         for entry in listing.entries.par_iter().filter(is_wanted).collect::<Vec<_>>() {

@@ -85,7 +85,7 @@ impl<'a> Batch<'a> {
                 }
                 Ok(Part::Jobs(part)) => harvest = harvest.joined(part),
                 Ok(Part::Skipped(why)) => harvest.skipped.push(why),
-                Err(_) if !entry.is_named && skip::is_named_as_no_log(&entry.name) => {
+                Err(_) if !entry.is_named && skip::is_named_as_no_log(&entry.name, self.rules) => {
                     harvest.skipped.push(Skip::NoLog)
                 }
                 Err(error) => {
@@ -112,7 +112,7 @@ impl<'a> Batch<'a> {
 
     fn read_file(&self, entry: &Entry, analyser: &Analyser) -> Result<Part> {
         let input = Input::open_as(&entry.path, &entry.name)?;
-        if let Some(why) = (!entry.is_named).then(|| skip::reason(&input)).flatten() {
+        if let Some(why) = (!entry.is_named).then(|| skip::reason(&input, self.rules)).flatten() {
             return Ok(Part::Skipped(why));
         }
         Ok(match input.kind {

@@ -27,5 +27,5 @@ pub fn baseline(path: &Path) -> Result<Baseline> {
 fn parse<T: DeserializeOwned>(input: &Input, schema: fn(&T) -> u32) -> Result<T> {
     let most = input.most_bytes(MOST_INFLATION);
     let stream = input.stream().with_context(|| format!("cannot read {}", input.name))?;
-    saved::document(&input.name, stream.take(most), "is not a whole triage report", schema)
+    saved::document(&input.name, &mut stream.take(most), "is not a whole triage report", schema)
 }

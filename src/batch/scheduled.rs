@@ -14,6 +14,7 @@ use crate::evidence::{Evidence, Warning, WarningCode};
 use crate::input::{Input, Kind, folder_of, name_of};
 use crate::job::Analyser;
 use crate::launch::{CorePlaces, JobRecord, Stage};
+use crate::rules::RuleSet;
 use crate::words::some_of;
 
 /// Clocks differ, a large core takes time, and an epilogue writes after the end.
@@ -34,7 +35,7 @@ pub struct Scheduled {
 }
 
 impl Scheduled {
-    pub fn find(record: JobRecord, name: &str) -> Result<Scheduled> {
+    pub fn find(record: JobRecord, name: &str, rules: &RuleSet) -> Result<Scheduled> {
         ensure!(
             record.stage != Stage::Waiting,
             "job {name} is waiting to start, so there is nothing to read yet"
@@ -42,7 +43,7 @@ impl Scheduled {
         let (logs, remains, warnings) = Default::default();
         let mut job = Scheduled { record, name: name.into(), logs, remains, warnings };
         job.take_outputs();
-        job.search();
+        job.search(rules);
         if job.logs.is_empty() && job.warnings.is_empty() {
             job.warn(
                 WarningCode::OutputMissing,
@@ -86,7 +87,7 @@ impl Scheduled {
     }
 
     /// Nearer folders go first.
-    fn search(&mut self) {
+    fn search(&mut self, rules: &RuleSet) {
         let of_outputs = self.record.outputs.iter().map(|path| (folder_of(path).into(), DEEPEST));
         let mut queue: VecDeque<(PathBuf, usize)> =
             self.record.folder.iter().map(|folder| (folder.clone(), 0)).chain(of_outputs).collect();
@@ -110,18 +111,19 @@ impl Scheduled {
                     Ok(kind) if kind.is_dir() && depth < DEEPEST => {
                         queue.push_back((path, depth + 1))
                     }
-                    Ok(kind) if kind.is_file() => self.consider(&path),
+                    Ok(kind) if kind.is_file() => self.consider(&path, rules),
                     _ => {}
                 }
             }
         }
     }
 
-    fn consider(&mut self, path: &Path) {
+    fn consider(&mut self, path: &Path, rules: &RuleSet) {
         let is_in_time =
             || path.metadata().and_then(|it| it.modified()).is_ok_and(|it| self.is_in_time(it));
         let is_a_log = || {
-            Input::open(path).is_ok_and(|it| it.kind == Kind::Text && skip::reason(&it).is_none())
+            Input::open(path)
+                .is_ok_and(|it| it.kind == Kind::Text && skip::reason(&it, rules).is_none())
         };
         if naming::hs_err_pid(&name_of(path)).is_some() {
             if is_in_time() {

@@ -8,19 +8,13 @@ use regex::bytes::Regex;
 use super::naming;
 use crate::input::{Input, Kind};
 use crate::pattern::pattern;
+use crate::rules::RuleSet;
 use crate::triage::Skip;
 
 const HEAD_BYTES: u64 = 512;
-const NOT_LOGS: &[&str] = &[
-    "c", "cc", "cpp", "cxx", "cu", "h", "hh", "hpp", "f", "f77", "f90", "f95", "f03", "f08", "py",
-    "rs", "go", "java", "jl", "js", "sh", "pbs", "sbatch", "slurm", "cmake", "mk", "tex", "json",
-    "xml", "yaml", "yml", "toml", "ini", "cfg", "conf", "nml", "csv", "tsv", "dat", "xyz", "pdb",
-    "vtk", "svg", "dot", "sarif",
-];
-const NOT_LOG_STEMS: &[&str] = &["readme", "license", "licence", "makefile", "cmakelists"];
 
 /// What has the name of a job's output is read, or reported as unreadable, whatever it holds.
-pub fn reason(input: &Input) -> Option<Skip> {
+pub fn reason(input: &Input, rules: &RuleSet) -> Option<Skip> {
     let is_output = naming::is_output(&input.name);
     match input.kind {
         Kind::Core | Kind::Tar => None,
@@ -31,23 +25,25 @@ pub fn reason(input: &Input) -> Option<Skip> {
         Kind::Report => (!is_output).then_some(Skip::OwnReport),
         Kind::Zip => Some(Skip::Binary),
         Kind::Binary => (!is_output).then_some(Skip::Binary),
-        Kind::Text => of_text(input),
+        Kind::Text => of_text(input, rules),
     }
 }
 
 /// For a file that cannot be opened, the name is all that there is to go by.
-pub fn is_named_as_no_log(path: &str) -> bool {
-    let name = naming::split(path).1.to_ascii_lowercase();
-    let stem = name.rsplit_once('.').map_or(&*name, |(stem, _)| stem);
+pub fn is_named_as_no_log(path: &str, rules: &RuleSet) -> bool {
+    let name = naming::split(path).1;
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    let has =
+        |phrase, part: &str| rules.phrase(phrase).iter().any(|it| it.eq_ignore_ascii_case(part));
     !naming::is_output(path)
-        && (NOT_LOGS.contains(&&*extension(path)) || NOT_LOG_STEMS.contains(&stem))
+        && (has("no-log-extension", &extension(path)) || has("no-log-name", stem))
 }
 
 fn extension(path: &str) -> String {
     naming::split(path).1.rsplit_once('.').map_or("", |(_, end)| end).to_ascii_lowercase()
 }
 
-fn of_text(input: &Input) -> Option<Skip> {
+fn of_text(input: &Input, rules: &RuleSet) -> Option<Skip> {
     // How each format of `report/` opens.
     static OURS: LazyLock<Regex> = LazyLock::new(|| {
         let openings = [
@@ -74,5 +70,5 @@ fn of_text(input: &Input) -> Option<Skip> {
         return Some(Skip::OwnReport);
     }
     let is_empty_or_a_script = !is_output && (head.is_empty() || head.starts_with(b"#!"));
-    (is_empty_or_a_script || is_named_as_no_log(&input.name)).then_some(Skip::NoLog)
+    (is_empty_or_a_script || is_named_as_no_log(&input.name, rules)).then_some(Skip::NoLog)
 }

@@ -43,10 +43,11 @@ pub struct Arguments {
 
 pub fn run(Arguments { files, good, shared }: Arguments, job: Option<JobId>) -> Result<ExitCode> {
     let rules = shared.load_rules()?;
-    let job = job.map(|id| Scheduled::find(launch::record_of(&id)?, &id.job)).transpose()?;
+    let job =
+        job.map(|id| Scheduled::find(launch::record_of(&id)?, &id.job, &rules)).transpose()?;
     let (folders, files): (Vec<_>, Vec<_>) = files.into_iter().partition(|path| path.is_dir());
     let folders: Vec<Folder> =
-        folders.iter().map(|path| Folder::list(path)).collect::<Result<_>>()?;
+        folders.iter().map(|path| Folder::list(path, &rules)).collect::<Result<_>>()?;
     let named = Vec::from_iter(folders.iter().flat_map(Folder::files).chain(&files).cloned());
     shared.check_output(named.iter().chain(&good).chain(job.iter().flat_map(Scheduled::files)))?;
 
@@ -62,7 +63,8 @@ pub fn run(Arguments { files, good, shared }: Arguments, job: Option<JobId>) -> 
         job.read(&analyser, &named, &mut evidence);
     }
     let report = analyser.conclude(evidence);
-    let status = gate::unless_unread(shared.finish(&report)?, &files, &report.evidence.warnings);
+    let status =
+        gate::unless_unread(shared.finish(&report, &rules)?, &files, &report.evidence.warnings);
     // Freeing a million frames one by one would only delay the exit.
     std::mem::forget((report, analyser));
     std::mem::forget(rules);

@@ -74,5 +74,5 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let report = programs::check(&analyser, &request)?;
     // Where nothing fails, the risks are the whole answer, so they are given in full.
     shared.output.all |= report.root_cause().is_none();
-    shared.finish(&report)
+    shared.finish(&report, &rules)
 }

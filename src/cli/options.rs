@@ -1,5 +1,6 @@
 //! The flags that the commands share, and the steps before and after each analysis.
 
+use std::borrow::Cow;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -13,6 +14,7 @@ use crate::elf::Sysroot;
 use crate::evidence::{Report, Role};
 use crate::inspect::Shown;
 use crate::job::Analyser;
+use crate::report::Single;
 use crate::rules::{self, RuleSet};
 use crate::symbols::{Binaries, SearchPaths};
 
@@ -163,8 +165,8 @@ impl Shared {
     }
 
     /// Writes one job's report and its warnings, and gives the exit status.
-    pub fn finish(&self, report: &Report) -> Result<ExitCode> {
-        self.output.write(report)?;
+    pub fn finish(&self, report: &Report, rules: &RuleSet) -> Result<ExitCode> {
+        self.output.write(&Single { report: Cow::Borrowed(report), rules })?;
         messages::warnings(&report.evidence.warnings, self.output.all);
         let mut causes = report.diagnoses.iter().filter(|diagnosis| diagnosis.role == Role::Cause);
         let has_failed = causes.any(|cause| self.gate.trips(cause, true, "never"));

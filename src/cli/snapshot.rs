@@ -95,7 +95,7 @@ pub fn run(Arguments { pids, job, launcher, node, looks, shared }: Arguments) ->
         None => live::here(&Selection::Trees(pids), sampling, &analyser.binaries, launchers),
     };
     let report = analyser.conclude(live::require_processes(evidence)?);
-    let status = shared.finish(&report);
+    let status = shared.finish(&report, &rules);
     // Freeing it all would only delay the exit.
     std::mem::forget((report, analyser));
     status

@@ -61,9 +61,9 @@ pub fn run(
             Batch { rules: &rules, search, shown, per: job_per, shard, progress },
         )?
     };
-    let mut triage = Triage { shard, skipped, ..triage::sort(jobs, warnings) };
+    let mut triage = Triage { shard, skipped, ..triage::sort(jobs, warnings, &rules) };
     if let Some(baseline) = baseline {
-        baseline.compare(&mut triage);
+        baseline.compare(&mut triage, &rules);
     }
     let status = gate::status(trips(&triage, &shared));
     let status = gate::unless_unread(status, &paths, &triage.warnings);

@@ -31,7 +31,7 @@ pub fn read(input: &Input) -> Result<Evidence> {
 }
 
 pub fn parse(name: &str, stream: impl Read) -> Result<Evidence> {
-    let stream = stream.take(LARGEST_REPORT);
+    let stream = &mut stream.take(LARGEST_REPORT);
     let Saved { processes, logs, facts, warnings, .. } =
         document(name, stream, "is a damaged report", |saved: &Saved| saved.schema)?;
     Ok(Evidence { processes, logs, facts, warnings })
@@ -40,7 +40,7 @@ pub fn parse(name: &str, stream: impl Read) -> Result<Evidence> {
 /// Any JSON that hpcdiag saved. `damaged` is said of one that does not parse.
 pub fn document<T: DeserializeOwned>(
     name: &str,
-    stream: impl Read,
+    stream: &mut dyn Read,
     damaged: &str,
     schema: fn(&T) -> u32,
 ) -> Result<T> {

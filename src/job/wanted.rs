@@ -42,7 +42,7 @@ impl Wanted for RuleSet {
     }
 
     fn vocabulary(&self) -> Vocabulary {
-        let phrase = |name: &str| self.patterns.shorthands.phrases[name].clone();
+        let phrase = |name: &str| self.phrase(name).to_vec();
         let launchers = || self.launchers.iter();
         let starts = launchers().flat_map(|it| it.line_starts.to_vec());
         Vocabulary {
@@ -54,6 +54,7 @@ impl Wanted for RuleSet {
             python_entries: phrase("python-entry-point"),
             loud_levels: phrase("loud-log-level"),
             quiet_levels: phrase("quiet-log-level"),
+            fatal_backtraces: phrase("fatal-backtrace"),
         }
     }
 

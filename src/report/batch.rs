@@ -30,7 +30,7 @@ impl Document for Triage {
         Ok(())
     }
 
-    fn redacted(&self) -> Result<Box<dyn Document>> {
+    fn redacted(&self) -> Result<Box<dyn Document + '_>> {
         Ok(Box::new(redact::triage(self)?))
     }
 }

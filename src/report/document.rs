@@ -62,5 +62,5 @@ pub trait Document {
     fn write(&self, format: Format, look: Look, out: &mut dyn Write) -> Result<()>;
 
     /// A copy without secrets, and without the names of users and hosts.
-    fn redacted(&self) -> Result<Box<dyn Document>>;
+    fn redacted(&self) -> Result<Box<dyn Document + '_>>;
 }

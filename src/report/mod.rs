@@ -20,3 +20,4 @@ mod terminal;
 pub use document::{Document, Format, Look};
 pub use json::write as write_json;
 pub use printable::printable;
+pub use single::Single;

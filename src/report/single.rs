@@ -1,5 +1,6 @@
 //! The formats of one job's report.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::io::Write;
 
@@ -10,30 +11,38 @@ use super::printable::without_commands;
 use super::{dot, json, markdown, terminal};
 use crate::evidence::Report;
 use crate::redact;
+use crate::rules::RuleSet;
 use crate::triage::{self, Job, Triage};
 
-impl Document for Report {
+pub struct Single<'a> {
+    pub report: Cow<'a, Report>,
+    /// Some formats show the job as a batch of one, which is sorted by these.
+    pub rules: &'a RuleSet,
+}
+
+impl Document for Single<'_> {
     fn write(&self, format: Format, look: Look, out: &mut dyn Write) -> Result<()> {
+        let report = &*self.report;
         match format {
             Format::Text => {
-                out.write_all(without_commands(&terminal::render(self, look)).as_bytes())?
+                out.write_all(without_commands(&terminal::render(report, look)).as_bytes())?
             }
-            Format::Json => json::write(self, out)?,
-            Format::Dot => dot::write(self, out)?,
-            Format::Markdown => out.write_all(markdown::of_job(self).as_bytes())?,
+            Format::Json => json::write(report, out)?,
+            Format::Dot => dot::write(report, out)?,
+            Format::Markdown => out.write_all(markdown::of_job(report).as_bytes())?,
             Format::Html | Format::Junit | Format::Sarif | Format::Github => {
-                batch_of_one(self).write(format, look, out)?;
+                batch_of_one(report, self.rules).write(format, look, out)?;
             }
         }
         Ok(())
     }
 
-    fn redacted(&self) -> Result<Box<dyn Document>> {
-        Ok(Box::new(redact::report(self)?))
+    fn redacted(&self) -> Result<Box<dyn Document + '_>> {
+        Ok(Box::new(Single { report: Cow::Owned(redact::report(&self.report)?), ..*self }))
     }
 }
 
-fn batch_of_one(report: &Report) -> Triage {
+fn batch_of_one(report: &Report, rules: &RuleSet) -> Triage {
     let logs = report.evidence.logs.iter().map(|log| &log.source);
     let processes = report.evidence.processes.iter().map(|process| &process.source);
     let cited = report.diagnoses.iter().flat_map(|one| &one.evidence).map(|cited| &cited.source);
@@ -42,5 +51,5 @@ fn batch_of_one(report: &Report) -> Triage {
         sources.first().copied().into_iter().chain(cited).next().map_or("job", String::as_str);
     let inputs = sources.into_iter().cloned().collect();
     let job = Job { name: name.into(), inputs, fingerprint: None, report: report.clone() };
-    triage::sort(vec![job], Vec::new())
+    triage::sort(vec![job], Vec::new(), rules)
 }

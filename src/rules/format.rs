@@ -259,6 +259,21 @@ pub struct Cause {
     /// A bare signal gets this cause, so a `generic` rule that has it says least of all.
     #[serde(default)]
     pub vague: bool,
+    /// Without it, a cause keeps that of the one that it replaces: baselines depend on it.
+    pub triage: Option<Sorting>,
+}
+
+/// How triage tells the failures of a cause apart. `docs/rules.md` explains each.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sorting {
+    pub external: bool,
+    pub one_bug: bool,
+    pub memory_fault: bool,
+    pub runaway: bool,
+    pub deliberate: bool,
+    pub quotes_data: bool,
+    pub unspecific: bool,
 }
 
 #[derive(Debug, Deserialize)]

@@ -219,8 +219,10 @@ fn merge(layers: Vec<Vec<RuleFile>>) -> Result<RuleSet> {
             statements.extend(file.statement);
             wordings.extend(file.wording);
             settings.extend(file.setting);
-            causes.retain(|old| file.cause.iter().all(|new| new.name != old.name));
-            causes.extend(file.cause);
+            for new in file.cause {
+                let old = causes.extract_if(.., |old| old.name == new.name).next();
+                causes.push(Cause { triage: new.triage.or(old.and_then(|it| it.triage)), ..new });
+            }
             facts.extend(file.fact.into_iter().map(|fact| (fact.name.clone(), fact)));
             classes.extend(file.class);
             resources.extend(

@@ -36,7 +36,7 @@ pub use check::{check_all, check_tables};
 pub use classes::Classes;
 pub use condition::Condition;
 pub use course::{Course, Standing};
-pub use format::{Cause, Example, Kind, Rule, Specimen, Statement};
+pub use format::{Cause, Example, Kind, Rule, Sorting, Specimen, Statement};
 pub use found::Match;
 pub use launcher::{Launchers, Variables};
 pub use list::TextOr;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::classes::Classes;
-use super::format::{Cause, FactKind, Rule, Statement};
+use super::format::{Cause, FactKind, Rule, Sorting, Statement};
 use super::launcher::Launchers;
 use super::patterns::Patterns;
 use super::resources::Resource;
@@ -31,6 +31,15 @@ impl RuleSet {
 
     pub fn cause(&self, name: &str) -> Option<&Cause> {
         self.causes.iter().find(|cause| cause.name == name)
+    }
+
+    pub fn sorting(&self, cause: &str) -> Sorting {
+        self.cause(cause).and_then(|cause| cause.triage).unwrap_or_default()
+    }
+
+    /// Of a name that a built-in `[phrases]` table has.
+    pub fn phrase(&self, name: &str) -> &[String] {
+        &self.patterns.shorthands.phrases[name]
     }
 
     pub fn cause_of(&self, rule: &Rule) -> Option<&Cause> {

@@ -9,6 +9,7 @@ use super::first_recipe::{Entries, Fit};
 use super::likeness::{details_differ, is_known};
 use super::outcome::{Bucket, Gone, Triage};
 use crate::evidence::{Warning, WarningCode};
+use crate::rules::RuleSet;
 
 /// The part of a triage report that a baseline needs; its jobs may have been taken out.
 #[derive(Deserialize)]
@@ -18,8 +19,11 @@ pub struct Baseline {
 }
 
 impl Baseline {
-    pub fn compare(self, triage: &mut Triage) {
-        let matches = self.matches(triage);
+    pub fn compare(mut self, triage: &mut Triage, rules: &RuleSet) {
+        for old in self.buckets.iter_mut().flat_map(|bucket| &mut bucket.ingredients) {
+            old.sorting = rules.sorting(&old.cause);
+        }
+        let matches = self.matches(triage, rules);
         // For each of our buckets, how many of tonight's it stands for, and whether only vaguely.
         let mut uses = vec![(0, false); self.buckets.len()];
         for (bucket, matches) in triage.buckets.iter_mut().zip(matches) {
@@ -48,7 +52,7 @@ impl Baseline {
     }
 
     /// For each of tonight's buckets, the indexes of ours that stand for it.
-    fn matches(&self, triage: &Triage) -> Vec<HashMap<usize, Fit>> {
+    fn matches(&self, triage: &Triage, rules: &RuleSet) -> Vec<HashMap<usize, Fit>> {
         let all = self.buckets.iter().chain(&triage.buckets);
         let mut index = Index::new(all.flat_map(|bucket| &bucket.ingredients));
         let mut by_name = HashMap::<&str, Vec<usize>>::default();
@@ -63,7 +67,7 @@ impl Baseline {
             let members =
                 members.filter_map(|name| Some((jobs[name], jobs[name].report.root_cause()?)));
             let mut fits: Vec<_> =
-                members.flat_map_iter(|(job, root)| first_recipe.fits(job, root)).collect();
+                members.flat_map_iter(|(job, root)| first_recipe.fits(job, root, rules)).collect();
             let alike = new.ingredients.iter().flat_map(|ingredients| index.alike(ingredients));
             let alike: HashSet<usize> =
                 alike.chain(by_name.get(name(new)).into_iter().flatten().copied()).collect();
@@ -80,7 +84,7 @@ impl Baseline {
 /// Buckets of one name are one bug, unless a detail parts them.
 fn name(bucket: &Bucket) -> &str {
     match bucket.ingredients.first() {
-        Some(ingredients) if ingredients.is_known_by_its_cause() => &bucket.cause,
+        Some(ingredients) if ingredients.sorting.one_bug => &bucket.cause,
         _ => &bucket.fingerprint,
     }
 }

@@ -13,6 +13,7 @@ use super::likeness::is_one_bug;
 use super::outcome::{Bucket, Job, Triage};
 use super::{hosts, titles, unread};
 use crate::evidence::{Confidence, SCHEMA, Warning};
+use crate::rules::RuleSet;
 
 const MOST_VARIANTS: usize = 16;
 
@@ -25,28 +26,27 @@ struct Failure {
 impl Failure {
     /// Lower is better: the example of a bucket is the failure with the best evidence.
     fn vagueness(&self) -> impl Ord + use<> {
-        let Ingredients { frames, cause, detail, .. } = &self.ingredients;
+        let Ingredients { frames, cause, detail, sorting, .. } = &self.ingredients;
         let count = |has: fn(&Call) -> bool| frames.iter().filter(|call| has(call)).count();
         let known = (count(|call| call.file.is_some()), count(|call| call.function.is_some()));
         let names: usize = frames.iter().flat_map(|call| &call.function).map(String::len).sum();
-        let is_vague = [UNKNOWN, "invalid-access"].contains(&cause.as_str());
         (
             cause == UNKNOWN,
             Reverse((known, names)),
-            is_vague,
+            sorting.unspecific,
             detail.is_none(),
             Reverse(self.confidence),
         )
     }
 }
 
-pub fn sort(mut jobs: Vec<Job>, mut warnings: Vec<Warning>) -> Triage {
+pub fn sort(mut jobs: Vec<Job>, mut warnings: Vec<Warning>, rules: &RuleSet) -> Triage {
     jobs.sort_by(|a, b| a.name.cmp(&b.name));
     warnings.sort();
     warnings.dedup();
     let failures = jobs.par_iter().enumerate().filter_map(|(job, Job { report, .. })| {
         let failure = report.root_cause()?;
-        let ingredients = Ingredients::of(report, failure);
+        let ingredients = Ingredients::of(report, failure, rules);
         Some(Failure { job, confidence: failure.confidence, ingredients })
     });
     let groups = join_poorer_views(by_fingerprint(failures.collect()));

@@ -9,6 +9,7 @@ use super::message::{Grain, normalised};
 use super::outcome::{Bucket, Job};
 use crate::evidence::{Citation, Diagnosis};
 use crate::pattern::pattern;
+use crate::rules::RuleSet;
 
 /// For these causes it added the last complaint within so many lines before the deciding line.
 const UNSPECIFIC: [&str; 3] = ["unknown", "application-exit", "assertion-failure"];
@@ -53,8 +54,8 @@ impl<'a> Entries<'a> {
     }
 
     /// The buckets that the job's failure falls into.
-    pub fn fits(&self, job: &Job, failure: &Diagnosis) -> Vec<(usize, Fit)> {
-        let Some(tonight) = Tonight::of(job, failure) else { return Vec::new() };
+    pub fn fits(&self, job: &Job, failure: &Diagnosis, rules: &RuleSet) -> Vec<(usize, Fit)> {
+        let Some(tonight) = Tonight::of(job, failure, rules) else { return Vec::new() };
         let by_line = tonight.lines.keys().filter_map(|line| self.by_line.get(&**line)).flatten();
         let by_job = self.by_job.get(&*job.name).into_iter().flatten();
         let entries = by_line.map(|it| (it, false)).chain(by_job.map(|it| (it, true)));
@@ -79,7 +80,7 @@ struct Tonight<'a> {
 }
 
 impl<'a> Tonight<'a> {
-    fn of(job: &'a Job, failure: &'a Diagnosis) -> Option<Self> {
+    fn of(job: &'a Job, failure: &'a Diagnosis, rules: &RuleSet) -> Option<Self> {
         let kept = job.report.evidence.logs.iter().flat_map(|log| {
             log.lines.iter().map(|line| (&*line.text, (&*log.source, Some(line.number))))
         });
@@ -91,7 +92,7 @@ impl<'a> Tonight<'a> {
                 lines.insert(normalised(text, hosts, Grain::Coarse), place);
             }
         }
-        let new = Ingredients::of(&job.report, failure);
+        let new = Ingredients::of(&job.report, failure, rules);
         let coarse = |it: &Citation| normalised(&it.text, &failure.hosts, Grain::Coarse);
         let cited = failure.evidence.iter().map(coarse).collect();
         Some(Tonight { new, cited, deciding: failure.evidence.first()?, lines })

@@ -7,6 +7,7 @@ use super::calls::{self, Call};
 use super::message::{Grain, normalised};
 use crate::evidence::{Citation, Diagnosis, FactName, Frame, Language, Report, SignalName};
 use crate::pattern::pattern;
+use crate::rules::{RuleSet, Sorting};
 use crate::secrets;
 use crate::words::file_name;
 
@@ -15,22 +16,6 @@ pub const CALLS_COMPARED: usize = 3;
 pub const UNKNOWN: &str = "unknown";
 const RECIPE: u32 = 2;
 const FINGERPRINT_BYTES: usize = 8;
-/// These strike a job wherever it happens to be, so its stack says nothing.
-const FROM_OUTSIDE: [&str; 3] = ["walltime", "cancelled", "node-failure"];
-/// Each scheduler words these in several ways, and none says more than the cause does.
-const ONE_BUG_EACH: [&str; 2] = ["walltime", "cancelled"];
-/// A core can tell these apart where a backtrace of the same crash cannot.
-const MEMORY_FAULTS: [&str; 6] = [
-    "invalid-access",
-    "null-dereference",
-    "container-corruption",
-    "stack-overflow",
-    "misaligned-access",
-    "mapped-file-fault",
-];
-/// Beside a stack, only the message of these counts. Others are a library's, and vary for one bug.
-const DELIBERATE: [&str; 4] = ["application-exit", UNCAUGHT, "input-error", "numerical-failure"];
-const UNCAUGHT: &str = "uncaught-exception";
 
 /// Baselines store these, so they hold more than today's recipe uses.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -39,6 +24,9 @@ pub struct Ingredients {
     /// `None` for the first.
     pub recipe: Option<u32>,
     pub cause: String,
+    /// What the rules say of the cause.
+    #[serde(skip)]
+    pub sorting: Sorting,
     pub rule: String,
     pub signal: Option<SignalName>,
     /// The program's own, innermost first.
@@ -66,13 +54,13 @@ pub struct Ingredients {
 }
 
 impl Ingredients {
-    pub fn of(report: &Report, failure: &Diagnosis) -> Ingredients {
+    pub fn of(report: &Report, failure: &Diagnosis, rules: &RuleSet) -> Ingredients {
         let cause = failure.cause.as_deref().unwrap_or(UNKNOWN);
-        let thread = report.thread_of(failure).filter(|_| !FROM_OUTSIDE.contains(&cause));
+        let sorting = rules.sorting(cause);
+        let thread = report.thread_of(failure).filter(|_| !sorting.external);
         let stack = thread.map_or(&[][..], |thread| &thread.frames);
-        let (frames, passed) = identifying_calls(stack, failure, cause);
-        let blame = failure.blame.as_ref().filter(|_| frames.is_empty());
-        let blame = blame.filter(|_| !FROM_OUTSIDE.contains(&cause));
+        let (frames, passed) = identifying_calls(stack, failure, sorting);
+        let blame = failure.blame.as_ref().filter(|_| frames.is_empty() && !sorting.external);
         // Baselines get committed, and normalising would leave a secret half there and hard to find.
         let plain = |text: &str, grain| normalised(&secrets::masked(text), &failure.hosts, grain);
         let fine = |text: &str| plain(text, Grain::Fine);
@@ -80,10 +68,11 @@ impl Ingredients {
         // A shell's notice names the command that died, after the script's line and the pid.
         let notice = deciding.and_then(|cited| pattern!(r"line \d+: \d+ .*").find(&cited.text));
         let is_reported = notice.is_none() && deciding.is_none_or(|cited| is_report(report, cited));
-        let message = words(failure, &frames).map(|text| fine(&text));
+        let message = words(failure, &frames, sorting).map(|text| fine(&text));
         Ingredients {
             recipe: Some(RECIPE),
             cause: cause.into(),
+            sorting,
             rule: failure.rule.clone(),
             signal: failure.signal.clone(),
             native: calls::native(stack),
@@ -106,7 +95,7 @@ impl Ingredients {
 
     /// The cause, as coarsely as any kind of evidence can give it.
     pub fn family(&self) -> &str {
-        let is_a_fault = MEMORY_FAULTS.contains(&self.cause.as_str()) && !self.frames.is_empty();
+        let is_a_fault = self.sorting.memory_fault && !self.frames.is_empty();
         match self.signal {
             Some(SignalName::Bus) if is_a_fault => "bus-error",
             _ if is_a_fault => "memory-fault",
@@ -117,10 +106,6 @@ impl Ingredients {
     /// The text of a C++ exception, which has a line of its own.
     pub fn what(&self) -> Option<&String> {
         self.messages.iter().find(|message| message.starts_with("what():"))
-    }
-
-    pub fn is_known_by_its_cause(&self) -> bool {
-        ONE_BUG_EACH.contains(&self.cause.as_str())
     }
 
     /// Only the innermost call counts without a name: offsets move with each build.
@@ -139,7 +124,7 @@ impl Ingredients {
         let Some(innermost) = self.frames.first() else {
             let said = self.message.as_ref().or(self.title.as_ref()).or(self.line.as_ref());
             let parts = [said, self.what(), self.file.as_ref()].into_iter().flatten();
-            return parts.filter(|_| !self.is_known_by_its_cause()).cloned().collect();
+            return parts.filter(|_| !self.sorting.one_bug).cloned().collect();
         };
         let mut parts: Vec<String> = self.compared().map(name).collect();
         if let Some(home) = innermost.file.as_ref().or(innermost.module.as_ref())
@@ -191,15 +176,15 @@ fn is_report(report: &Report, cited: &Citation) -> bool {
 }
 
 /// The program's words, as far as they tell this failure from another with the same calls.
-fn words(failure: &Diagnosis, calls: &[Call]) -> Option<String> {
-    let (cause, message) = (failure.cause.as_deref()?, failure.message.as_deref());
+fn words(failure: &Diagnosis, calls: &[Call], sorting: Sorting) -> Option<String> {
+    let message = failure.message.as_deref();
     let text = match calls.first() {
         Some(_) if is_scripted(calls) => message.or(failure.evidence.first().map(|it| &*it.text)),
-        Some(_) => message.filter(|_| DELIBERATE.contains(&cause)),
-        None => message.filter(|_| !ONE_BUG_EACH.contains(&cause)),
+        Some(_) => message.filter(|_| sorting.deliberate),
+        None => message.filter(|_| !sorting.one_bug),
     }?;
     // Where a function says which code failed, what the message quotes is mostly a run's data.
-    let quotes_data = cause == UNCAUGHT && calls.first().is_some_and(|call| !call.is_entry());
+    let quotes_data = sorting.quotes_data && calls.first().is_some_and(|call| !call.is_entry());
     let unquoted =
         || pattern!(r#"(^|[ (\[])(?:'[^']*'|"[^"]*")"#).replace_all(text, "$1'*'").into();
     Some(if quotes_data { unquoted() } else { text.into() })
@@ -208,14 +193,13 @@ fn words(failure: &Diagnosis, calls: &[Call]) -> Option<String> {
 fn identifying_calls(
     stack: &[Frame],
     failure: &Diagnosis,
-    cause: &str,
+    sorting: Sorting,
 ) -> (Vec<Call>, Vec<String>) {
     // Without a blame, the stack is a bystander's.
     let first_own = || stack.iter().position(|frame| frame.own).filter(|_| failure.blame.is_some());
     let Some(start) = failure.blamed_frame().or_else(first_own) else { return Default::default() };
     let (cycle, is_endless) = calls::cycle(stack);
-    let is_runaway = matches!(cause, "stack-overflow" | "allocator-reentry")
-        || (is_endless && matches!(cause, "invalid-access" | UNKNOWN));
+    let is_runaway = sorting.runaway || is_endless && sorting.unspecific;
     let own = if is_runaway && !cycle.is_empty() { cycle } else { calls::own(stack, start) };
     let passed = calls::passed(stack, start, &own);
     (own, passed)

@@ -1,5 +1,6 @@
 //! What `watch` does while its command runs, and when it has ended.
 
+use std::borrow::Cow;
 use std::env;
 use std::io::{self, ErrorKind};
 use std::os::unix::process::ExitStatusExt;
@@ -15,6 +16,7 @@ use crate::evidence::{Evidence, Fact, FactName, Report, Warning, WarningCode};
 use crate::job::{Analyser, live, watched};
 use crate::launch::{Alarm, Alarms, CoreFolders, Route, Watched, own_nodes};
 use crate::live::Selection;
+use crate::report::Single;
 
 const EXIT_KILLED: u8 = 124;
 const EXIT_OUTPUT_LOST: u8 = 125;
@@ -235,7 +237,8 @@ impl Watch<'_> {
     }
 
     fn write(&self, report: &Report) {
-        if let Err(error) = self.arguments.output.write_or(report, io::stderr()) {
+        let single = Single { report: Cow::Borrowed(report), rules: self.analyser.rules };
+        if let Err(error) = self.arguments.output.write_or(&single, io::stderr()) {
             messages::error(&error);
         }
         messages::warnings(&report.evidence.warnings, self.arguments.output.all);

@@ -200,6 +200,6 @@ fn infer_abort(process: &mut Process, classes: &mut ClassCache) {
     for (index, thread) in process.threads.iter_mut().enumerate() {
         thread.crashed = index == at;
     }
-    let signal = Signal::parse("SIGABRT", Numbering::Linux);
+    let signal = Signal::parse(SignalName::Abrt.as_str(), Numbering::Linux);
     process.signal = signal.map(|signal| Signal { sender: Some(Sender::Itself), ..signal });
 }

@@ -127,6 +127,33 @@ fn time_limits_are_one_bucket_under_any_scheduler() {
 }
 
 #[test]
+fn a_sites_cause_says_how_it_is_sorted_and_a_replaced_one_is_sorted_as_before() {
+    let rules = |triage| {
+        format!(
+            "format = 1\n[[cause]]\nname = 'walltime'\nabout = 'Our words.'\n\
+             [[cause]]\nname = 'evicted'\nabout = 'The node was taken back.'\n{triage}\n\
+             [[rule]]\nid = 'evicted'\ncause = 'evicted'\ntitle = 'Evicted'\nexplanation = 'So it goes.'\n\
+             advice = ['Submit it again.']\nwhen.line = 'evicted for the '\nexamples.match = ['evicted for the owner']\n\
+             examples.no_match = ['evicted a page']\n"
+        )
+    };
+    let folder = folder_with(&[
+        ("runs/a.out", "evicted for the owner\n"),
+        ("runs/b.out", "evicted for the night\n"),
+        ("runs/c.out", "=>> PBS: job killed: walltime 153 exceeded limit 120\n"),
+        (
+            "runs/d.out",
+            "slurmstepd: error: *** JOB 7 ON cn1 CANCELLED AT 2024-01-02T03:04:05 DUE TO TIME LIMIT ***\n",
+        ),
+    ]);
+    for (flags, count) in [("", 3), ("triage.one_bug = true", 2)] {
+        write(folder.path(), "site.toml", rules(flags));
+        let result = triage(folder.path(), &["runs", "--rules", "site.toml"]);
+        assert_eq!(result["buckets"].as_array().unwrap().len(), count);
+    }
+}
+
+#[test]
 fn a_host_with_most_of_the_failures_is_named() {
     let hosts = ["cn042", "cn042", "cn007", "cn042", "cn042", "cn009"];
     let folder = folder_with(&[("ok.out", "done\n")]);

@@ -135,6 +135,18 @@ fn what_a_walk_skips_is_counted_and_a_log_with_some_binary_in_it_is_read() {
 }
 
 #[test]
+fn a_site_can_name_its_own_kinds_of_data() {
+    let site = "format = 1\nphrases.no-log-extension = ['Mesh']\n";
+    let folder = folder_with(&[
+        ("runs/a.out", &*log(0)),
+        ("runs/coast.mesh", "1 2 3\n"),
+        ("site.toml", site),
+    ]);
+    assert_eq!(triage(folder.path(), &["runs"])["jobs"].as_array().unwrap().len(), 2);
+    assert_eq!(triage(folder.path(), &["runs", "--rules", "site.toml"])["skipped"]["no-log"], 1);
+}
+
+#[test]
 fn names_that_differ_only_in_bytes_that_are_not_utf8_are_two_jobs() {
     let folder = tempfile::tempdir().unwrap();
     for name in [b"caf\xe8.log", b"caf\xe9.log"] {

@@ -2,10 +2,10 @@
 //! MVAPICH, and of any program's signal handler.
 
 use super::frame;
-use crate::evidence::{Numbering, Signal};
+use crate::evidence::{Numbering, Signal, SignalName};
 use crate::pattern::pattern;
 use crate::text::readers::draft::Draft;
-use crate::text::readers::format::{Format, Reach, Row, contains_any};
+use crate::text::readers::format::{Format, Reach, Row};
 use crate::text::readers::found::Found;
 use crate::text::readers::syntax::{Groups, address_after};
 
@@ -19,10 +19,6 @@ pub const FORMAT: Format = Format {
 /// How many lines above its first frame the reason for a backtrace may stand.
 const REASON_LINES: usize = 6;
 
-/// Words that tell a fatal backtrace from one that goes with a warning.
-const FATAL: &[&str] =
-    &["abort", "assert", "fatal", "*** glibc", "*** error in", "***: ", "terminate"];
-
 fn read(rows: &[&Row], found: &mut Found) {
     let mut report: Option<Draft> = None;
     let mut in_run = false;
@@ -35,7 +31,7 @@ fn read(rows: &[&Row], found: &mut Found) {
         };
         if !in_run {
             finish(report.take(), found);
-            report = open(rows.get(at.saturating_sub(REASON_LINES)..at).unwrap_or_default());
+            report = open(rows.get(at.saturating_sub(REASON_LINES)..at).unwrap_or_default(), found);
             in_run = true;
         }
         if let Some(draft) = &mut report {
@@ -46,7 +42,7 @@ fn read(rows: &[&Row], found: &mut Found) {
 }
 
 /// A report, if one of the lines before the frames says that the process is ending.
-fn open(before: &[&Row]) -> Option<Draft> {
+fn open(before: &[&Row], found: &Found) -> Option<Draft> {
     let unread = || before.iter().rev().filter(|row| row.is_unread());
     if let Some((row, signal)) = unread().find_map(|row| Some((row, signal(&row.text)?))) {
         let mut draft = Draft::failure(row).signalled(Some(signal));
@@ -56,8 +52,9 @@ fn open(before: &[&Row]) -> Option<Draft> {
         }
         return Some(draft);
     }
-    let fatal = unread().find(|row| contains_any(&row.text.to_ascii_lowercase(), FATAL));
-    fatal.map(|row| Draft::failure(row))
+    let words = || found.known.fatal_backtraces.iter().map(|word| word.to_ascii_lowercase());
+    let is_fatal = |text: String| words().any(|word| text.contains(&word));
+    unread().find(|row| is_fatal(row.text.to_ascii_lowercase())).map(|row| Draft::failure(row))
 }
 
 fn signal(text: &str) -> Option<Signal> {
@@ -76,7 +73,7 @@ fn finish(report: Option<Draft>, found: &mut Found) {
     // glibc aborts as soon as it has printed its own report.
     let is_glibcs = process.evidence.iter().any(|line| line.text.starts_with("*** "));
     if is_glibcs && process.signal.is_none() {
-        process.signal = Signal::parse("SIGABRT", Numbering::Linux);
+        process.signal = Signal::parse(SignalName::Abrt.as_str(), Numbering::Linux);
     }
     found.add(process);
 }

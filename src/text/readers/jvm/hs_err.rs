@@ -208,11 +208,15 @@ impl Report {
             number_after(text, "tid=").filter(|id| (1..=u64::from(u32::MAX)).contains(id));
         self.pc = address_after(text, " at pc=");
         let name = match first_word(text) {
-            "EXCEPTION_ACCESS_VIOLATION" | "EXCEPTION_STACK_OVERFLOW" => "SIGSEGV",
-            "EXCEPTION_ILLEGAL_INSTRUCTION" | "EXCEPTION_PRIV_INSTRUCTION" => "SIGILL",
-            "EXCEPTION_IN_PAGE_ERROR" | "EXCEPTION_DATATYPE_MISALIGNMENT" => "SIGBUS",
+            "EXCEPTION_ACCESS_VIOLATION" | "EXCEPTION_STACK_OVERFLOW" => SignalName::Segv.as_str(),
+            "EXCEPTION_ILLEGAL_INSTRUCTION" | "EXCEPTION_PRIV_INSTRUCTION" => {
+                SignalName::Ill.as_str()
+            }
+            "EXCEPTION_IN_PAGE_ERROR" | "EXCEPTION_DATATYPE_MISALIGNMENT" => {
+                SignalName::Bus.as_str()
+            }
             name if name.starts_with("EXCEPTION_FLT") || name.starts_with("EXCEPTION_INT") => {
-                "SIGFPE"
+                SignalName::Fpe.as_str()
             }
             name => name,
         };
