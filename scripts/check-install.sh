@@ -30,6 +30,11 @@ installs() {
     diagnoses "$1" "$prefix"
 }
 
+# The clone holds only what is committed. It is built to show that nothing is missing, so unoptimised.
+git clone --quiet . "$scratch/clone"
+installs "cargo install --git" --git "file://$scratch/clone" hpcdiag \
+    --config profile.release.package.hpcdiag.opt-level=0
+
 rm -f "$CARGO_TARGET_DIR"/package/hpcdiag-*.crate
 cargo package --quiet --locked --no-verify --allow-dirty
 mkdir "$scratch/crate"
@@ -56,8 +61,3 @@ fi
 diagnoses "the wheel" "$scratch/venv"
 diagnoses "the release archive" "$scratch/archive"
 [[ -z $kept ]] || cp "$scratch/archive/bin/hpcdiag" "$kept"
-
-# The clone holds only what is committed. It is built to show that nothing is missing, so unoptimised.
-git clone --quiet . "$scratch/clone"
-installs "cargo install --git" --git "file://$scratch/clone" hpcdiag \
-    --config profile.release.package.hpcdiag.opt-level=0

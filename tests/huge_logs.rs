@@ -2,6 +2,8 @@
 //!
 //! Run with `cargo test --release --test huge_logs -- --ignored`.
 
+mod binary;
+
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
@@ -11,11 +13,6 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 const OUT_OF_MEMORY: &str = "terminate called after throwing an instance of 'std::bad_alloc'";
-
-/// `HPCDIAG_BINARY` names an optimised build to test in place of Cargo's.
-fn binary() -> String {
-    std::env::var("HPCDIAG_BINARY").unwrap_or(env!("CARGO_BIN_EXE_hpcdiag").into())
-}
 
 fn log_of(write: impl FnOnce(&mut BufWriter<File>)) -> TempDir {
     let folder = TempDir::new().unwrap();
@@ -32,7 +29,7 @@ fn repeat(out: &mut impl Write, text: &str, times: usize) {
 fn start(folder: &Path) -> Child {
     let capped = r#"ulimit -d 1048576 && ulimit -t 10 && exec "$0" logs log --format json"#;
     let mut command = Command::new("sh");
-    command.args(["-c", capped, &binary()]).current_dir(folder);
+    command.args(["-c", capped, &binary::path()]).current_dir(folder);
     command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
 }
 

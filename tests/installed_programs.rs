@@ -1,5 +1,7 @@
 //! Holds `hpcdiag check` to the programs of this machine, and to its real loader.
 
+mod binary;
+
 use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -7,11 +9,6 @@ use std::process::Command;
 
 use rayon::prelude::*;
 use serde_json::Value;
-
-/// `HPCDIAG_BINARY` names an optimised build to test in place of Cargo's.
-fn binary() -> String {
-    std::env::var("HPCDIAG_BINARY").unwrap_or(env!("CARGO_BIN_EXE_hpcdiag").into())
-}
 
 fn programs() -> Vec<PathBuf> {
     let is_elf = |path: &PathBuf| {
@@ -43,7 +40,7 @@ fn files<'a>(paths: impl Iterator<Item = &'a str>) -> BTreeSet<PathBuf> {
 
 /// What is wrong with hpcdiag's answer for one program.
 fn fault(program: &Path) -> Option<String> {
-    let json = output(&binary(), &["check", "--format", "json"], program);
+    let json = output(&binary::path(), &["check", "--format", "json"], program);
     let Ok(report) = serde_json::from_str::<Value>(&json) else {
         return Some(format!("{program:?}: no report"));
     };

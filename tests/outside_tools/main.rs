@@ -1,12 +1,13 @@
 //! Has other people's programs read what hpcdiag writes.
 
+#[path = "../binary/mod.rs"]
+mod binary;
 #[path = "../cli/night.rs"]
 mod night;
 
 use std::path::Path;
 use std::process::Command;
 
-const HPCDIAG: &str = env!("CARGO_BIN_EXE_hpcdiag");
 const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
 
 fn succeed(folder: &Path, command: &mut Command) {
@@ -20,7 +21,7 @@ fn check_with(script: &str, failed: usize) {
     let folder = night::night(failed);
     night::write_job_with_markup(folder.path());
     let outputs = ["junit=t.xml", "sarif=t.sarif", "markdown=t.md", "html=t.html"];
-    let mut triage = Command::new(HPCDIAG);
+    let mut triage = Command::new(binary::path());
     triage.args(["triage", "--fail-on=never", "runs", &format!("{PROJECT}/samples/mpi-hang")]);
     succeed(folder.path(), triage.args(outputs.map(|output| format!("--output={output}"))));
     run_script(script, folder.path());
@@ -29,7 +30,7 @@ fn check_with(script: &str, failed: usize) {
 fn run_script(script: &str, folder: &Path) {
     // Debian's modules are seen only by Debian's interpreter.
     let mut python = Command::new("/usr/bin/python3");
-    python.env("HPCDIAG", HPCDIAG).arg("-B");
+    python.env("HPCDIAG", binary::path()).arg("-B");
     succeed(folder, python.arg(format!("{PROJECT}/tests/outside_tools/{script}")));
 }
 
@@ -66,7 +67,7 @@ fn sharded_under_slurm_equals_unsharded() {
         hpcdiag triage shard-*.json --fail-on never -o merged.json &&
         hpcdiag triage runs --fail-on never -o whole.json";
     let mut cluster = Command::new(format!("{PROJECT}/tests/cluster/with-slurm.sh"));
-    succeed(folder.path(), cluster.env("HPCDIAG", HPCDIAG).args(["bash", "-c", script]));
+    succeed(folder.path(), cluster.env("HPCDIAG", binary::path()).args(["bash", "-c", script]));
     let read = |name: &str| std::fs::read_to_string(folder.path().join(name)).unwrap();
     let jobs = |name: &str| read(name).matches(r#""inputs""#).count();
     assert_eq!(read("merged.json"), read("whole.json"));
