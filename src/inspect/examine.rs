@@ -65,7 +65,7 @@ fn is_first(target: &Target, thread: &StoppedThread) -> bool {
     target.process.pid.is_some_and(|pid| u64::from(pid) == thread.id)
 }
 
-/// Also puts back tail calls. They need the frames' debug information, and would read it one by one.
+/// Also puts back tail calls. That comes second, since it would parse the frames' units one by one.
 fn name<'a>(space: &'a Space, stacks: &mut [Stack]) -> Names<'a> {
     let mut names = Names::new(space);
     names.look_up(stacks.iter().flat_map(|stack| &stack.frames));

@@ -37,7 +37,8 @@ pub fn parse(name: &str, stream: impl Read) -> Result<Evidence> {
     Ok(Evidence { processes, logs, facts, warnings })
 }
 
-/// Any JSON that hpcdiag saved. `damaged` is said of one that does not parse.
+/// Any JSON that hpcdiag saved. `damaged` is said of one that does not parse. With one type of
+/// stream, the parsers of all evidence are compiled once.
 pub fn document<T: DeserializeOwned>(
     name: &str,
     stream: &mut dyn Read,

@@ -4,11 +4,9 @@ use crate::evidence::{Classifier, Line};
 use crate::rules::RuleSet;
 use crate::text::{Vocabulary, Wanted};
 
-impl RuleSet {
-    /// Counted from the other end, so that it meets no number of the rules' patterns.
-    fn alarm_number(&self, line: &Line) -> Option<usize> {
-        Some(usize::MAX - self.wordings.alarm(line)?.pattern)
-    }
+/// Counted from the other end, so that it meets no number of the rules' patterns.
+fn alarm_number(rules: &RuleSet, line: &Line) -> Option<usize> {
+    Some(usize::MAX - rules.wordings.alarm(line)?.pattern)
 }
 
 impl Wanted for RuleSet {
@@ -22,13 +20,15 @@ impl Wanted for RuleSet {
         literals.sort_unstable();
         literals.dedup();
         let of_rules = literals.into_iter().filter_map(|it| self.patterns.matching_set(it, line));
-        of_rules.chain(self.alarm_number(line)).collect()
+        of_rules.chain(alarm_number(self, line)).collect()
     }
 
     fn pattern_of(&self, literal: usize, line: &Line) -> Option<usize> {
         match literal.checked_sub(self.patterns.lines.index().literals().len()) {
             None => self.patterns.matching_set(literal, line),
-            Some(word) => self.wordings.is_alarming(word, line).then(|| self.alarm_number(line))?,
+            Some(word) => {
+                self.wordings.is_alarming(word, line).then(|| alarm_number(self, line))?
+            }
         }
     }
 
@@ -54,7 +54,11 @@ impl Wanted for RuleSet {
             python_entries: phrase("python-entry-point"),
             loud_levels: phrase("loud-log-level"),
             quiet_levels: phrase("quiet-log-level"),
-            fatal_backtraces: phrase("fatal-backtrace"),
+            fatal_backtraces: self
+                .phrase("fatal-backtrace")
+                .iter()
+                .map(|word| word.to_ascii_lowercase())
+                .collect(),
         }
     }
 

@@ -18,7 +18,7 @@ pub struct Vocabulary {
     pub python_entries: Vec<String>,
     pub loud_levels: Vec<String>,
     pub quiet_levels: Vec<String>,
-    /// Words that tell a fatal backtrace from one that goes with a warning.
+    /// Words that tell a fatal backtrace from one that goes with a warning, in lower case.
     pub fatal_backtraces: Vec<String>,
 }
 

@@ -20,7 +20,7 @@ pub trait Wanted: Sync {
     /// [`Wanted::pattern_of`] for each literal that the line holds.
     fn patterns_of(&self, line: &Line) -> Vec<usize>;
 
-    /// The literal of this index is only an alarming word. All that have a pattern give a line the same.
+    /// The literal of this index is only an alarming word. If several give a line a pattern, it is the same one.
     fn is_a_word(&self, _literal: usize) -> bool {
         false
     }

@@ -149,7 +149,7 @@ fn unread(Unread { name, reason }: &Unread) -> Run {
 
 fn run(job: &Job) -> Run {
     let report = &job.report;
-    let root = report.root_cause().or(report.standstill());
+    let root = report.root_cause().or_else(|| report.standstill());
     let others =
         report.diagnoses.iter().filter(|one| root.is_none_or(|root| !std::ptr::eq(*one, root)));
     let others = others.take(MOST_LISTED).map(|one| {

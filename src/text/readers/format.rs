@@ -74,8 +74,8 @@ pub fn starts_with_any(text: &str, starts: &[&str]) -> bool {
     starts.iter().any(|start| text.starts_with(start))
 }
 
-pub fn contains_any(text: &str, parts: &[&str]) -> bool {
-    parts.iter().any(|part| text.contains(part))
+pub fn contains_any(text: &str, parts: &[impl AsRef<str>]) -> bool {
+    parts.iter().any(|part| text.contains(part.as_ref()))
 }
 
 /// How many lines one wrapped record may take, where its format gives no better sign.

@@ -5,9 +5,10 @@ use super::frame;
 use crate::evidence::{Numbering, Signal, SignalName};
 use crate::pattern::pattern;
 use crate::text::readers::draft::Draft;
-use crate::text::readers::format::{Format, Reach, Row};
+use crate::text::readers::format::{Format, Reach, Row, contains_any};
 use crate::text::readers::found::Found;
 use crate::text::readers::syntax::{Groups, address_after};
+use crate::text::vocabulary::Vocabulary;
 
 pub const FORMAT: Format = Format {
     literals: &[")[0x", ") [0x"],
@@ -31,7 +32,10 @@ fn read(rows: &[&Row], found: &mut Found) {
         };
         if !in_run {
             finish(report.take(), found);
-            report = open(rows.get(at.saturating_sub(REASON_LINES)..at).unwrap_or_default(), found);
+            report = open(
+                rows.get(at.saturating_sub(REASON_LINES)..at).unwrap_or_default(),
+                found.known,
+            );
             in_run = true;
         }
         if let Some(draft) = &mut report {
@@ -42,7 +46,7 @@ fn read(rows: &[&Row], found: &mut Found) {
 }
 
 /// A report, if one of the lines before the frames says that the process is ending.
-fn open(before: &[&Row], found: &Found) -> Option<Draft> {
+fn open(before: &[&Row], known: &Vocabulary) -> Option<Draft> {
     let unread = || before.iter().rev().filter(|row| row.is_unread());
     if let Some((row, signal)) = unread().find_map(|row| Some((row, signal(&row.text)?))) {
         let mut draft = Draft::failure(row).signalled(Some(signal));
@@ -52,9 +56,9 @@ fn open(before: &[&Row], found: &Found) -> Option<Draft> {
         }
         return Some(draft);
     }
-    let words = || found.known.fatal_backtraces.iter().map(|word| word.to_ascii_lowercase());
-    let is_fatal = |text: String| words().any(|word| text.contains(&word));
-    unread().find(|row| is_fatal(row.text.to_ascii_lowercase())).map(|row| Draft::failure(row))
+    let fatal =
+        unread().find(|row| contains_any(&row.text.to_ascii_lowercase(), &known.fatal_backtraces));
+    fatal.map(|row| Draft::failure(row))
 }
 
 fn signal(text: &str) -> Option<Signal> {
